@@ -1,0 +1,33 @@
+"""Compiles the C parts. They are plain shared libraries, loaded by LD_PRELOAD or ctypes and never imported."""
+
+import platform
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+AGENT = Path("tui_advisor/collect/agent")
+FLAGS = ["-std=gnu11", "-O2", "-g0", "-Wall", "-Wextra", "-D_GNU_SOURCE", "-fvisibility=hidden"]
+
+
+def library(name, folders, flags=()):
+    def files(pattern):
+        return sorted(str(path) for folder in folders for path in Path(folder).glob(pattern))
+
+    return Extension(name, files("*.c"), depends=files("*.h"), extra_compile_args=[*FLAGS, *flags])
+
+
+def agent(name, shared=("common",), flags=()):
+    return library(f"tui_advisor.collect.agent.lib{name}", [AGENT / part for part in (*shared, name)], flags)
+
+
+class BuildLibraries(build_ext):
+    def get_ext_filename(self, name):
+        return name.replace(".", "/") + ".so"
+
+
+LIBRARIES = [
+    agent("survey"),
+]
+
+setup(ext_modules=LIBRARIES if platform.machine() == "x86_64" else [], cmdclass={"build_ext": BuildLibraries})

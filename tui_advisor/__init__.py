@@ -1,0 +1,1 @@
+"""Loop-level profiling and GPU offload advice for unmodified binaries."""

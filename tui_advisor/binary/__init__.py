@@ -1,0 +1,1 @@
+"""What can be read from a program's files: ELF, DWARF, control flow and loop nests."""

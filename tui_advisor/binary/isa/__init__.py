@@ -1,0 +1,1 @@
+"""Instruction sets. Nothing outside this package knows an instruction's encoding or mnemonic."""

@@ -1,0 +1,1 @@
+"""x86-64, through iced-x86."""

@@ -1,0 +1,1 @@
+"""Runs the program under an agent and stores what the agent saw."""

@@ -1,0 +1,1 @@
+"""Makes instrumented copies of a module's functions, for the agent to load."""

@@ -1,0 +1,1 @@
+"""What hardware can do: GPU targets, this host's roofs, and calibration."""

@@ -1,0 +1,1 @@
+"""The project directory: manifests, results, logs and snapshots."""
