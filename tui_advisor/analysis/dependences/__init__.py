@@ -1,0 +1,1 @@
+"""Whether a loop's iterations are independent."""
