@@ -1,1 +1,3 @@
 """Loop-level profiling and GPU offload advice for unmodified binaries."""
+
+__version__ = "0.1.0"
