@@ -27,6 +27,7 @@ class BuildLibraries(build_ext):
 
 
 LIBRARIES = [
+    library("tui_advisor.devices.libroofs", ["tui_advisor/devices/kernels"], ["-pthread"]),
     agent("survey"),
 ]
 
