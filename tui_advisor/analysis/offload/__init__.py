@@ -1,0 +1,1 @@
+"""Offload modelling: what each loop would gain on a GPU. docs/offload.md explains the terms."""
