@@ -1,8 +1,11 @@
 /* What every pass's library shares: starting up, following forks and threads, and files that outlive a crash. */
 #ifndef AGENT_H
 #define AGENT_H
+#include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -13,16 +16,52 @@ void pass_forked(void);       /* in a fork's child, which is a new image; files 
 void pass_thread_start(void); /* on each later thread, before its start routine */
 void pass_thread_end(void);   /* on that thread, however it ends */
 
+/* It may define these too. */
+void pass_end(void);             /* on the thread that calls exit, _exit or exec; an exec may yet fail */
+void pass_pause(bool paused);    /* on the thread that calls __itt_pause or __itt_resume, when the state changes */
+void *pass_thread_legacy(void);  /* on a thread that is creating another: becomes the new one's `agent_thread.legacy` */
+
+struct agent_thread {
+  void *routine; /* NULL on the main thread */
+  void *legacy;
+};
+extern THREAD_LOCAL struct agent_thread agent_thread;
+
+/* Whether recording is paused. With --start-paused it is so already in `pass_start`, and no `pass_pause` says so. */
+extern volatile bool agent_paused;
+
 /* The pass's scratch folder, where the collector leaves plans. NULL if the process is not being collected. */
 const char *agent_folder(void);
 
 /* Creates the sparse file `name` in this image's own folder and maps it shared, over `at` if that is not NULL.
-   No descriptor stays open. Returns NULL on failure, which it records for the collector. */
+   No descriptor stays open. Returns NULL on failure, which it records for the collector. If the disk fills up later,
+   the pages that no longer fit silently become private memory, and that is recorded too. */
 void *agent_map_file(const char *name, size_t bytes, void *at);
+
+/* Maps a page that all processes of this MPI rank, or of a program without ranks, share. NULL on failure. */
+void *agent_map_rank_page(void);
 
 /* Leaves a line for the collection log. Safe in a signal handler. */
 void agent_note(const char *text);
 
-/* The definition of a function that this library's own hides. */
+/* The definition of a function that this library's own hides, or NULL. Works before constructors, locks nothing but
+   the loader's list and allocates nothing. Only libraries loaded at start-up are searched. */
 void *agent_next(const char *symbol);
+
+/* `agent_next` for a function declared here, looked up once. */
+#define NEXT(function) \
+  ({ \
+    static __typeof__(&function) next_; \
+    next_ ? next_ : (next_ = agent_next(#function)); \
+  })
+
+/* Takes a signal for the agent: it is never blocked, while the program sees its own handler and mask as it set them.
+   The handler returns false for a signal that is not the agent's, which then goes to the program. */
+void agent_claim_signal(int number, bool (*handler)(siginfo_t *, ucontext_t *));
+
+static inline int64_t agent_clock(clockid_t clock) {
+  struct timespec now = {0, 0};
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
+}
 #endif
