@@ -1,1 +1,24 @@
 """Instruction sets. Nothing outside this package knows an instruction's encoding or mnemonic."""
+
+from tui_advisor.binary.isa.x86_64 import registers
+from tui_advisor.binary.isa.x86_64.instruction import Flow, Instruction, MemoryOperand, decode
+from tui_advisor.binary.isa.x86_64.linear import LinearUpdate, is_plain_load, jump_register, linear_update
+from tui_advisor.binary.isa.x86_64.operations import Operation, Work, work
+
+RELATIVE_RELOCATION = 8  # R_X86_64_RELATIVE
+
+__all__ = [
+    "RELATIVE_RELOCATION",
+    "Flow",
+    "Instruction",
+    "LinearUpdate",
+    "MemoryOperand",
+    "Operation",
+    "Work",
+    "decode",
+    "is_plain_load",
+    "jump_register",
+    "linear_update",
+    "registers",
+    "work",
+]

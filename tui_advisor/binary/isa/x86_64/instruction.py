@@ -1,0 +1,175 @@
+"""Decoded instructions: where they go, and which registers and memory they use."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+import iced_x86 as iced
+from iced_x86 import FlowControl, Mnemonic, OpAccess, OpKind, Register, RegisterExt
+
+from tui_advisor.binary.isa.x86_64 import registers
+from tui_advisor.binary.isa.x86_64.registers import NUMBER
+
+
+class Flow(Enum):
+    NEXT = auto()
+    BRANCH = auto()  # conditional
+    JUMP = auto()
+    INDIRECT_JUMP = auto()
+    CALL = auto()  # direct if it has a target
+    RETURN = auto()
+    STOP = auto()  # traps
+    INVALID = auto()
+
+
+_FLOWS = {
+    FlowControl.CONDITIONAL_BRANCH: Flow.BRANCH,
+    FlowControl.UNCONDITIONAL_BRANCH: Flow.JUMP,
+    FlowControl.INDIRECT_BRANCH: Flow.INDIRECT_JUMP,
+    FlowControl.CALL: Flow.CALL,
+    FlowControl.INDIRECT_CALL: Flow.CALL,
+    FlowControl.RETURN: Flow.RETURN,
+    FlowControl.EXCEPTION: Flow.STOP,
+}
+_SPECIAL_FLOWS = {
+    Mnemonic.INVALID: Flow.INVALID,
+    Mnemonic.XBEGIN: Flow.INVALID,  # its abort path cannot be followed
+    Mnemonic.SYSCALL: Flow.NEXT,
+    Mnemonic.HLT: Flow.STOP,
+}
+_READS = {OpAccess.READ, OpAccess.COND_READ, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
+_WRITES = {OpAccess.WRITE, OpAccess.COND_WRITE, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
+_INFO = iced.InstructionInfoFactory()
+_FORMATTER = iced.Formatter(iced.FormatterSyntax.INTEL)
+_FORMATTER.hex_prefix, _FORMATTER.hex_suffix, _FORMATTER.uppercase_hex = "0x", "", False
+_FORMATTER.space_after_operand_separator, _FORMATTER.branch_leading_zeros = True, False
+
+
+def signed(value: int, bits: int = 64) -> int:
+    return ((value & (1 << bits) - 1) ^ 1 << bits - 1) - (1 << bits - 1)
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryOperand:
+    """`base + index * scale + displacement`. With neither register, the displacement is the address of static data."""
+
+    base: int | None
+    index: int | None  # a vector register for a gather or scatter
+    scale: int
+    displacement: int
+    size: int  # bytes; one element of a gather or scatter
+    reads: bool
+    writes: bool
+    thread_local: bool
+
+
+class Instruction:
+    def __init__(self, raw: iced.Instruction, code: bytes) -> None:
+        self.raw = raw
+        self.code = code
+        self.address: int = raw.ip
+        self.end: int = raw.next_ip
+        self.flow = _SPECIAL_FLOWS.get(raw.mnemonic) or _FLOWS.get(raw.flow_control, Flow.NEXT)
+        self.target: int = raw.near_branch_target  # of a direct branch, jump or call; else 0
+
+    def __repr__(self) -> str:
+        return f"{self.address:#x}: {self.text}"
+
+    @property
+    def text(self) -> str:
+        return _FORMATTER.format(self.raw)
+
+    @property
+    def is_padding(self) -> bool:
+        return self.raw.mnemonic in (Mnemonic.NOP, Mnemonic.INT3)
+
+    @property
+    def is_push_or_pop(self) -> bool:
+        return self.raw.is_stack_instruction
+
+    @property
+    def is_system_call(self) -> bool:
+        return self.raw.mnemonic == Mnemonic.SYSCALL
+
+    @property
+    def pointer_slot(self) -> int:
+        """The static address that an indirect call or jump reads its target from, or 0."""
+        indirect = self.flow in (Flow.CALL, Flow.INDIRECT_JUMP) and self.raw.is_ip_rel_memory_operand
+        return self.raw.ip_rel_memory_address if indirect else 0
+
+    @property
+    def mentioned_address(self) -> int:
+        """The static address, or the constant that could be one, among its operands; else 0."""
+        raw = self.raw
+        if raw.is_ip_rel_memory_operand:
+            return raw.ip_rel_memory_address
+        if raw.op_count == 2 and raw.op1_kind in (OpKind.IMMEDIATE32, OpKind.IMMEDIATE32TO64, OpKind.IMMEDIATE64):
+            return raw.immediate(1)
+        return raw.memory_displacement if raw.memory_base == Register.NONE else 0
+
+    @property
+    def reads(self) -> int:
+        return self._effects[0]
+
+    @property
+    def writes(self) -> int:
+        """The registers that it may change. What a callee changes is not included."""
+        return self._effects[1]
+
+    @property
+    def kills(self) -> int:
+        """The registers of whose old value nothing is left."""
+        return self._effects[2]
+
+    @property
+    def memory(self) -> tuple[MemoryOperand, ...]:
+        """What it loads and stores, the stack word of a push or pop included and return addresses left out."""
+        return self._effects[3]
+
+    @cached_property
+    def _effects(self) -> tuple[int, int, int, tuple[MemoryOperand, ...]]:
+        raw = self.raw
+        info = _INFO.info(raw)
+        reads = (raw.rflags_read & registers.STATUS_BITS) << registers.FIRST_FLAG
+        writes = (raw.rflags_modified & registers.STATUS_BITS) << registers.FIRST_FLAG
+        kills = 0 if self._may_keep_flags() else writes
+        for used in info.used_registers():
+            register, access = used.register, used.access
+            if (number := NUMBER.get(register)) is None:
+                continue
+            if access in _READS:
+                reads |= 1 << number
+            if access in _WRITES:
+                writes |= 1 << number
+            if access == OpAccess.WRITE and RegisterExt.size(register) >= 4:
+                kills |= 1 << number
+        if raw.mnemonic == Mnemonic.SYSCALL:
+            reads |= registers.GENERAL
+            writes |= registers.mask(registers.RAX)
+        used_memory = info.used_memory()
+        if self.flow in (Flow.CALL, Flow.RETURN):
+            used_memory = [used for used in used_memory if self.flow is Flow.CALL and used.access == OpAccess.READ]
+        return reads, writes, kills, tuple(map(self._operand, used_memory))
+
+    def _may_keep_flags(self) -> bool:
+        """A shift by 0, or a string instruction repeated 0 times, changes no flag."""
+        raw = self.raw
+        return raw.is_string_instruction or Register.CL in (raw.op1_register, raw.op2_register)
+
+    def _operand(self, used: iced.UsedMemory) -> MemoryOperand:
+        return MemoryOperand(
+            NUMBER.get(used.base),
+            NUMBER.get(used.index),
+            used.scale,
+            signed(used.displacement),
+            iced.MemorySizeExt.size(used.memory_size) or iced.MemorySizeExt.size(self.raw.memory_size),
+            used.access in _READS,
+            used.access in _WRITES,
+            used.segment == Register.FS,
+        )
+
+
+def decode(code: bytes, address: int) -> list[Instruction]:
+    return [
+        Instruction(raw, code[raw.ip - address : raw.next_ip - address]) for raw in iced.Decoder(64, code, ip=address)
+    ]

@@ -1,0 +1,79 @@
+"""Integer instructions whose result is a linear function of registers."""
+
+from dataclasses import dataclass
+
+from iced_x86 import Mnemonic, OpKind, Register, RegisterExt
+
+from tui_advisor.binary.isa.x86_64.instruction import Instruction, signed
+from tui_advisor.binary.isa.x86_64.registers import NUMBER, RAX, RBP, RSP
+
+_COPIES = (Mnemonic.MOV, Mnemonic.MOVSXD)
+_SIGNS = {Mnemonic.ADD: 1, Mnemonic.SUB: -1, Mnemonic.INC: 1, Mnemonic.DEC: -1}
+
+
+@dataclass(frozen=True, slots=True)
+class LinearUpdate:
+    """`register = sum(factor * source) + constant`, in `bits` bits. Widening a 32-bit value counts as a copy."""
+
+    register: int
+    terms: tuple[tuple[int, int], ...]  # (source register, factor)
+    constant: int
+    bits: int
+
+
+def linear_update(instruction: Instruction) -> LinearUpdate | None:
+    """The one linear result of an instruction, if it has one; for a push or pop, that is the stack pointer."""
+    raw = instruction.raw
+    mnemonic = raw.mnemonic
+    if mnemonic in (Mnemonic.PUSH, Mnemonic.POP):
+        return LinearUpdate(RSP, ((RSP, 1),), raw.stack_pointer_increment, 64)
+    if mnemonic == Mnemonic.LEAVE:
+        return LinearUpdate(RSP, ((RBP, 1),), 8, 64)
+    if mnemonic == Mnemonic.CDQE:
+        return LinearUpdate(RAX, ((RAX, 1),), 0, 64)
+    if not (RegisterExt.is_gpr32(raw.op0_register) or RegisterExt.is_gpr64(raw.op0_register)):
+        return None
+    register, bits = NUMBER[raw.op0_register], 8 * RegisterExt.size(raw.op0_register)
+    last = raw.op_count - 1
+    source = NUMBER.get(raw.op1_register) if last and raw.op1_kind == OpKind.REGISTER else None
+    immediate = OpKind.IMMEDIATE8 <= raw.op_kind(last) <= OpKind.IMMEDIATE32TO64
+    number = signed(raw.immediate(last), bits) if immediate else 0
+
+    def result(constant: int, *terms: tuple[int, int]) -> LinearUpdate:
+        return LinearUpdate(register, terms, constant, bits)
+
+    if mnemonic == Mnemonic.LEA:
+        parts = ((raw.memory_base, 1), (raw.memory_index, raw.memory_index_scale))
+        terms = ((NUMBER[part], factor) for part, factor in parts if part not in (Register.NONE, Register.RIP))
+        return result(signed(raw.memory_displacement, bits), *terms)
+    if mnemonic in (Mnemonic.INC, Mnemonic.DEC):
+        return result(_SIGNS[mnemonic], (register, 1))
+    if mnemonic in (Mnemonic.NEG, Mnemonic.NOT):
+        return result(-(mnemonic == Mnemonic.NOT), (register, -1))
+    if immediate:
+        if mnemonic == Mnemonic.MOV:
+            return result(number)
+        if mnemonic in _SIGNS:
+            return result(_SIGNS[mnemonic] * number, (register, 1))
+        if mnemonic == Mnemonic.SHL:
+            return result(0, (register, 1 << number % bits))
+        if mnemonic == Mnemonic.IMUL and source is not None:
+            return result(0, (source, number))
+    elif source is not None:
+        if mnemonic in _COPIES:
+            return result(0, (source, 1))
+        if mnemonic in (Mnemonic.XOR, Mnemonic.SUB) and source == register:
+            return result(0)
+        if mnemonic in _SIGNS:
+            return result(0, (register, 1), (source, _SIGNS[mnemonic]))
+    return None
+
+
+def is_plain_load(instruction: Instruction) -> bool:
+    """A move from memory to a general register, with or without sign extension."""
+    return instruction.raw.mnemonic in _COPIES and instruction.raw.op1_kind == OpKind.MEMORY
+
+
+def jump_register(instruction: Instruction) -> int | None:
+    """The register that an indirect jump or call goes through; None if it goes through memory."""
+    return NUMBER.get(instruction.raw.op0_register)
