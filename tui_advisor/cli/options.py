@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tui_advisor.project.result import Result
+
+DEFAULT_PROJECT = Path("advisor-project")
+MOST_RANKS = 1 << 24
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def rank_list(text: str) -> frozenset[int]:
+    ranks: set[int] = set()
+    for part in text.split(","):
+        span = re.fullmatch(r"(\d+)(?:-(\d+))?", part.strip())
+        if not span or not int(span[1]) <= int(span[2] or span[1]) < MOST_RANKS:
+            raise argparse.ArgumentTypeError(f"'{text}' is not a list of ranks such as 0,4-7")
+        ranks.update(range(int(span[1]), int(span[2] or span[1]) + 1))
+    return frozenset(ranks)
+
+
+def project_path(text: str) -> Path:
+    """The shell leaves the tilde in --project-dir=~/advi alone."""
+    return Path(os.path.expanduser(text))
+
+
+def add_project_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--project-dir", type=project_path, default=DEFAULT_PROJECT, metavar="DIR", help="default: ./%(default)s"
+    )
+
+
+def add_result_options(parser: argparse.ArgumentParser) -> None:
+    """For commands that read a result. Their --project-dir may be a snapshot."""
+    add_project_option(parser)
+    parser.add_argument("--result", metavar="NAME", help="r002, 2, or -1 for the one before the newest")
+
+
+def open_result(args: argparse.Namespace) -> "Result":
+    from tui_advisor.project.store import Project
+
+    return Project.open(args.project_dir).result(args.result)

@@ -1,0 +1,54 @@
+"""The kinds of report, and what each is asked for.
+
+A kind is a module of this package with:
+
+    render(profile, request) -> Iterable[RenderableType]      the text report
+    rows(profile, request) -> Iterable[dict[str, object]]     its main table, flat and in base units, for CSV and pandas
+
+and, if it adds to the JSON report, one or both of these. Their keys are there, as None, when nothing was collected.
+
+    sections(profile, request) -> dict[str, object]               top-level keys
+    region_keys(profile, request, region) -> dict[str, object]    keys of a row of `regions`
+
+Values may be dataclasses. `render` and `rows` are called only if the result has the pass that the kind `needs`.
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.offload.records import OffloadSettings
+
+
+@dataclass(frozen=True)
+class Request:
+    offload: "OffloadSettings | None" = None  # None for the default target
+    top: int | None = None  # rows of a text table; None for the kind's own default
+    selected: frozenset[int] = frozenset()  # ids of regions to show in detail
+    all_columns: bool = False
+    cpus: int | None = None
+    threading_model: str | None = None
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    summary: str
+    needs: str | None  # a pass
+    collected_by: str = ""  # what to give `collect` to get that pass
+
+    @property
+    def module(self) -> ModuleType:
+        return import_module(f"tui_advisor.report.{self.name.replace('-', '_')}")
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("summary", "the findings, on one screen", None),
+        Kind("survey", "time, counts and vector facts of each loop and function", "survey", "survey"),
+        Kind("top-down", "the tree of calls and loops", "survey", "survey"),
+    )
+}

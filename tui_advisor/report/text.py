@@ -1,0 +1,78 @@
+"""Pieces of text reports, shared with the explorer. Text from a program never passes through Rich's markup."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TextIO
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from tui_advisor.report.escapes import plain
+
+_ASCII = str.maketrans("…·×–—→←█▓▒░▏▎▍▌▋▊▉─━│┃●•○▲▼✓✗µ", ".-x--><##:.  ||###-=||**o^vyxu")  # noqa: RUF001
+PIPE_WIDTH = 120
+
+Cell = str | Text
+
+
+def line(text: str, style: str = "") -> Text:
+    return Text(plain(text), style)
+
+
+def heading(text: str) -> Text:
+    return line(text, "bold")
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    left: bool = False  # figures are set to the right, and never cut
+    shrink: bool = False  # gives way, with an ellipsis, on a narrow screen
+    wrap: bool = False  # gives way by taking more lines
+
+
+def _cell(cell: Cell) -> Text:
+    return line(cell) if isinstance(cell, str) else cell
+
+
+def table(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell]]) -> Table:
+    """A bare string among the columns is the label of a column of figures."""
+    specs = [Column(column) if isinstance(column, str) else column for column in columns]
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), header_style="bold")
+    for spec in specs:
+        # Rich narrows only the columns that may wrap, so it is the cells of a shrinking one that refuse to.
+        flexible = spec.shrink or spec.wrap
+        result.add_column(line(spec.label), justify="left" if spec.left or flexible else "right", no_wrap=not flexible)
+    for row in rows:
+        cells = [_cell(cell) for cell in row]
+        for spec, cell in zip(specs, cells, strict=True):
+            if spec.shrink:
+                cell.no_wrap, cell.overflow = True, "ellipsis"
+        result.add_row(*cells)
+    return result
+
+
+def facts(pairs: Iterable[tuple[str, Cell]]) -> Table:
+    """Labels, each with its value beside it."""
+    result = Table.grid(padding=(0, 2, 0, 0))
+    result.add_column(style="dim", no_wrap=True)
+    result.add_column(overflow="fold")
+    for label, value in pairs:
+        result.add_row(line(label), _cell(value))
+    return result
+
+
+def show(blocks: Iterable[RenderableType], stream: TextIO, width: int | None = None) -> None:
+    """Prints with colour on a terminal only, without trailing spaces, and in ASCII where the locale demands it."""
+    width = width or (None if stream.isatty() or "COLUMNS" in os.environ else PIPE_WIDTH)
+    console = Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
+    with console.capture() as capture:
+        for block in blocks:
+            console.print(block)
+    text = "".join(row.rstrip(" ") + "\n" for row in capture.get().split("\n")[:-1])
+    if console.options.ascii_only:
+        text = text.translate(_ASCII).encode("ascii", "replace").decode()
+    stream.write(text)
