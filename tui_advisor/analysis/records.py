@@ -3,18 +3,23 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tui_advisor.analysis.names import file_name, place, short_name
+
 
 @dataclass(frozen=True, slots=True)
 class Location:
     file: str
     line: int
 
+    def __str__(self) -> str:
+        return place(self.file, self.line)
+
 
 @dataclass(frozen=True, slots=True)
 class Vector:
     isa: str
     lanes: int
-    mask_use: float
+    mask_use: float | None  # share of lanes that were active
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +31,27 @@ class Part:
     self_s: float
     trips: int | None
     vector: Vector | None
+    factor: float = 1.0  # source iterations in one trip
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What instructions did. Masked-off lanes are left out."""
+
+    instructions: float
+    flop: float
+    single_flop: float
+    vector_flop: float
+    fma_flop: float
+    integer_ops: float
+    loaded: float  # bytes
+    stored: float
+    loads: float  # instructions; each lane of a gather or scatter is one
+    stores: float
+
+    @property
+    def bytes(self) -> float:
+        return self.loaded + self.stored
 
 
 @dataclass(slots=True)
@@ -44,14 +70,53 @@ class Region:
     total_s: float
     elapsed_s: float
     self_elapsed_s: float
-    parts: list[Part] = field(default_factory=list)
+    role: str = "user"  # of its module
+    explicit: bool = False  # an OpenMP work-sharing loop
+    innermost: bool = False  # a loop with no loop written inside it
+    imbalance_s: float = 0.0  # of total_s: waiting in an OpenMP runtime
+    mpi_s: float = 0.0  # of total_s
+    counted: float | None = None  # share of total_s in code that was counted, or that does no arithmetic to count
     calls: int | None = None
     iterations: int | None = None
-    self_flop: int | None = None
-    total_flop: int | None = None
-    self_bytes: int | None = None
-    total_bytes: int | None = None
+    self_work: Work | None = None
+    total_work: Work | None = None
+    parts: list[Part] = field(default_factory=list)
     vector: Vector | None = None
+    data_types: tuple[str, ...] = ()
+    traits: tuple[str, ...] = ()
+
+    @property
+    def self_flop(self) -> int | None:
+        return self.self_work and round(self.self_work.flop)
+
+    @property
+    def total_flop(self) -> int | None:
+        return self.total_work and round(self.total_work.flop)
+
+    @property
+    def self_bytes(self) -> int | None:
+        return self.self_work and round(self.self_work.bytes)
+
+    @property
+    def total_bytes(self) -> int | None:
+        return self.total_work and round(self.total_work.bytes)
+
+    @property
+    def short_name(self) -> str:
+        return short_name(self.name)
+
+    @property
+    def place(self) -> str:
+        """ "heat.c:88", or the module where there is no source."""
+        return place(self.file, self.line) or file_name(self.module)
+
+    @property
+    def label(self) -> str:
+        return f"loop in {self.short_name}" if self.kind == "loop" else self.short_name
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} at {self.place}" if self.place else self.label
 
 
 @dataclass(slots=True)
@@ -67,11 +132,35 @@ class CallPath:
     iterations: int | None
     total_flop: int | None
     total_bytes: int | None
-    children: list["CallPath"] = field(default_factory=list)
+    children: list["CallPath"] = field(default_factory=list)  # most total time first
+
+
+@dataclass(frozen=True, slots=True)
+class LineFigures:
+    """A source line. Its total includes what it calls."""
+
+    self_s: float
+    total_s: float
+    executions: int | None  # of its most often run instruction
+    flop: int | None
+    bytes: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class AssemblyLine:
+    address: int  # in its module
+    text: str
+    file: str
+    line: int
+    part: str  # of the machine loop it is in, or ""
+    starts_block: bool
+    self_s: float
+    executions: int | None
 
 
 @dataclass(frozen=True, slots=True)
 class Advice:
     id: str
-    text: str
-    gain_s: float | None = None  # the most that following it could save
+    text: str  # the change to make
+    gain_s: float | None = None  # the most elapsed time that following it could save
+    evidence: str = ""

@@ -1,0 +1,1 @@
+"""How loops use memory: strides, footprints, reuse and cache traffic."""

@@ -1,0 +1,1 @@
+"""Each loop against the roofs of the machine it ran on."""

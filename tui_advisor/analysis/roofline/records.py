@@ -1,0 +1,60 @@
+"""The roofline's dots, and what limits each loop."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Arithmetic = Literal["float", "f64", "f32", "integer"]
+
+
+@dataclass(frozen=True, slots=True)
+class Dot:
+    region: int
+    operations: float  # FLOP or integer operations; 0 for a loop that only moves data
+    elapsed_s: float
+    share: float  # of the program's elapsed time
+    threads: int  # that were busy, on average
+    traffic: dict[str, float]  # bytes: "L1" is all loads and stores; "L2", "L3" and "DRAM" come with the memory pass
+
+    @property
+    def rate(self) -> float:
+        return self.operations / self.elapsed_s
+
+    def intensity(self, level: str = "L1") -> float | None:
+        return self.operations / self.traffic[level] if self.traffic.get(level) else None
+
+    def bandwidth(self, level: str = "L1") -> float | None:
+        return self.traffic[level] / self.elapsed_s if level in self.traffic else None
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    """The least time that one resource needs for a loop's own work, as it is compiled."""
+
+    name: str  # a roof's name, or "Loads and stores", "Divider", "Instruction issue", "Dependence chain"
+    kind: Literal["compute", "memory", "latency"]
+    least_s: float
+    evidence: str
+
+
+@dataclass(frozen=True, slots=True)
+class Bottleneck:
+    region: int
+    elapsed_s: float  # its own
+    limits: tuple[Limit, ...]  # tightest first
+    ideal_s: float  # its operations at the top compute roof, or its traffic at the memory roofs, whichever is slower
+    nearest_roof: str | None  # the first above its cache-aware dot, which need not be the culprit
+    reason: str
+
+    @property
+    def bound(self) -> Limit:
+        return self.limits[0]
+
+    @property
+    def headroom(self) -> float:
+        """How many times faster it could run before it meets the roof that binds it."""
+        return max(1.0, self.elapsed_s / self.bound.least_s)
+
+    @property
+    def win_s(self) -> float:
+        """The most elapsed time that tuning could save without changing its operations or the data it needs."""
+        return max(0.0, self.elapsed_s - self.ideal_s)

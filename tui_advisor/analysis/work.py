@@ -1,0 +1,136 @@
+"""From counted blocks to what each instruction and each scope of an instrumented copy did."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from tui_advisor.analysis.code_index import CodeIndex, is_any
+from tui_advisor.analysis.ragged import group_rows, matching_rows, sums
+from tui_advisor.analysis.records import Work
+from tui_advisor.project.counts import CountsShard
+from tui_advisor.project.tables import Float, Int, Table, find_rows
+
+
+@dataclass
+class Executions(Table):
+    instruction: Int  # row of `code.instructions`
+    count: Float
+    active: Float  # `count` times the share of lanes that no mask turned off: multiply `flop` and `lanes` by this
+    loaded: Float  # bytes in all, those of a call to memcpy and its kin too
+    stored: Float
+
+
+@dataclass
+class WorkTable(Table):
+    """`records.Work` in columns."""
+
+    instructions: Float
+    flop: Float
+    single_flop: Float
+    vector_flop: Float
+    fma_flop: Float
+    integer_ops: Float
+    loaded: Float
+    stored: Float
+    loads: Float
+    stores: Float
+
+    @classmethod
+    def of(cls, index: CodeIndex, ran: Executions) -> Self:
+        code, rows = index.code.instructions, ran.instruction
+        flop, lanes, operation = code.flop[rows] * ran.active, code.lanes[rows], code.operation[rows]
+        accesses = np.where(is_any(operation, "gather", "scatter"), lanes * ran.active, ran.count)
+        return cls(
+            ran.count,
+            flop,
+            flop * (code.element[rows] == "f32"),
+            flop * (lanes > 1),
+            flop * (operation == "fma"),
+            code.integer_ops[rows] * ran.active,
+            ran.loaded,
+            ran.stored,
+            accesses * (code.loaded[rows] > 0),
+            accesses * (code.stored[rows] > 0),
+        )
+
+    @property
+    def bytes(self) -> Float:
+        return self.loaded + self.stored
+
+    @property
+    def matrix(self) -> Float:
+        return np.column_stack([getattr(self, field.name) for field in fields(self)])
+
+    def record(self, row: int) -> Work | None:
+        figures = [float(getattr(self, field.name)[row]) for field in fields(self)]
+        return None if np.isnan(figures[0]) else Work(*figures)
+
+
+@dataclass
+class Cells(Table):
+    """The scopes of each copy that ran. Sorted by copy."""
+
+    copy: Int
+    scope: Int  # row
+    calls: Float
+    iterations: Float
+
+
+class Counts:
+    """A counting pass, by copy."""
+
+    def __init__(self, index: CodeIndex, shard: CountsShard) -> None:
+        self.shard = shard
+        self.copy_function = index.function_rows(shard.copies.function)
+        copy, ran = _executions(index, shard)
+        tally_copy, tally_scope, calls, iterations = _tallies(index, shard)
+        entered = np.flatnonzero((shard.copies.entries > 0) & (self.copy_function >= 0))
+        copies = np.concatenate([copy, tally_copy, entered])
+        scopes = np.concatenate(
+            [index.instruction_scope[ran.instruction], tally_scope, index.function_scope[self.copy_function[entered]]]
+        )
+        first, cell = group_rows(copies, scopes)
+        ran_cell, tally_cell, _ = np.split(cell, [len(copy), len(copy) + len(tally_copy)])
+        self.cells = cells = Cells(
+            copies[first], scopes[first], sums(tally_cell, calls, len(first)), sums(tally_cell, iterations, len(first))
+        )
+        whole = index.scope_parent[cells.scope] < 0
+        cells.calls[whole] = shard.copies.entries[cells.copy[whole]]
+        order = np.argsort(ran_cell, kind="stable")
+        self.cell_of_execution, self.executions = ran_cell[order], ran.take(order)
+        work = vars(WorkTable.of(index, self.executions)).values()
+        self.work = WorkTable(*(sums(self.cell_of_execution, column, len(first)) for column in work))  # of each cell
+        self.function_counted = np.zeros(len(index.code.functions), bool)
+        self.function_counted[self.copy_function[self.copy_function >= 0]] = True
+
+
+def _executions(index: CodeIndex, shard: CountsShard) -> tuple[Int, Executions]:
+    """For each copy and instruction that ran."""
+    code = index.code.instructions
+    blocks = shard.runs.take(shard.runs.target == 0)
+    run, rows = index.instructions_in_blocks(blocks.source)
+    copy, count = blocks.copy[run], blocks.count[run].astype(np.float64)
+    active, extra = count.copy(), np.zeros((2, len(rows)))
+    if len(amounts := shard.amounts):
+        keys = copy * len(code) + rows
+        order = np.argsort(keys)
+        found = find_rows(keys[order], amounts.copy * len(code) + index.instruction_rows(amounts.instruction))
+        amounts, at = amounts.take(found >= 0), order[found[found >= 0]]
+        masked = amounts.lanes >= 0
+        active[at[masked]] = amounts.lanes[masked] / np.maximum(code.lanes[rows[at[masked]]], 1)
+        extra[:, at] = amounts.loaded, amounts.stored
+    loaded = np.where(extra[0] > 0, extra[0], code.loaded[rows] * active)
+    stored = np.where(extra[1] > 0, extra[1], code.stored[rows] * active)
+    return copy, Executions(rows, count, active, loaded, stored)
+
+
+def _tallies(index: CodeIndex, shard: CountsShard) -> tuple[Int, Int, Float, Float]:
+    """Terms of the calls and iterations of each copy and scope."""
+    tallies, runs = index.code.tallies, shard.runs
+    _, key = group_rows(np.concatenate([tallies.source, runs.source]), np.concatenate([tallies.target, runs.target]))
+    order = np.argsort(key[: len(tallies)])
+    run, rows = matching_rows(key[order], key[len(tallies) :])
+    terms, count = tallies.take(order[rows]), runs.count[run]
+    scope = np.maximum(find_rows(index.code.scopes.id, terms.scope), 0)
+    return runs.copy[run], scope, terms.calls * count, terms.iterations * count
