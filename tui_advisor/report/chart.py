@@ -1,0 +1,225 @@
+"""The roofline chart as lines of text, for the explorer and for `report roofline`."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Self
+
+from rich.text import Text
+
+from tui_advisor.analysis.units import digits
+
+LABEL_WIDTH = 5  # of the y axis
+SMALLEST = (24, 7)
+Cell = tuple[int, int]  # column, row
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    name: str
+    value: float  # bytes a second if `slanted`, else operations a second
+    slanted: bool
+    device: bool = False  # a GPU's; it meets only the other roofs of that GPU
+
+    @property
+    def style(self) -> str:
+        return "green" if self.device else "blue" if self.slanted else "magenta"
+
+
+@dataclass(frozen=True)
+class Mark:
+    intensity: float  # operations a byte
+    rate: float  # operations a second
+    glyph: str
+    style: str
+    came_from: tuple[float, float] | None = None  # intensity and rate in another result
+
+
+def rank_mark(intensity: float, rate: float, rank: int, share: float) -> Mark:
+    """The first nine by time show their rank. Shape says the same as colour, for screens that have none."""
+    glyph, style = ("●", "red") if share >= 0.2 else ("o", "yellow") if share >= 0.01 else ("+", "green")
+    if rank <= 9 and share >= 0.01:
+        glyph, style = str(rank), f"bold reverse {style}"
+    return Mark(intensity, rate, glyph, style)
+
+
+@dataclass(frozen=True)
+class Window:
+    """What is in view, in powers of ten."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+    @classmethod
+    def around(cls, ceilings: Sequence[Ceiling], marks: Sequence[Mark]) -> Self:
+        points = [(mark.intensity, mark.rate) for mark in marks] + [mark.came_from for mark in marks if mark.came_from]
+        xs = [math.log10(x) for x, y in points if _drawable(x, y)] or [-1.0]
+        ys = [math.log10(y) for x, y in points if _drawable(x, y)]
+        for ceiling in ceilings:
+            xs += [_knee(ceiling, ceilings)] if ceiling.slanted else []
+            ys += [] if ceiling.slanted else [math.log10(ceiling.value)]
+        left, ys = min(min(xs) - 0.4, -1.5), ys or [9.0]
+        return cls(left, max(xs) + 0.2 * (max(xs) - left) + 0.3, min(min(ys) - 0.3, max(ys) - 2), max(ys) + 0.3)
+
+    def zoomed(self, factor: float, towards: Mark | None) -> "Window":
+        x, y = (self.left + self.right) / 2, (self.bottom + self.top) / 2
+        if towards and _drawable(towards.intensity, towards.rate):
+            x, y = math.log10(towards.intensity), math.log10(towards.rate)
+        across, up = (self.right - self.left) / factor / 2, (self.top - self.bottom) / factor / 2
+        return Window(x - across, x + across, y - up, y + up) if 0.05 < across < 8 else self
+
+    def panned(self, right: float, up: float) -> "Window":
+        """By shares of the view."""
+        x, y = right * (self.right - self.left), up * (self.top - self.bottom)
+        moved = Window(self.left + x, self.right + x, self.bottom + y, self.top + y)
+        return moved if max(map(abs, vars(moved).values())) < 30 else self
+
+
+@dataclass(frozen=True)
+class Chart:
+    lines: list[Text]
+    cells: list[Cell | None]  # of each mark; None where it is out of view
+
+
+def _drawable(*values: float) -> bool:
+    """plotext ends the process on a NaN."""
+    return all(0 < value < math.inf for value in values)
+
+
+def _knee(ceiling: Ceiling, ceilings: Iterable[Ceiling]) -> float:
+    """The intensity at which it meets the highest roof of the other kind."""
+    others = [each.value for each in ceilings if each.slanted != ceiling.slanted and each.device == ceiling.device]
+    if not others:
+        return 1.0 if ceiling.slanted else -30.0
+    return math.log10(max(others) / ceiling.value if ceiling.slanted else ceiling.value / max(others))
+
+
+def _segment(ceiling: Ceiling, ceilings: Sequence[Ceiling], view: Window) -> tuple[float, float, float, float] | None:
+    level, knee = math.log10(ceiling.value), _knee(ceiling, ceilings)
+    if ceiling.slanted:
+        x0, x1 = max(view.left, view.bottom - level), min(knee, view.right, view.top - level)
+        return (x0, x1, x0 + level, x1 + level) if x0 < x1 else None
+    x0 = max(knee, view.left)
+    return (x0, view.right, level, level) if x0 < view.right and view.bottom <= level <= view.top else None
+
+
+def _ticks(low: float, high: float, most: int, unit: float) -> tuple[list[float], list[str]]:
+    for steps in ((1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8), (1, 2, 5), (1, 3), (1,)):
+        values = [step * 10.0**power for power in range(math.floor(low), math.ceil(high) + 1) for step in steps]
+        values = [value for value in values if low <= math.log10(value) <= high]
+        if len(values) <= most:
+            break
+    values = values[:: -(-len(values) // most) or 1]
+    labels = [f"{v / unit:g}" if 1e-3 <= v / unit < 1e5 else f"{v / unit:.0e}".replace("+0", "") for v in values]
+    return [math.log10(value) for value in values], labels
+
+
+class _Canvas:
+    def __init__(self, width: int, height: int, view: Window) -> None:
+        self.width, self.height, self.view = width, height, view
+        self.grid = [[(glyph, "dim") for glyph in row] for row in self._plot(())]
+        self.taken: set[Cell] = set()
+
+    def _plot(self, segments: Iterable[tuple[float, float, float, float]]) -> list[str]:
+        import plotext  # 150 ms
+
+        plotext.terminal.limit(False, False)
+        figure, view = plotext.figure, self.view
+        figure.clear()
+        figure.plot_size(self.width, self.height)
+        figure.theme("colorless")
+        # Logarithms are taken here: plotext's own log axes cannot have ticks at round values.
+        x_ticks = _ticks(view.left, view.right, max(2, self.width // 10), 1)
+        y_ticks, y_labels = _ticks(view.bottom, view.top, max(2, self.height // 3), 1e9)
+        if not y_ticks:
+            y_ticks, y_labels = [view.bottom], [""]
+        y_labels = [label.rjust(LABEL_WIDTH)[:LABEL_WIDTH] for label in y_labels]
+        for axis, limits, ticks in ("x", (view.left, view.right), x_ticks), (
+            "y",
+            (view.bottom, view.top),
+            (y_ticks, y_labels),
+        ):
+            figure.ruler(axis).lim(*limits)
+            figure.ruler(axis).alignment(lim="edge")
+            figure.ruler(axis).ticks(*ticks)
+        for x0, x1, y0, y1 in segments:
+            figure.draw(figure.segment((x0, x1), (y0, y1), marker=plotext.marker("braille")))
+        return [row.ljust(self.width) for row in figure.build().string(True).splitlines()]
+
+    def strokes(self, segments: Sequence[tuple[float, float, float, float]], style: str) -> None:
+        for cells, row in zip(self.grid, self._plot(segments), strict=False):
+            for column, glyph in enumerate(row):
+                if "\u2800" < glyph <= "\u28ff":
+                    cells[column] = (glyph, style)
+
+    def cell(self, x: float, y: float) -> Cell | None:
+        view = self.view
+        u, v = (x - view.left) / (view.right - view.left), (view.top - y) / (view.top - view.bottom)
+        if not (0 <= u < 1 and 0 <= v < 1):
+            return None
+        return LABEL_WIDTH + 1 + int(u * (self.width - LABEL_WIDTH - 2)), 1 + int(v * (self.height - 3))
+
+    def point(self, intensity: float, rate: float) -> Cell | None:
+        return self.cell(math.log10(intensity), math.log10(rate)) if _drawable(intensity, rate) else None
+
+    def write(self, at: Cell, text: str, style: str) -> None:
+        for column, glyph in enumerate(text, at[0]):
+            self.grid[at[1]][column] = (glyph, style)
+            self.taken.add((column, at[1]))
+
+    def label(self, text: str, style: str, places: Iterable[Cell]) -> None:
+        """At the first place where it covers no dot or other label."""
+        for start, row in places:
+            inside = LABEL_WIDTH < start <= self.width - 1 - len(text)
+            if inside and self.taken.isdisjoint((column, row) for column in range(start, start + len(text))):
+                self.write((start, row), text, style)
+                return
+
+    def lines(self) -> list[Text]:
+        runs = (groupby(cells, key=lambda cell: cell[1]) for cells in self.grid)
+        return [Text.assemble(*(("".join(glyph for glyph, _ in run), style) for style, run in row)) for row in runs]
+
+
+def draw(
+    ceilings: Sequence[Ceiling],
+    marks: Sequence[Mark],
+    width: int,
+    height: int,
+    view: Window | None = None,
+    unit: str = "FLOP",
+) -> Chart:
+    """Where marks share a cell, the first one shows."""
+    ceilings = [ceiling for ceiling in ceilings if _drawable(ceiling.value)]
+    view = view or Window.around(ceilings, marks)
+    canvas = _Canvas(max(width, SMALLEST[0]), max(height, SMALLEST[1]), view)
+    segments = {ceiling: found for ceiling in ceilings if (found := _segment(ceiling, ceilings, view))}
+    for style in sorted({ceiling.style for ceiling in segments}):
+        canvas.strokes([segment for ceiling, segment in segments.items() if ceiling.style == style], style)
+    moved = [(mark, mark.came_from) for mark in marks if mark.came_from and _drawable(*mark.came_from)]
+    moved = [(mark, old) for mark, old in moved if _drawable(mark.intensity, mark.rate)]
+    if moved:
+        ends = [list(map(math.log10, (old[0], mark.intensity, old[1], mark.rate))) for mark, old in moved]
+        canvas.strokes([(x0, x1, y0, y1) for x0, x1, y0, y1 in ends], "dim")
+    for _, old in moved:
+        if cell := canvas.point(*old):
+            canvas.write(cell, "◇", "cyan")
+    cells = [canvas.point(mark.intensity, mark.rate) for mark in marks]
+    for mark, cell in reversed(list(zip(marks, cells, strict=True))):
+        if cell:
+            canvas.write(cell, mark.glyph, mark.style)
+    for ceiling, (x0, x1, y0, y1) in sorted(segments.items(), key=lambda item: (item[0].slanted, -item[0].value)):
+        text = f" {ceiling.name} {digits(ceiling.value / 1e9)}{' GB/s' if ceiling.slanted else ''} "
+        along = [canvas.cell(x0 + (x1 - x0) * step / 60, y0 + (y1 - y0) * step / 60) for step in range(1, 60)]
+        on_line = [cell for cell in along if cell]
+        if ceiling.slanted:
+            places = [(column - len(text) // 2, row) for column, row in on_line]
+        else:
+            places = [(column - len(text), row) for column, row in reversed(on_line)]
+        canvas.label(text, ceiling.style, places)
+    canvas.label(f" G{unit}/s ", "dim", [(LABEL_WIDTH + 1, 0)])
+    title = f" {unit}/byte "
+    canvas.label(title, "dim", [(canvas.width - 1 - len(title), canvas.height - 2)])
+    return Chart(canvas.lines(), cells)
