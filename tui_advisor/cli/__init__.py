@@ -1,1 +1,37 @@
-"""The command line: one module per command."""
+"""The command line. Each command is a module with `add_arguments(parser)`, `run(args) -> int` and `EXAMPLES`.
+
+Only the chosen command's module is imported, and it leaves numpy, Textual and pandas until `run`.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from tui_advisor.cli.advisor import translate
+from tui_advisor.cli.parser import parse
+from tui_advisor.cli.streams import tell
+from tui_advisor.errors import AdvisorError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        words, notes = translate(sys.argv[1:] if argv is None else argv)
+        for note in notes:
+            tell(note)
+        args = parse(words)
+        status: int = args.run(args)
+        sys.stdout.flush()
+        return status
+    except AdvisorError as error:
+        tell(error.cause)
+        if error.cure:
+            tell(error.cure, prefix="")
+        return error.status
+    except KeyboardInterrupt:
+        tell("Interrupted. What had finished is kept.")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader, such as head, has had enough. Python would complain when it flushed stdout at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE

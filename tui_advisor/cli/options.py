@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tui_advisor.project.result import Result
+    from tui_advisor.project.store import Project
 
 DEFAULT_PROJECT = Path("advisor-project")
 MOST_RANKS = 1 << 24
@@ -46,7 +47,15 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--result", metavar="NAME", help="r002, 2, or -1 for the one before the newest")
 
 
-def open_result(args: argparse.Namespace) -> "Result":
-    from tui_advisor.project.store import Project
+def open_project(path: Path) -> "Project":
+    """Also finishes the collections there whose processes were killed."""
+    from tui_advisor.collect.recovery import recover
+    from tui_advisor.project.store import Project, is_project
 
-    return Project.open(args.project_dir).result(args.result)
+    if is_project(path):
+        recover(path)
+    return Project.open(path)
+
+
+def open_result(args: argparse.Namespace) -> "Result":
+    return open_project(args.project_dir).result(args.result)

@@ -19,7 +19,10 @@ COMMANDS = {
     "collect": "run one analysis",
     "report": "print a result as text, JSON, CSV or HTML",
     "snapshot": "pack a result into one read-only file",
+    "results": "list a project's results",
+    "mark": "choose the loops for deeper analysis",
     "doctor": "say what works on this machine, and how to mend the rest",
+    "completion": "print a completion script for your shell",
 }
 
 _DESCRIPTION = "Which loops matter, what limits them, and what a GPU would gain: from an unmodified binary."
@@ -32,8 +35,8 @@ tui-advisor run --help               the options of one command
 """
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
-    close = get_close_matches(word, list(known), n=1)
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    close = get_close_matches(word, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {close[0]}?" if close else ""
 
 
@@ -71,7 +74,8 @@ def command_parser(command: str) -> Parser:
     return _equip(Parser(prog=f"tui-advisor {command}"), command)
 
 
-def whole_parser(with_options: bool) -> Parser:
+def whole_parser(with_options: bool) -> tuple[Parser, list[Parser]]:
+    """The top-level parser, for help and completion, and those of its commands."""
     parser = Parser(
         prog="tui-advisor", usage="%(prog)s [DIR | SNAPSHOT]\n       %(prog)s COMMAND ...", description=_DESCRIPTION
     )
@@ -82,13 +86,13 @@ def whole_parser(with_options: bool) -> Parser:
         subparser = commands.add_parser(command, help=summary)
         if with_options:
             _equip(subparser, command)
-    return parser
+    return parser, list(commands.choices.values())
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
     first = words[0] if words else ""
     if first in ("-h", "--help", "-V", "--version"):
-        whole_parser(with_options=False).parse_args([first])
+        whole_parser(with_options=False)[0].parse_args([first])
     if first not in COMMANDS:
         if re.fullmatch(r"[a-z][a-z-]*", first) and not os.path.exists(first):
             cause = f"{first} is neither a command nor a project.{suggestion(first, COMMANDS)}"

@@ -25,3 +25,7 @@ class Settings:
     target: str | None = None
     overrides: dict[str, str] = field(default_factory=dict)  # as given to --set
     options: dict[str, Any] = field(default_factory=dict)  # the collectors', by field name
+
+    def target_choice(self, target: str | None) -> tuple[str | None, list[str]]:
+        """A target and its KEY=VALUE changes: the one given, as it is, or else the project's."""
+        return (target, []) if target else (self.target, [f"{key}={value}" for key, value in self.overrides.items()])

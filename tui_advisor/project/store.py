@@ -108,7 +108,7 @@ class Project:
         raise AdvisorError(f"{self.path} has no result {name}.", f"Its newest are: {', '.join(names[-8:])}.")
 
     def save_settings(self) -> None:
-        self._require_writable()
+        self.require_writable()
         with writing(self.path):
             replace_file(self.path / PROJECT_FILE, encode(self.settings))
 
@@ -117,9 +117,9 @@ class Project:
 
         Collectors that give the same `launch`, as the ranks of one mpirun do, write pieces of one pass of one result.
         """
-        self._require_writable()
+        self.require_writable()
         return PassWriter(self.path, analysis, into, launch)
 
-    def _require_writable(self) -> None:
+    def require_writable(self) -> None:
         if self.read_only:
             raise AdvisorError(f"{self.path} is a snapshot, and is read-only.", "Use the project it was made from.")

@@ -10,16 +10,22 @@ and, if it adds to the JSON report, one or both of these. Their keys are there, 
     sections(profile, request) -> dict[str, object]               top-level keys
     region_keys(profile, request, region) -> dict[str, object]    keys of a row of `regions`
 
+It joins the one-screen summary with `brief(profile, request)`: a few renderables, or none.
+
 Values may be dataclasses. `render` and `rows` are called only if the result has the pass that the kind `needs`.
 """
 
+import shlex
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from tui_advisor.errors import AdvisorError
+
 if TYPE_CHECKING:
     from tui_advisor.analysis.offload.records import OffloadSettings
+    from tui_advisor.project.result import Result
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,13 @@ class Kind:
     needs: str | None  # a pass
     collected_by: str = ""  # what to give `collect` to get that pass
 
+    def require(self, result: "Result") -> None:
+        if self.needs and self.needs not in result.passes:
+            raise AdvisorError(
+                f"Result {result.name} has no {self.needs} pass, which the {self.name} report needs.",
+                f"Run: tui-advisor collect {self.collected_by} -- {shlex.join(result.program.command)}",
+            )
+
     @property
     def module(self) -> ModuleType:
         return import_module(f"tui_advisor.report.{self.name.replace('-', '_')}")
@@ -50,5 +63,6 @@ KINDS = {
         Kind("summary", "the findings, on one screen", None),
         Kind("survey", "time, counts and vector facts of each loop and function", "survey", "survey"),
         Kind("top-down", "the tree of calls and loops", "survey", "survey"),
+        Kind("log", "what happened during collection, and the program's output", None),
     )
 }

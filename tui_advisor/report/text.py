@@ -65,6 +65,11 @@ def facts(pairs: Iterable[tuple[str, Cell]]) -> Table:
     return result
 
 
+def left_out(rows: int) -> list[Text]:
+    """The line under a table that was cut short."""
+    return [line(f"{rows:,} more rows; --top N shows them.", "dim")] if rows else []
+
+
 def show(blocks: Iterable[RenderableType], stream: TextIO, width: int | None = None) -> None:
     """Prints with colour on a terminal only, without trailing spaces, and in ASCII where the locale demands it."""
     width = width or (None if stream.isatty() or "COLUMNS" in os.environ else PIPE_WIDTH)

@@ -1,0 +1,35 @@
+"""From parsed options to a report. Imported only once a command has a result to show."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import TextIO
+
+from tui_advisor.analysis.profile import Profile
+from tui_advisor.cli.offload_options import offload_settings
+from tui_advisor.project.files import replace_file, writing
+from tui_advisor.project.result import Result
+from tui_advisor.project.store import Project
+from tui_advisor.report import summary
+from tui_advisor.report.kinds import Request
+from tui_advisor.report.text import show
+
+
+def build_request(project: Project, profile: Profile, args: argparse.Namespace) -> Request:
+    args.target, stored = project.settings.target_choice(args.target)
+    args.overrides = [*stored, *args.overrides]
+    return Request(offload=offload_settings(args, profile))
+
+
+def print_summary(project: Project, result: Result, args: argparse.Namespace, stream: TextIO) -> None:
+    profile = Profile(result)
+    show(summary.render(profile, build_request(project, profile, args)), stream)
+
+
+def save(path: Path, text: str) -> None:
+    with writing(path, "Choose another place with --output."):
+        if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stdout, which must not be replaced
+            path.write_text(text, encoding="utf-8")
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path.resolve(), text.encode())

@@ -1,0 +1,112 @@
+"""What was run, and the main findings of each analysis, on one screen."""
+
+import shlex
+import signal
+from collections.abc import Iterator
+from datetime import datetime
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from tui_advisor.analysis.names import file_name
+from tui_advisor.analysis.profile import Profile
+from tui_advisor.analysis.units import percent, ratio, seconds
+from tui_advisor.project.manifest import Event
+from tui_advisor.project.result import Result
+from tui_advisor.report.kinds import KINDS, Request
+from tui_advisor.report.regions import region_table
+from tui_advisor.report.survey import by_self_time
+from tui_advisor.report.text import line
+
+_MOST_WARNINGS = 3
+_HOT_COLUMNS = ("name", "location", "self_s", "self_share", "type", "self_flops")
+_LEAST_SHARE = 0.005
+
+
+def command_line(result: Result) -> str:
+    program, *arguments = result.program.command
+    return shlex.join([file_name(program), *arguments])
+
+
+def _one_line(text: str, style: str = "") -> Text:
+    result = line(text, style)
+    result.no_wrap, result.overflow = True, "ellipsis"
+    return result
+
+
+def warnings(result: Result) -> list[Event]:
+    """What makes the figures less than they seem, gravest first."""
+    events = []
+    if status := result.main_pass.exit_status:
+        killed = f" ({signal.strsignal(status - 128)})" if status - 128 in signal.valid_signals() else ""
+        events.append(Event("error", f"The program ended with status {status}{killed}."))
+    if partial := [one.analysis for one in result.passes.values() if not one.complete]:
+        events.append(Event("warning", f"This result is partial: {' and '.join(partial)} did not run to the end."))
+    events += dict.fromkeys(event for one in result.passes.values() for event in one.events if event.level != "info")
+    return sorted(events, key=lambda event: event.level != "error")
+
+
+def run_facts(profile: Profile) -> list[str]:
+    result = profile.result
+    main, ranks = result.main_pass, result.ranks
+    parts = [f"{seconds(main.elapsed_s)} elapsed"]
+    if profile.has("survey"):
+        parts.append(f"{seconds(profile.cpu_s)} CPU")
+    if ranks:
+        parts.append(f"rank {ranks[0]}" if len(ranks) == 1 else f"{len(ranks)} ranks")
+        if profile.has("survey"):
+            parts.append(f"{percent(ratio(profile.mpi_s, profile.elapsed_s))} in MPI")
+    hosts = main.hosts
+    parts.append(f"on {hosts[0]}" if len(hosts) == 1 else f"on {len(hosts)} nodes")
+    return [*parts, f"{result.name}, {datetime.fromtimestamp(result.created):%Y-%m-%d %H:%M}"]
+
+
+def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
+    yield _one_line(command_line(profile.result), "bold")
+    yield _one_line(" · ".join(run_facts(profile)), "dim")
+    events = warnings(profile.result)
+    for event in events[:_MOST_WARNINGS]:
+        yield line(f"{event.level.capitalize()}: {event.text}", "red" if event.level == "error" else "yellow")
+    if len(events) > _MOST_WARNINGS:
+        yield line(f"{len(events) - _MOST_WARNINGS} more warnings are in `tui-advisor report log`.", "yellow")
+    kinds = [kind for kind in KINDS.values() if kind.needs and profile.has(kind.needs)]
+    briefs = [list(kind.module.brief(profile, request)) for kind in kinds if hasattr(kind.module, "brief")]
+    briefs = [brief for brief in briefs if brief]
+    hot = [region for region in by_self_time(profile) if region.self_s > _LEAST_SHARE * profile.cpu_s]
+    if hot:
+        yield from ("", region_table(profile, hot[: request.top or (3 if briefs else 12)], _HOT_COLUMNS))
+    for brief in briefs:
+        yield from ("", *brief)
+    yield _one_line(f"More: tui-advisor report {'|'.join(kind.name for kind in kinds)}", "dim")
+
+
+def _program(profile: Profile) -> dict[str, object]:
+    result = profile.result
+    main = result.main_pass
+    surveyed = profile.has("survey")
+    return {
+        "command": result.program.command,
+        "cwd": result.program.cwd,
+        "result": result.name,
+        "created": datetime.fromtimestamp(result.created).astimezone().isoformat(timespec="seconds"),
+        "analyses": list(result.passes),
+        "elapsed_s": main.elapsed_s,
+        "cpu_s": profile.cpu_s if surveyed else None,
+        "mpi_s": profile.mpi_s if surveyed else None,
+        "exit_status": main.exit_status,
+        "complete": result.complete,
+        "processes": len({(image.host, image.pid) for image in main.images}),
+        "ranks": result.ranks,
+        "hosts": main.hosts,
+        "warnings": [event.text for event in warnings(result)],
+    }
+
+
+def sections(profile: Profile, request: Request) -> dict[str, object]:
+    return {"program": _program(profile), "host": profile.machine.host if profile.machine else None}
+
+
+def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:
+    """One row, so that the summaries of many runs stack into a table."""
+    row = _program(profile) | {"command": shlex.join(profile.result.program.command)}
+    yield {key: "; ".join(map(str, value)) if isinstance(value, list) else value for key, value in row.items()}
