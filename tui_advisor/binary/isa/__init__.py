@@ -1,6 +1,6 @@
 """Instruction sets. Nothing outside this package knows an instruction's encoding or mnemonic."""
 
-from tui_advisor.binary.isa.x86_64 import registers
+from tui_advisor.binary.isa.x86_64 import assembler, registers, semantics
 from tui_advisor.binary.isa.x86_64.instruction import Flow, Instruction, MemoryOperand, decode
 from tui_advisor.binary.isa.x86_64.linear import LinearUpdate, is_plain_load, jump_register, linear_update
 from tui_advisor.binary.isa.x86_64.operations import Operation, Work, work
@@ -15,10 +15,12 @@ __all__ = [
     "MemoryOperand",
     "Operation",
     "Work",
+    "assembler",
     "decode",
     "is_plain_load",
     "jump_register",
     "linear_update",
     "registers",
+    "semantics",
     "work",
 ]

@@ -10,7 +10,7 @@ from iced_x86 import EncodingKind, MemorySizeExt, OpKind, Register, RegisterExt
 
 from tui_advisor.binary.isa.x86_64.instruction import Flow, Instruction
 
-_NAMES = {value: name.lower() for name, value in vars(iced.Mnemonic).items() if name.isupper()}
+MNEMONICS = {value: name.lower() for name, value in vars(iced.Mnemonic).items() if name.isupper()}
 
 
 class Operation(StrEnum):
@@ -79,7 +79,7 @@ _INTEGER_BITS = {"b": 8, "w": 16, "d": 32, "q": 64}
 @cache
 def _classify(mnemonic: int) -> tuple[Operation, str, bool]:
     """The operation, the element type that the mnemonic spells, and whether it works on one lane only."""
-    name = _NAMES[mnemonic].removeprefix("v")
+    name = MNEMONICS[mnemonic].removeprefix("v")
     operation = next((kind for kind, pattern in _OPERATIONS if re.match(pattern, name)), Operation.OTHER)
     if name.startswith("f") and operation is not Operation.FMA:
         return operation, "f80", True
@@ -112,7 +112,7 @@ def work(instruction: Instruction) -> Work:
         operation = Operation.ATOMIC
     floating = element.startswith("f")
     zeroing = operation is Operation.LOGIC and not instruction.reads
-    repeats = 0 if raw.is_string_instruction and raw.has_rep_prefix else lanes if raw.is_vsib else 1
+    repeats = 0 if instruction.repeat_count is not None else lanes if raw.is_vsib else 1
     return Work(
         operation,
         element,
@@ -131,7 +131,7 @@ def _vector_isa(raw: iced.Instruction, width: int, element: str) -> str:
         return "AVX-512"
     if raw.encoding != EncodingKind.VEX:
         return "SSE"
-    later = _NAMES[raw.mnemonic].startswith("vf") or raw.is_vsib or (width == 32 and element.startswith("i"))
+    later = MNEMONICS[raw.mnemonic].startswith("vf") or raw.is_vsib or (width == 32 and element.startswith("i"))
     return "AVX2" if later else "AVX"
 
 

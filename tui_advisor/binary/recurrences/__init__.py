@@ -1,0 +1,118 @@
+"""Static dataflow: what passes from one trip of a loop to the next where no trace of memory can show it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+
+from tui_advisor.binary.graph import Function, Loop
+from tui_advisor.binary.isa import semantics
+from tui_advisor.binary.isa.values import Op, Value
+from tui_advisor.binary.recurrences.chains import contains, follow
+from tui_advisor.binary.recurrences.frame import FIRST_SLOT
+from tui_advisor.binary.recurrences.graph import ValueGraph
+from tui_advisor.binary.recurrences.loops import Carry, Kind, LoopValues
+
+__all__ = ["Kind", "Recurrence", "Role", "access_roles", "find_recurrences", "updates"]
+
+
+@dataclass(frozen=True, slots=True)
+class Recurrence:
+    """An exit's `read` is its branch and its `write` the block it leads to. An unknown one has the cause as `operator`."""
+
+    loop: int  # header
+    kind: Kind
+    operator: str
+    write: int  # instruction
+    read: int
+    register: int | None = None  # that holds it at the loop's header
+    slot_access: int | None = None  # or else an instruction that uses the frame slot which does
+    memory: tuple[int, ...] = ()  # a reduction's stores of partial results, or a reload's loads
+
+
+class Role(StrEnum):
+    SLOT = "slot"  # uses a frame slot that `find_recurrences` answers for
+    STEP = "step"  # stores a constant more than it loaded from there, as a loop counter in memory does
+
+
+@dataclass(frozen=True)
+class _Dataflow:
+    recurrences: list[Recurrence]
+    updates: dict[int, str]
+    roles: dict[int, Role]
+
+
+def find_recurrences(function: Function) -> list[Recurrence]:
+    return _analyse(function).recurrences if function.loops else []
+
+
+def updates(function: Function) -> dict[int, str]:
+    """The operator of each load and store that forms `memory = memory OP x`, the loaded value having no other use."""
+    return _analyse(function).updates
+
+
+def access_roles(function: Function) -> dict[int, Role]:
+    return _analyse(function).roles
+
+
+@cache
+def _analyse(function: Function) -> _Dataflow:
+    graph = ValueGraph(function)
+    roles = {address: Role.SLOT for address, slot in graph.slots.items() if slot in graph.carried_slots}
+    roles |= {value.instruction: Role.STEP for value in graph.values if value.op is Op.STORE and _is_step(value)}
+    carries: dict[Value, Carry] = {}
+    recurrences = [each for loop in reversed(function.loops) for each in _of_loop(graph, loop, carries)]
+    return _Dataflow(recurrences, _updates(graph), roles)
+
+
+def _of_loop(graph: ValueGraph, loop: Loop, carries: dict[Value, Carry]) -> list[Recurrence]:
+    header = loop.header.address
+    values = LoopValues(graph, loop, carries)
+    if len(loop.entries) > 1:
+        return [Recurrence(header, Kind.UNKNOWN, "it has several entries", header, header)]
+    if any(semantics.uses_hidden_registers(each) for block in loop.blocks for each in block.instructions):
+        return [Recurrence(header, Kind.UNKNOWN, "it uses long double arithmetic", header, header)]
+    exits = [Recurrence(header, Kind.EXIT, "", to.address, block.last.address) for block, to in values.data_exits()]
+    return [_describe(graph, loop, phi, carries[phi]) for phi in values.phis] + exits
+
+
+def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurrence:
+    header = loop.header.address
+    writers = [phi.operands[1]]
+    for value in writers:
+        if value.op in (Op.SELECT, Op.PHI) and value is not phi:
+            writers += (each for each in value.operands[value.op is Op.SELECT :] if each not in writers)
+    readers = [phi]
+    for value in readers:
+        if value.op in (Op.SELECT, Op.PHI):
+            readers += (user for user in value.users if user not in readers)
+
+    def first(values: list[Value]) -> int:
+        real = (each for each in values if each.op not in (Op.SELECT, Op.PHI) and contains(loop, each))
+        return next((each.instruction for each in real), header)
+
+    in_slot = phi.detail >= FIRST_SLOT
+    access = next(address for address, slot in graph.slots.items() if slot == phi.detail) if in_slot else None
+    memory = tuple(value.instruction for value in carry.memory)
+    register = None if in_slot else phi.detail
+    return Recurrence(header, carry.kind, carry.operator, first(writers), first(readers), register, access, memory)
+
+
+def _same_place(load: Value, store: Value) -> bool:
+    return load.op is Op.LOAD and load.operands[0].number == store.operands[0].number and load.detail == store.detail
+
+
+def _is_step(store: Value) -> bool:
+    value = store.operands[1]
+    adds_constant = value.op in (Op.ADD, Op.SUBTRACT) and value.operands[1].op is Op.CONSTANT
+    return adds_constant and _same_place(value.operands[0], store)
+
+
+def _updates(graph: ValueGraph) -> dict[int, str]:
+    stored = {value.operands[0].number for value in graph.values if value.op is Op.STORE}
+    found: dict[int, str] = {}
+    for load in graph.values:
+        if load.op is Op.LOAD and load.operands[0].number in stored:
+            chain = follow(graph, load, None, lambda store: _same_place(load, store))  # noqa: B023
+            if chain and chain.stores and chain.values.isdisjoint(graph.results):
+                found |= {value.instruction: chain.operator for value in (load, *chain.stores)}
+    return found

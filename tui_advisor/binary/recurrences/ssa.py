@@ -1,0 +1,199 @@
+"""Plays a function's instructions out into static single assignment form, and finds which bytes are ever needed."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tui_advisor.binary.graph import Block, Function, Loop
+from tui_advisor.binary.isa import Flow, registers, semantics
+from tui_advisor.binary.isa.values import ALL_BYTES, Op, Value, low_bytes
+from tui_advisor.binary.recurrences.callees import FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, Signature, signature
+from tui_advisor.binary.recurrences.frame import Frame
+from tui_advisor.libraries import Effect, library_call
+
+EFFECTS = (Op.STORE, Op.CALL, Op.BRANCH)
+_EXTREMES = {"fmin": Op.MIN, "fmax": Op.MAX}
+_ONE_FLAG = registers.ALL & ~registers.FLAGS | 1 << registers.FIRST_FLAG  # the flags are followed as one register
+
+
+class Assignments:
+    """`values` are in an order in which only a loop header's phi precedes an operand of its own.
+
+    A phi's `detail` is its register or slot, and its operands match its block's predecessors.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.slots = Frame(function).slots
+        self.values: list[Value] = []
+        self.conditions: dict[Block, Value] = {}  # what chooses among a block's successors
+        self.results: list[Value] = []  # what it returns
+        self.undefined = Value(Op.UNDEFINED, [])
+        self._leaves: dict[tuple[Op, int], Value] = {}
+        self._doubtful: list[tuple[Value | None, Value]] = []  # what a call or a return may or may not pass on
+        self._state: dict[int, Value] = {}
+        self._block, self._address = function.entry, 0
+        self._play()
+        self._find_needed()
+
+    # The machine that instructions are played on
+
+    def read(self, register: int) -> Value:
+        return self._state.get(register) or self._leaf(Op.ARGUMENT, register)
+
+    def write(self, register: int, value: Value, intended: bool = True) -> None:
+        value.intended |= intended
+        self._state[register] = value
+
+    def slot(self) -> int | None:
+        return self.slots.get(self._address)
+
+    def constant(self, number: int) -> Value:
+        return self._leaf(Op.CONSTANT, number)
+
+    def make(
+        self,
+        op: Op,
+        *operands: Value,
+        detail: Any = None,
+        mask: int = ALL_BYTES,
+        lanewise: bool = False,
+        floating: bool = False,
+    ) -> Value:
+        block = self._block
+        value = Value(op, list(operands), detail, mask, lanewise, floating, self._address, block, block.loop)
+        self.values.append(value)
+        return value
+
+    def _leaf(self, op: Op, detail: int) -> Value:
+        if (op, detail) not in self._leaves:
+            self._leaves[op, detail] = Value(op, [], detail)
+        return self._leaves[op, detail]
+
+    # Construction
+
+    def _play(self) -> None:
+        at_end: dict[Block, dict[int, Value]] = {}
+        written = {block: self._written(block) for block in self.function.blocks if block.loop}
+        phis: list[Value] = []
+        for block in self.function.blocks:
+            self._block, self._address = block, block.address
+            earlier = [at_end[before] for before in block.predecessors if before in at_end] or [{}]
+            self._state = dict(earlier[0])
+            merged = {place for state in earlier[1:] for place, _ in state.items() ^ earlier[0].items()}
+            if block.loop and block in block.loop.entries:
+                merged |= set().union(*(written[inside] for inside in _cycles_through(block.loop).blocks))
+            for place in sorted(merged):
+                phis.append(phi := self.make(Op.PHI, detail=place, lanewise=True))
+                self._state[place] = phi
+            self._play_block(block)
+            at_end[block] = self._state
+        for phi in phis:
+            states = [at_end[before] for before in phi.block.predecessors] + [{}] * (not phi.block.order)
+            phi.operands = [state.get(phi.detail) or self._leaf(Op.ARGUMENT, phi.detail) for state in states]
+
+    def _written(self, block: Block) -> set[int]:
+        changed = signature(self.function.module, block.callee).writes if block.callee else 0
+        for instruction in block.instructions:
+            changed |= instruction.writes
+            if instruction.address in self.slots and instruction.memory[0].writes:
+                changed |= 1 << self.slots[instruction.address]
+        changed |= bool(changed & registers.FLAGS) << registers.FIRST_FLAG
+        return set(registers.members(changed & (_ONE_FLAG | ~registers.ALL)))
+
+    def _play_block(self, block: Block) -> None:
+        decider = None
+        for instruction in block.instructions:
+            self._address = instruction.address
+            decider = semantics.execute(instruction, self)
+        if block.callee:
+            state = dict(self._state)
+            decider = self._call(block, signature(self.function.module, block.callee), decider)
+            if not block.calls:
+                self._state = state
+        elif block.last.flow is Flow.RETURN:
+            self._doubtful += ((None, self.read(register)) for register in registers.members(registers.RETURNED))
+        if decider and len(block.following) > 1:
+            self.conditions[block] = self.make(Op.BRANCH, decider)
+
+    def _call(self, block: Block, callee: Signature, target: Value | None) -> Value:
+        assert block.callee
+        known = library_call(block.callee.symbol if block.callee.imported else "")
+        passed = callee.reads | (self._prepared() & callee.may_read if callee.opaque else 0)
+        arguments = [self.read(register) for register in registers.members(passed)]
+        pure = known.effect is Effect.MATH and not known.buffers
+        op = _EXTREMES.get(known.math, Op.OTHER) if pure else Op.CALL
+        arguments += [target] if target and not pure else []
+        call = self.make(
+            op, *arguments, detail=None if op in _EXTREMES.values() else block.callee, mask=1, floating=True
+        )
+        if op not in _EXTREMES.values():
+            self._doubtful += ((call, self.read(register)) for register in registers.members(callee.may_read & ~passed))
+        for register in registers.members(callee.writes & _ONE_FLAG):
+            if not registers.RETURNED >> register & 1:
+                self._state[register] = self.undefined
+            elif pure:
+                self._state[register] = call if register in (registers.RAX, *FLOAT_ARGUMENTS[:1]) else self.undefined
+            else:
+                self._state[register] = self.make(Op.RESULT, call, detail=register)
+        call.intended = pure
+        return call
+
+    def _prepared(self) -> int:
+        """The leading argument registers that were set since the last call and the last loop header."""
+        prepared = 0
+        for family in (INTEGER_ARGUMENTS, FLOAT_ARGUMENTS):
+            for register in family:
+                if not self.read(register).intended:
+                    break
+                prepared |= 1 << register
+        return prepared
+
+    # Needed bytes
+
+    def _find_needed(self) -> None:
+        """Compilers leave no dead code. So whatever is computed is needed, and a value that no instruction reads must be
+        an argument or a result."""
+        for value in self.values:
+            if value.op in EFFECTS or value.intended:
+                _spread(_needs(value, value.mask & -value.mask if value.op is Op.MERGE else 1))
+        unread = {value for value in self.values if value.intended and not value.needed}
+        phis = [value for value in self.values if value.op is Op.PHI]
+        while more := [phi for phi in phis if phi not in unread and not unread.isdisjoint(phi.operands)]:
+            unread.update(more)
+        for call, value in self._doubtful:
+            if value in unread:
+                (call.operands if call else self.results).append(value)
+                _spread([(value, 1)])
+        for value in self.values:
+            if value.op in EFFECTS or value.intended:
+                value.needed |= value.mask & -value.mask if value.op is Op.MERGE else 1
+
+
+def _cycles_through(loop: Loop) -> Loop:
+    """A loop inside an irreducible one may be reached before the blocks that lead to it."""
+    while loop.parent and len(loop.parent.entries) > 1:
+        loop = loop.parent
+    return loop
+
+
+def _needs(value: Value, needed: int) -> Iterator[tuple[Value, int]]:
+    """The bytes of each operand that go into these bytes of a value."""
+    if value.op is Op.MERGE:
+        yield value.operands[0], needed & ~value.mask
+        yield value.operands[1], needed & value.mask
+    elif value.op in (Op.LOAD, Op.STORE):
+        yield value.operands[0], low_bytes(8)
+        yield from ((operand, value.mask) for operand in value.operands[1:])
+    else:
+        wanted = needed & value.mask if value.lanewise else value.mask
+        yield from ((operand, wanted) for operand in value.operands)
+
+
+def _spread(needs: Iterable[tuple[Value, int]]) -> None:
+    pending = list(needs)
+    while pending:
+        value, needed = pending.pop()
+        if more := needed & ~value.needed:
+            first, value.needed = not value.needed, value.needed | more
+            if first or value.lanewise or value.op is Op.MERGE:
+                pending += _needs(value, more)
