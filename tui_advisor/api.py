@@ -53,7 +53,7 @@ class Results(Profile):
 
         rows = table_rows(self, kind, self._request(kind, settings, request))
         columns = dict.fromkeys(key for row in rows for key in row)
-        # pandas.array keeps whole numbers whole beside missing values, where a DataFrame of rows would make them floats.
+        # pandas.array keeps whole numbers whole beside missing values; a DataFrame of rows would make them floats.
         return pandas.DataFrame({key: pandas.array([row.get(key) for row in rows]) for key in columns})
 
     def report(

@@ -19,6 +19,7 @@ COMMANDS = {
     "collect": "run one analysis",
     "report": "print a result as text, JSON, CSV or HTML",
     "snapshot": "pack a result into one read-only file",
+    "compare": "two results, loop by loop",
     "results": "list a project's results",
     "mark": "choose the loops for deeper analysis",
     "doctor": "say what works on this machine, and how to mend the rest",

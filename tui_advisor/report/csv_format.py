@@ -77,15 +77,19 @@ def _cell(value: Any) -> Any:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def as_csv(profile: Profile, kind: str | None, request: Request) -> str:
-    rows = table_rows(profile, kind or "summary", request)
-    if kind == "survey":
-        rows = [dict(_as_advisor(profile, row, request.all_columns)) for row in rows]
+def csv_text(rows: list[Row]) -> str:
     stream = io.StringIO()
     columns = dict.fromkeys(key for row in rows for key in row)
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerows([columns, *([_cell(row.get(key)) for key in columns] for row in rows)] if rows else [])
     return stream.getvalue()
+
+
+def as_csv(profile: Profile, kind: str | None, request: Request) -> str:
+    rows = table_rows(profile, kind or "summary", request)
+    if kind == "survey":
+        rows = [dict(_as_advisor(profile, row, request.all_columns)) for row in rows]
+    return csv_text(rows)
 
 
 def as_xml(profile: Profile, kind: str | None, request: Request) -> str:

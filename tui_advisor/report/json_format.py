@@ -42,7 +42,7 @@ def document(profile: Profile, kind: str | None, request: Request) -> dict[str, 
     return result
 
 
-def as_json(profile: Profile, kind: str | None, request: Request) -> str:
+def json_text(report: dict[str, Any]) -> str:
     """One line for each top-level key and each row of a list: readable, greppable, and written by the C encoder."""
 
     def encode(value: Any) -> str:
@@ -50,5 +50,9 @@ def as_json(profile: Profile, kind: str | None, request: Request) -> str:
             return "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]"
         return json.dumps(value)
 
-    items = (f" {json.dumps(key)}: {encode(value)}" for key, value in document(profile, kind, request).items())
+    items = (f" {json.dumps(key)}: {encode(value)}" for key, value in report.items())
     return "{\n" + ",\n".join(items) + "\n}\n"
+
+
+def as_json(profile: Profile, kind: str | None, request: Request) -> str:
+    return json_text(document(profile, kind, request))
