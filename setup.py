@@ -8,13 +8,17 @@ from setuptools.command.build_ext import build_ext
 
 AGENT = Path("tui_advisor/collect/agent")
 FLAGS = ["-std=gnu11", "-O2", "-g0", "-Wall", "-Wextra", "-D_GNU_SOURCE", "-fvisibility=hidden"]
+# Bound at once, since signal handlers must not enter the loader. Before glibc 2.34, threads are a library apart.
+LINK_FLAGS = ["-Wl,-z,now", "-Wl,--no-as-needed", "-l:libpthread.so.0", "-l:libdl.so.2"]
 
 
 def library(name, folders, flags=()):
     def files(pattern):
         return sorted(str(path) for folder in folders for path in Path(folder).glob(pattern))
 
-    return Extension(name, files("*.c"), depends=files("*.h"), extra_compile_args=[*FLAGS, *flags])
+    return Extension(
+        name, files("*.c"), depends=files("*.h"), extra_compile_args=[*FLAGS, *flags], extra_link_args=LINK_FLAGS
+    )
 
 
 def agent(name, shared=("common",), flags=()):
@@ -28,7 +32,11 @@ class BuildLibraries(build_ext):
 
 LIBRARIES = [
     library("tui_advisor.devices.libroofs", ["tui_advisor/devices/kernels"], ["-pthread"]),
-    agent("survey"),
+    agent("survey", ("common", "stacks")),
+    agent("counts", ("common", "loader")),
+    # The tracer runs between two instructions of the program, and keeps only the general registers and the flags.
+    agent("trace", ("common", "loader"), ["-mgeneral-regs-only", "-fno-builtin"]),
+    agent("gpu", ("common", "stacks")),
 ]
 
 setup(ext_modules=LIBRARIES if platform.machine() == "x86_64" else [], cmdclass={"build_ext": BuildLibraries})

@@ -5,7 +5,7 @@ import mmap
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,9 @@ class Module:
         except (OSError, ValueError, ELFError) as error:
             raise AdvisorError(f"{path} cannot be read as an ELF file: {error}.") from error
         self.loads = [segment for segment in self.segments if segment.p_type == "PT_LOAD"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return shared_module, (self.path, self.symbols_path)
 
     @cached_property
     def build_id(self) -> str | None:
@@ -174,6 +177,17 @@ class Module:
     def _function_symbols(self) -> tuple[list[int], "_Symbols"]:
         table = self._symbols.defined(_STT_FUNC)
         return table.rows["value"].tolist(), table
+
+
+def shared_module(path: Path | str, symbols_path: Path | str | None = None) -> Module:
+    """The same Module for as long as the file is unchanged, so that its functions are decoded once."""
+    status = Path(path).stat() if Path(path).exists() else None
+    return _opened(Path(path), symbols_path and Path(symbols_path), status and (status.st_ino, status.st_mtime_ns))
+
+
+@lru_cache(256)
+def _opened(path: Path, symbols_path: Path | None, _version: object) -> Module:
+    return Module(path, symbols_path)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Decoded instructions: where they go, and which registers and memory they use."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -39,6 +40,8 @@ _SPECIAL_FLOWS = {
 }
 _READS = {OpAccess.READ, OpAccess.COND_READ, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
 _WRITES = {OpAccess.WRITE, OpAccess.COND_WRITE, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
+_MASKED = {Mnemonic.VMASKMOVPS, Mnemonic.VMASKMOVPD, Mnemonic.VPMASKMOVD, Mnemonic.VPMASKMOVQ}
+_REARRANGES = re.compile("perm|shuf|unpck|align|pack|expand|dup")
 _INFO = iced.InstructionInfoFactory()
 _FORMATTER = iced.Formatter(iced.FormatterSyntax.INTEL)
 _FORMATTER.hex_prefix, _FORMATTER.hex_suffix, _FORMATTER.uppercase_hex = "0x", "", False
@@ -90,6 +93,32 @@ class Instruction:
     @property
     def is_system_call(self) -> bool:
         return self.raw.mnemonic == Mnemonic.SYSCALL
+
+    @property
+    def repeat_count(self) -> int | None:
+        """The register that says how many elements a repeated string instruction moves."""
+        return registers.RCX if self.raw.is_string_instruction and self.raw.has_rep_prefix else None
+
+    @property
+    def lane_mask(self) -> int | None:
+        """The mask register, or for AVX2's masked moves and gathers the vector register, that chooses its lanes."""
+        raw = self.raw
+        if raw.op_mask != Register.NONE:
+            return NUMBER[raw.op_mask]
+        return (
+            NUMBER[raw.op2_register] if raw.is_vsib else NUMBER[raw.op1_register] if raw.mnemonic in _MASKED else None
+        )
+
+    def masks_memory(self, lanes: int) -> bool:
+        """Whether each of `lanes` bits of its `lane_mask` stands for one element in memory, unlike in a shuffle."""
+        raw = self.raw
+        one_each = not raw.is_broadcast and iced.MemorySizeExt.element_count(raw.memory_size) == lanes
+        return one_each and (raw.op0_kind == OpKind.MEMORY or not _REARRANGES.search(self.text))
+
+    @property
+    def index_size(self) -> int:
+        """The bytes in each index of a gather or scatter; else 0."""
+        return 8 if self.raw.is_vsib64 else 4 if self.raw.is_vsib32 else 0
 
     @property
     def pointer_slot(self) -> int:

@@ -1,0 +1,240 @@
+/* Works out a block's addresses from the registers it captured, and keeps each access's steps, objects and flows. */
+#include "tracer.h"
+
+enum { GLANCED_BYTES = 256 }; /* of a long copy, outside windows */
+
+static void take_step(struct step *step, const struct level *level, uintptr_t address) {
+  word trips = level->trip - step->last_trip, moved = address - step->first;
+  if (trips <= 0)
+    return;
+  if (step->votes && moved == step->step * trips) {
+    step->agreeing++;
+    step->votes++;
+  } else if (step->votes > 1 || moved % trips) {
+    step->differing++;
+    step->votes -= step->votes > 1;
+  } else { /* majority vote: a new candidate takes over */
+    step->differing += step->agreeing;
+    step->step = moved / trips;
+    step->agreeing = step->votes = 1;
+  }
+}
+
+static void note_steps(struct tracer *tracer, struct access *access, uintptr_t address) {
+  struct step *steps = ROW(tracer, STEPS, step, access->first_step);
+  int level = levels_since(tracer, access->time);
+  if (level && access->time < tracer->levels[level - 1].trip_time) {
+    level--;
+    take_step(&steps[level], &tracer->levels[level], address);
+  }
+  for (; level < tracer->depth; level++) {
+    steps[level].first = address;
+    steps[level].last_trip = tracer->levels[level].trip;
+    steps[level].last_entry = tracer->levels[level].entry_time;
+  }
+  access->time = tracer->clock;
+  access->last = address;
+}
+
+static void sample_address(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address) {
+  if (access->samples % SAMPLE_RUN == 0) {
+    if (access->samples == SAMPLE_RUN * SAMPLE_RUNS || access->sampled_window == tracer->windows)
+      return;
+    const struct step *inner = ROW(tracer, STEPS, step, access->first_step + tracer->depth - 1);
+    const struct step *outer = tracer->depth > 1 ? inner - 1 : inner;
+    if (!site->index_size && inner->differing <= 4 + inner->agreeing / 8 && outer->differing <= 4 + outer->agreeing / 8)
+      return;
+  }
+  const struct level *level = &tracer->levels[tracer->depth - 1];
+  word row = table_add(&tracer->tables[ADDRESS_SAMPLES], 1);
+  if (row >= 0)
+    *ROW(tracer, ADDRESS_SAMPLES, address_sample, row) = (struct address_sample){
+        access - ROW(tracer, ACCESSES, access, 0), address, level->trip, tracer->depth > 1 ? level[-1].trip : 0};
+  access->samples++;
+  access->sampled_window = tracer->windows;
+}
+
+/* A function's frame is one object, whose offsets count down from the stack pointer at its entry. */
+static struct extent stack_frame_at(struct tracer *tracer, uintptr_t address) {
+  const struct frame *frame = &tracer->frames[tracer->frame_count - 1];
+  while (frame->entry_sp < address && frame > tracer->frames + 1)
+    frame--;
+  word *object = &tracer->block_states[frame->function].stack_object;
+  if (!*object)
+    *object = object_create(OBJECT_STACK, plan.blocks[frame->function].address);
+  return (struct extent){frame->entry_sp, 0, *object};
+}
+
+static void find_object(struct tracer *tracer, struct access *access, uintptr_t address) {
+  access->generation = object_generation;
+  bool on_stack = address >= tracer->sp - 4096 && address < tracer->frames[1].entry_sp;
+  struct extent extent = on_stack ? stack_frame_at(tracer, address) : object_at(address);
+  access->low = extent.low;
+  access->high = extent.high;
+  if (extent.object == access->last_object)
+    return;
+  word row = access - ROW(tracer, ACCESSES, access, 0);
+  bool fresh;
+  access->touch = find_row(tracer, TOUCHES, mix(row, extent.object << 32), &fresh);
+  access->last_object = access->touch < 0 ? -1 : extent.object;
+  access->flow_time = -1;
+  if (fresh)
+    *ROW(tracer, TOUCHES, touch, access->touch) = (struct touch){row, extent.object, INT64_MAX, INT64_MIN, 0};
+}
+
+static void note_flow(struct tracer *tracer, const struct access *access, const struct object_state *state) {
+  int at = tracer->frame_count - 1, level = tracer->depth - 1;
+  for (; at && tracer->frames[at].entry_time > state->write_time; at--)
+    level -= tracer->frames[at].loop >= 0;
+  const struct frame *common = &tracer->frames[at];
+  struct flow wanted = {access->last_object, state->writer - 1, access->context, access->write, common->context, .time = -1};
+  uint64_t key = mix(mix(mix(wanted.object, wanted.writer << 32), wanted.toucher * 2 + wanted.write), wanted.common);
+  bool fresh;
+  word row = find_row(tracer, FLOWS, key, &fresh);
+  if (row < 0)
+    return;
+  struct flow *flow = ROW(tracer, FLOWS, flow, row);
+  if (fresh)
+    *flow = wanted;
+  moment time = common->loop >= 0 ? tracer->levels[level].trip_time : common->entry_time;
+  flow->count += flow->time != time;
+  flow->time = time;
+}
+
+static void note_touch(struct tracer *tracer, struct access *access, uintptr_t address, size_t size) {
+  if (address < (uintptr_t)access->low || address >= (uintptr_t)access->high || access->generation != object_generation)
+    find_object(tracer, access, address);
+  if (access->last_object < 0)
+    return;
+  struct touch *touch = ROW(tracer, TOUCHES, touch, access->touch);
+  word offset = access->last_object ? address - access->low : address, end = offset + size;
+  touch->low = offset < touch->low ? offset : touch->low;
+  touch->high = end > touch->high ? end : touch->high;
+  touch->seen++;
+
+  struct object_state *state = &tracer->object_states[access->last_object];
+  word births = OBJECT(access->last_object)->births;
+  if (state->births != births) {
+    *state = (struct object_state){.births = births};
+    access->flow_time = -1;
+  }
+  if (state->writer != access->context + 1 && access->flow_time != state->write_time) {
+    access->flow_time = state->write_time;
+    note_flow(tracer, access, state);
+  }
+}
+
+static void note_bytes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size) {
+  if (!site->frame_slot) {
+    note_touch(tracer, access, address, size);
+    if (tracer->window_level >= 0 && CONTEXT(tracer, access->context)->depth == tracer->depth)
+      sample_address(tracer, access, site, address);
+  }
+  size_t most = tracer->window_level < 0 ? GLANCED_BYTES : 16 * (size_t)(tracer->window_limit - tracer->window_start);
+  if (size > most) {
+    size = most;
+    note_gap(tracer, tracer->depth);
+  }
+  /* Outside all loops no two trips can meet, but a read still shows that what a loop left is used. */
+  if (tracer->depth || !site->write)
+    shadow_access(tracer, access, site, address, size);
+  if (site->write && !site->frame_slot && access->last_object >= 0) {
+    tracer->object_states[access->last_object].writer = access->context + 1;
+    tracer->object_states[access->last_object].write_time = tracer->clock;
+  }
+}
+
+static bool is_active(const word *captures, const struct site *site, int lane) {
+  if (site->mask < 0)
+    return true;
+  if (site->mask_in_vector)
+    return ((const int8_t *)&captures[site->mask])[(lane + 1) * site->size - 1] < 0;
+  return captures[site->mask] >> lane & 1;
+}
+
+static void note_access(struct tracer *tracer, struct access *access, const struct site *site, bool stepping) {
+  const word *captures = tracer->area->captures;
+  uintptr_t address = site->displacement + plan.biases[site->module];
+  if (site->base >= 0)
+    address += captures[site->base];
+  if (site->index >= 0 && !site->index_size)
+    address += captures[site->index] * site->scale;
+  if (site->thread_local)
+    address += tracer->thread_pointer;
+  access->seen++;
+  tracer->work++;
+  if (site->lanes == 1 && site->mask < 0) {
+    if (site->length >= 0)
+      access->size = site->size * captures[site->length] * (site->length_factor < 0 ? 1 : captures[site->length_factor]);
+    if (stepping)
+      note_steps(tracer, access, address);
+    if (access->size > 0)
+      note_bytes(tracer, access, site, address, access->size);
+    return;
+  }
+  for (int lane = 0; lane < site->lanes; lane++) {
+    const void *indices = &captures[site->index];
+    word offset = site->index_size == 8   ? ((const int64_t *)indices)[lane] * site->scale
+                  : site->index_size == 4 ? ((const int32_t *)indices)[lane] * site->scale
+                                          : lane * site->size;
+    if (stepping && !lane)
+      note_steps(tracer, access, address + offset);
+    if (is_active(captures, site, lane)) {
+      tracer->work++;
+      note_bytes(tracer, access, site, address + offset, site->size);
+    }
+  }
+}
+
+static word add_accesses(struct tracer *tracer, const struct block *block, word context) {
+  word depth = CONTEXT(tracer, context)->depth;
+  word step = table_add(&tracer->tables[STEPS], block->sites * depth);
+  word first = step < 0 ? -1 : table_add(&tracer->tables[ACCESSES], block->sites);
+  for (word n = 0; first >= 0 && n < block->sites; n++, step += depth) {
+    const struct site *site = &plan.sites[block->first_site + n];
+    *ROW(tracer, ACCESSES, access, first + n) = (struct access){
+        context, site->instruction, site->write, site->index_size ? site->size : site->size * site->lanes,
+        .last_object = -1, .first_step = step, .conflict = -1};
+    for (word at = context; at; at = CONTEXT(tracer, at)->parent)
+      if (CONTEXT(tracer, at)->is_loop)
+        *ROW(tracer, STEPS, step, step + CONTEXT(tracer, at)->depth - 1) = (struct step){first + n, at, .votes = 0};
+  }
+  return first;
+}
+
+/* The first of the block's accesses in this context, or -1 if there is no room for them. */
+static word visit(struct tracer *tracer, const struct block *block, word context) {
+  struct block_state *state = &tracer->block_states[block - plan.blocks];
+  if (state->context != context + 1) {
+    bool fresh;
+    word row = find_row(tracer, VISITS, mix(context, (block - plan.blocks) << 32), &fresh);
+    if (row < 0)
+      return -1;
+    struct visit *found = ROW(tracer, VISITS, visit, row);
+    if (fresh)
+      *found = (struct visit){context, block->address, .first_access = add_accesses(tracer, block, context)};
+    state->context = context + 1;
+    state->first_access = found->first_access;
+  }
+  return state->first_access;
+}
+
+void finish_block(struct tracer *tracer) {
+  const struct block *block = tracer->pending;
+  if (!block)
+    return;
+  tracer->pending = NULL;
+  tracer->work++;
+  struct frame *frame = &tracer->frames[tracer->frame_count - 1];
+  if (block->call)
+    frame->site = block->call;
+  word first = agent_paused || tracer->exhausted ? -1 : visit(tracer, block, frame->context);
+  if (first < 0) {
+    tracer->exhausted |= !agent_paused;
+    note_gap(tracer, tracer->depth);
+    return;
+  }
+  bool stepping = CONTEXT(tracer, frame->context)->depth == tracer->depth; /* not so in folded recursion */
+  for (word n = 0; n < block->sites; n++)
+    note_access(tracer, ROW(tracer, ACCESSES, access, first + n), &plan.sites[block->first_site + n], stepping);
+}

@@ -1,0 +1,233 @@
+/* Keeps the stack of calls and loops. It is inferred from the blocks that arrive and from the stack pointer, so that
+   exceptions, longjmp and tail calls need no events of their own. */
+#include "tracer.h"
+
+static struct frame *top(struct tracer *tracer) { return &tracer->frames[tracer->frame_count - 1]; }
+
+void note_gap(struct tracer *tracer, int levels) {
+  for (struct level *level = tracer->levels; level < tracer->levels + levels; level++) {
+    level->gap_in_trip = level->gap_in_entry = true;
+    level->clean_since = NEVER;
+  }
+}
+
+static void push(struct tracer *tracer, word context, word function, word loop, uintptr_t entry_sp) {
+  tracer->frames[tracer->frame_count++] = (struct frame){context, function, loop, entry_sp, ++tracer->clock, 0};
+}
+
+static word child_context(struct tracer *tracer, word address, word site, const struct loop *loop) {
+  word parent = top(tracer)->context;
+  bool fresh;
+  word row = find_row(tracer, CONTEXTS, mix(mix(parent, address), site * 2 + !!loop), &fresh);
+  if (fresh) {
+    struct context *context = CONTEXT(tracer, row);
+    *context = (struct context){parent, address, site, !!loop, .depth = CONTEXT(tracer, parent)->depth + !!loop};
+    if (loop)
+      grant_first_window(tracer, context, loop);
+  }
+  return row < 0 ? 0 : row;
+}
+
+static void begin_trip(struct tracer *tracer, struct level *level) {
+  struct context *context = CONTEXT(tracer, level->context);
+  context->followed++;
+  context->pairs += level->followed && level->trip == level->previous_trip + 1;
+  level->previous_time = level->trip_time;
+  level->trip_time = ++tracer->clock;
+  level->gap_in_trip = false;
+  if (level->clean_since == NEVER)
+    level->clean_since = level->trip_time;
+  level->history[level->followed++ % HISTORY] = (struct past_trip){level->trip_time, level->trip};
+  level->work_at_trip = tracer->work - tracer->window_work;
+  uint32_t bit = 1u << (level - tracer->levels);
+  tracer->after_whole = level->previous_whole ? tracer->after_whole | bit : tracer->after_whole & ~bit;
+}
+
+static void end_trip(struct tracer *tracer, struct level *level) {
+  struct context *context = CONTEXT(tracer, level->context);
+  context->whole += !level->gap_in_trip;
+  context->whole_pairs += !level->gap_in_trip && level->previous_whole;
+  level->previous_whole = !level->gap_in_trip;
+  level->previous_trip = level->trip;
+}
+
+/* A partial entry is one that was joined after its start. */
+static void enter_loop(struct tracer *tracer, const struct block *block, word number, uintptr_t sp, bool partial) {
+  const struct loop *loop = &plan.loops[number];
+  push(tracer, child_context(tracer, loop->header, 0, loop), block->function, number, top(tracer)->entry_sp);
+  struct level *level = &tracer->levels[tracer->depth++];
+  *level = (struct level){.entry_time = tracer->clock, .clean_since = NEVER, .partial = partial,
+                          .stack_floor = sp - block->red_zone, .context = top(tracer)->context,
+                          .frame = tracer->frame_count - 1, .loop = loop, .history = level->history};
+  struct context *context = CONTEXT(tracer, level->context);
+  context->entries += !partial;
+  context->entry_time = level->entry_time;
+  if (partial) {
+    begin_trip(tracer, level);
+    note_gap(tracer, tracer->depth);
+  }
+}
+
+static void sample_trips(struct tracer *tracer, struct context *context, const struct level *level) {
+  if (tracer->window_level < 0 || tracer->depth < 2 || context->samples == SAMPLE_RUN * SAMPLE_RUNS)
+    return;
+  if (context->samples % SAMPLE_RUN == 0 && context->sampled_window == tracer->windows)
+    return;
+  word row = table_add(&tracer->tables[TRIP_SAMPLES], 1);
+  if (row >= 0)
+    *ROW(tracer, TRIP_SAMPLES, trip_sample, row) = (struct trip_sample){level->context, level->trip + 1, level[-1].trip};
+  context->samples++;
+  context->sampled_window = tracer->windows;
+}
+
+static void leave_loop(struct tracer *tracer) {
+  struct level *level = &tracer->levels[tracer->depth - 1];
+  struct context *context = CONTEXT(tracer, level->context);
+  /* A loop that tests at its top ends with a trip that does nothing. */
+  context->before_last_trip = level->previous_whole && !level->gap_in_trip ? level->previous_time : 0;
+  end_trip(tracer, level);
+  if (!level->partial) {
+    word trips = level->trip + 1;
+    context->trips += trips;
+    context->whole_entries += !level->gap_in_entry;
+    context->least_trips = context->most_trips && context->least_trips < trips ? context->least_trips : trips;
+    context->most_trips = context->most_trips > trips ? context->most_trips : trips;
+    sample_trips(tracer, context, level);
+  }
+  if (tracer->window_level == tracer->depth - 1)
+    end_window(tracer);
+  tracer->after_whole &= ~(1u << --tracer->depth);
+}
+
+static void pop(struct tracer *tracer) {
+  if (top(tracer)->loop >= 0)
+    leave_loop(tracer);
+  if (--tracer->frame_count <= tracer->recursion_frame)
+    tracer->recursion_frame = 0;
+  tracer->clock++;
+}
+
+/* The thread is back from running free: at the loop's header if the countdown ran out, else anywhere in or past it. */
+static bool end_skip(struct tracer *tracer) {
+  struct level *level = &tracer->levels[tracer->depth - 1];
+  word left = tracer->area->countdown, done = left >= 0 && left <= tracer->skipped ? tracer->skipped - left : 0;
+  CONTEXT(tracer, level->context)->credit += (done * (__int128)level->loop->earned) >> 10;
+  level->trip += done;
+  tracer->skipped = 0;
+  return !left;
+}
+
+void leave_all_frames(struct tracer *tracer) {
+  if (tracer->skipped)
+    end_skip(tracer);
+  finish_block(tracer);
+  while (tracer->frame_count > 1)
+    pop(tracer);
+}
+
+static void enter_call(struct tracer *tracer, const struct block *block, uintptr_t entry_sp) {
+  word context = -1;
+  for (const struct frame *frame = tracer->frames + 1; context < 0 && frame <= top(tracer); frame++)
+    if (frame->function == block->function)
+      context = frame->context; /* recursion is folded */
+  if (context < 0)
+    context = child_context(tracer, plan.blocks[block->function].address, top(tracer)->site, NULL);
+  CONTEXT(tracer, context)->entries++;
+  push(tracer, context, block->function, -1, entry_sp);
+}
+
+static bool is_under_way(struct tracer *tracer, word function, uintptr_t sp) {
+  const struct frame *frame = top(tracer);
+  while (frame->entry_sp < sp)
+    frame--;
+  return frame->function == function;
+}
+
+static bool encloses(word outer, word loop) {
+  while (loop >= 0 && plan.loops[loop].depth > plan.loops[outer].depth)
+    loop = plan.loops[loop].parent;
+  return loop == outer;
+}
+
+static void join_loops(struct tracer *tracer, const struct block *block, word loop, uintptr_t sp) {
+  if (loop != top(tracer)->loop) {
+    join_loops(tracer, block, plan.loops[loop].parent, sp);
+    enter_loop(tracer, block, loop, sp, true);
+  }
+}
+
+static bool start_trip(struct tracer *tracer, bool resumed) {
+  struct level *level = &tracer->levels[tracer->depth - 1];
+  word trips = trips_to_skip(tracer, resumed);
+  if (!trips) {
+    begin_trip(tracer, level);
+    return true;
+  }
+  note_gap(tracer, tracer->depth - 1);
+  level->gap_in_trip = level->gap_in_entry = true; /* but missing whole trips makes no finding in the others doubtful */
+  level->previous_whole = false;
+  tracer->area->countdown = tracer->skipped = trips;
+  return false;
+}
+
+static bool follow_entry(struct tracer *tracer, const struct block *block, uintptr_t sp) {
+  while (top(tracer)->entry_sp <= sp)
+    pop(tracer);
+  if (tracer->frame_count + block->nest >= MOST_FRAMES || tracer->depth + block->nest > MOST_LEVELS ||
+      !follows_call(tracer, block)) {
+    note_gap(tracer, tracer->depth);
+    return false;
+  }
+  enter_call(tracer, block, sp);
+  return true;
+}
+
+bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp) {
+  if (block->kind == BLOCK_RETURN && !is_under_way(tracer, block->function, sp))
+    return false;
+  tracer->area->armed = false;
+  tracer->sp = sp < tracer->sp ? sp : tracer->sp;
+  finish_block(tracer);
+  tracer->sp = sp;
+  if (block->kind == BLOCK_RETURN)
+    return true;
+  bool was_skipping = tracer->skipped, ran_out = was_skipping && end_skip(tracer);
+  const struct level *skipper = &tracer->levels[tracer->depth - 1];
+  moment skipper_entry = was_skipping ? skipper->entry_time : 0;
+  if (block->kind == BLOCK_ENTRY)
+    return follow_entry(tracer, block, sp);
+
+  while (top(tracer)->entry_sp < sp)
+    pop(tracer);
+  if (top(tracer)->function != block->function) { /* another stack, as of a coroutine: start afresh */
+    note_gap(tracer, tracer->depth);
+    leave_all_frames(tracer);
+    enter_call(tracer, block, sp + 4096);
+  }
+  while (top(tracer)->loop >= 0 && !encloses(top(tracer)->loop, block->loop))
+    pop(tracer);
+
+  struct level *level = &tracer->levels[tracer->depth - 1];
+  bool resumed = was_skipping && tracer->depth && level == skipper && level->entry_time == skipper_entry;
+  if (resumed && !ran_out) { /* it stopped at a rare block, part of the way through a trip */
+    begin_trip(tracer, level);
+    note_gap(tracer, tracer->depth);
+  }
+  word number = block - plan.blocks;
+  tracer->area->visits[number] += was_skipping && tracer->area->visits[number] < UINT8_MAX;
+  if (block->kind != BLOCK_HEADER)
+    join_loops(tracer, block, block->loop, sp);
+  else {
+    if (top(tracer)->loop != block->loop) {
+      join_loops(tracer, block, plan.loops[block->loop].parent, sp);
+      enter_loop(tracer, block, block->loop, sp, false);
+    } else if (!(resumed && ran_out)) {
+      end_trip(tracer, level);
+      level->trip++;
+    }
+    if (!start_trip(tracer, resumed))
+      return false;
+  }
+  tracer->pending = block;
+  return true;
+}

@@ -1,0 +1,273 @@
+/* Shadow memory: who last wrote and read each byte, and which trips of which loops met there.
+
+   Bit n of a cell's masks speaks of the loop at level n, and holds for as long as that loop stays entered. */
+#include "tracer.h"
+#include <sys/mman.h>
+
+enum { CHUNK_BITS = 7, PAGE_BITS = 12, CHUNKS = 1 << (PAGE_BITS - CHUNK_BITS), COARSEST = 4 };
+enum { DIRECTORY_BITS = 18, MOST_PAGES = 1 << (DIRECTORY_BITS - 1), CHUNK_WORK = 4 };
+
+struct cell {
+  moment written, read; /* `read` is since the last write */
+  uint32_t writer, reader; /* sites */
+  uint32_t overwrite;      /* a conflict, plus one, that counts if this value is read after its loop */
+  uint16_t read_earlier;   /* an earlier trip than that of `read` has read this value too */
+  uint16_t exposed;        /* the entry's first access here was a read */
+  uint16_t used;           /* the entry read what it wrote here */
+  uint16_t summed;         /* holds part of a reduction */
+  uint16_t missed;         /* some trip did not write here */
+  uint16_t unused;
+};
+
+/* A chunk has as few cells as its accesses allow. Its reference is its first cell times 8, plus log2 of their size. */
+struct page {
+  uintptr_t number;
+  uint32_t chunks[CHUNKS];
+};
+
+struct shadow {
+  struct cell *cells;
+  size_t cell_count, most_cells, page_count;
+  struct page *recent[64];
+  uint32_t directory[1 << DIRECTORY_BITS];
+  struct page pages[MOST_PAGES];
+};
+
+struct shadow *shadow_create(size_t cells) {
+  struct shadow *shadow = reserve(sizeof *shadow);
+  if (!shadow || !(shadow->cells = reserve(cells * sizeof(struct cell))))
+    return NULL;
+  madvise(shadow->cells, cells * sizeof(struct cell), MADV_HUGEPAGE);
+  shadow->most_cells = cells;
+  shadow->cell_count = shadow->page_count = 1;
+  return shadow;
+}
+
+/* libc's memset would change the program's vector registers. */
+static void zero(void *memory, size_t bytes) {
+  for (volatile uint64_t *at = memory, *end = at + bytes / 8; at < end; at++)
+    *at = 0;
+}
+
+static struct page *page_of(struct shadow *shadow, uintptr_t address, bool create) {
+  uintptr_t number = address >> PAGE_BITS;
+  uint64_t hash = number * 0x9e3779b97f4a7c15u;
+  struct page **recent = &shadow->recent[hash >> 58];
+  if (*recent && (*recent)->number == number)
+    return *recent;
+  size_t at = hash >> (64 - DIRECTORY_BITS);
+  while (shadow->directory[at] && shadow->pages[shadow->directory[at]].number != number)
+    at = (at + 1) % (1 << DIRECTORY_BITS);
+  if (!shadow->directory[at]) {
+    if (!create)
+      return NULL;
+    struct page *page = &shadow->pages[shadow->directory[at] = shadow->page_count++];
+    zero(page, sizeof *page);
+    page->number = number;
+  }
+  return *recent = &shadow->pages[shadow->directory[at]];
+}
+
+/* The cell of `address`, in a chunk whose cells are no larger than 1 << *bits, which is set to their size. */
+static struct cell *cell_of(struct tracer *tracer, uintptr_t address, int *bits) {
+  struct shadow *shadow = tracer->shadow;
+  if (shadow->page_count == MOST_PAGES || shadow->cell_count + (1 << CHUNK_BITS) > shadow->most_cells) {
+    zero(shadow->directory, sizeof shadow->directory);
+    zero(shadow->recent, sizeof shadow->recent);
+    shadow->cell_count = shadow->page_count = 1;
+    note_gap(tracer, tracer->depth);
+  }
+  uint32_t *chunk = &page_of(shadow, address, true)->chunks[address >> CHUNK_BITS & (CHUNKS - 1)];
+  if (!*chunk || (int)(*chunk & 7) > *bits) {
+    struct cell *cells = &shadow->cells[shadow->cell_count];
+    size_t count = 1 << (CHUNK_BITS - *bits);
+    for (size_t n = 0; n < count; n++)
+      cells[n] = *chunk ? shadow->cells[(*chunk >> 3) + (n >> ((*chunk & 7) - *bits))] : (struct cell){0};
+    *chunk = shadow->cell_count << 3 | *bits;
+    shadow->cell_count += count;
+    tracer->work += CHUNK_WORK;
+  }
+  *bits = *chunk & 7;
+  return &shadow->cells[(*chunk >> 3) + ((address & ((1 << CHUNK_BITS) - 1)) >> *bits)];
+}
+
+void shadow_forget(struct shadow *shadow, uintptr_t address, size_t size) {
+  for (uintptr_t end = address + size; address < end;) {
+    const struct page *page = page_of(shadow, address, false);
+    uintptr_t next = (address | ((1 << (page ? CHUNK_BITS : PAGE_BITS)) - 1)) + 1;
+    uint32_t chunk = page ? page->chunks[address >> CHUNK_BITS & (CHUNKS - 1)] : 0;
+    if (chunk) {
+      size_t first = address % (1 << CHUNK_BITS) >> (chunk & 7);
+      size_t last = ((end < next ? end : next) - 1) % (1 << CHUNK_BITS) >> (chunk & 7);
+      zero(&shadow->cells[(chunk >> 3) + first], (last + 1 - first) * sizeof(struct cell));
+    }
+    address = next;
+  }
+}
+
+/* One access to one cell. */
+struct meeting {
+  struct tracer *tracer;
+  struct access *access;
+  const struct site *site;
+  uintptr_t address;
+};
+
+static word distance_since(const struct level *level, moment time) {
+  if (time >= level->previous_time && time < level->trip_time)
+    return level->trip - level->previous_trip;
+  word low = level->followed > HISTORY ? level->followed - HISTORY : 0, high = level->followed;
+  if (level->history[low % HISTORY].time > time)
+    return 0;
+  while (high - low > 1)
+    *(level->history[(low + high) / 2 % HISTORY].time <= time ? &low : &high) = (low + high) / 2;
+  return (uint32_t)(level->trip - level->history[low % HISTORY].trip);
+}
+
+/* Whether no gap could have hidden the write that would make the later access harmless. */
+static bool is_certain(const struct meeting *meeting, const struct level *level, enum conflict_kind kind, moment time) {
+  if (kind != CONFLICT_RAW && kind != CONFLICT_REDUCTION)
+    return time >= level->clean_since;
+  word object = meeting->site->frame_slot ? -1 : meeting->access->last_object;
+  return !level->gap_in_trip || (object > 0 && meeting->tracer->object_states[object].write_time < level->trip_time);
+}
+
+/* Records that an access at `time` met this one across trips of a loop. Returns the row, plus one. */
+static uint32_t conflict(const struct meeting *meeting, int number, enum conflict_kind kind, uint32_t earlier, moment time, int count) {
+  struct tracer *tracer = meeting->tracer;
+  struct access *access = meeting->access;
+  const struct level *level = &tracer->levels[number];
+  if (meeting->address < level->stack_floor && meeting->address >= tracer->sp - 4096)
+    return 0;
+  word key = level->context << 36 | (word)earlier << 4 | kind;
+  /* Overwrites are looked up afresh, so that the conflict beside them keeps its place. */
+  word row = access->conflict;
+  if (row < 0 || ROW(tracer, CONFLICTS, conflict, row)->key != key) {
+    bool fresh;
+    if ((row = find_row(tracer, CONFLICTS, mix(mix(key, 0), meeting->site - plan.sites), &fresh)) < 0)
+      return 0;
+    if (fresh)
+      *ROW(tracer, CONFLICTS, conflict, row) = (struct conflict){
+          level->context, kind, plan.sites[earlier].instruction, access->instruction, access->last_object,
+          access->last_object > 0 ? meeting->address - access->low : 0, .key = key, .level = number};
+    if (count)
+      access->conflict = row;
+  }
+  struct conflict *found = ROW(tracer, CONFLICTS, conflict, row);
+  found->count += count;
+  if (!found->certain)
+    found->certain = is_certain(meeting, level, kind, time);
+  if (found->distance != 1 && (found->count < 256 || found->count % 64 == 0)) {
+    word distance = distance_since(level, time);
+    if (distance && (!found->distance || distance < found->distance))
+      found->distance = distance;
+  }
+  return row + 1;
+}
+
+static uint32_t below(int levels) { return (1u << levels) - 1; }
+
+/* The bit of the loop that has moved on to another trip since `time`, if there is one. */
+static uint32_t carrier(const struct tracer *tracer, int levels, moment time) {
+  return levels && time < tracer->levels[levels - 1].trip_time ? 1u << (levels - 1) : 0;
+}
+
+/* Overwriting is harmless if nothing reads the result, or if every trip writes and so the last trip's value stands. */
+static void judge_overwrite(struct tracer *tracer, struct cell *cell, int levels) {
+  struct conflict *found = ROW(tracer, CONFLICTS, conflict, cell->overwrite - 1);
+  if (found->level < levels)
+    return;
+  const struct context *loop = CONTEXT(tracer, found->context);
+  found->count += cell->missed >> found->level & 1 || (cell->written >= loop->entry_time && cell->written < loop->before_last_trip);
+  cell->overwrite = 0;
+}
+
+static void read_cell(const struct meeting *meeting, struct cell *cell) {
+  struct tracer *tracer = meeting->tracer;
+  word update = meeting->site->update;
+  if (cell->written) {
+    int levels = levels_since(tracer, cell->written);
+    uint32_t carried = carrier(tracer, levels, cell->written);
+    if (carried) {
+      bool sums = update && update == plan.sites[cell->writer].update && cell->exposed & carried;
+      conflict(meeting, levels - 1, sums ? CONFLICT_REDUCTION : CONFLICT_RAW, cell->writer, cell->written, 1);
+      cell->summed |= sums ? carried : 0;
+    }
+    if (!update || update != plan.sites[cell->writer].update)
+      for (uint32_t partial = cell->summed & below(levels) & ~carried; partial; partial &= partial - 1)
+        conflict(meeting, __builtin_ctz(partial), CONFLICT_RAW, cell->writer, cell->written, 1);
+    cell->used |= below(levels);
+    if (cell->overwrite)
+      judge_overwrite(tracer, cell, levels);
+  }
+  if (!update) {
+    int levels = levels_since(tracer, cell->read);
+    cell->read_earlier = (cell->read_earlier & below(levels)) | carrier(tracer, levels, cell->read);
+    cell->read = tracer->clock;
+    cell->reader = meeting->site - plan.sites;
+  }
+}
+
+static void write_cell(const struct meeting *meeting, struct cell *cell) {
+  struct tracer *tracer = meeting->tracer;
+  word update = meeting->site->update;
+  int levels = levels_since(tracer, cell->written), read_levels = levels_since(tracer, cell->read);
+  uint32_t kept = below(levels), carried = carrier(tracer, levels, cell->written);
+  uint32_t readers = (cell->read_earlier & below(read_levels)) | carrier(tracer, read_levels, cell->read);
+  /* A read that followed a write in the same entry was either private or a flow dependence already. */
+  for (readers &= ~kept; readers; readers &= readers - 1)
+    conflict(meeting, __builtin_ctz(readers), CONFLICT_WAR, cell->reader, cell->read, 1);
+
+  uint32_t missed = (cell->missed & kept) | (tracer->after_whole & ~kept), overwrite = cell->overwrite;
+  if (overwrite && ROW(tracer, CONFLICTS, conflict, overwrite - 1)->level >= levels)
+    overwrite = 0;
+  if (carried) {
+    const struct level *level = &tracer->levels[levels - 1];
+    if (cell->written < level->previous_time)
+      missed |= tracer->after_whole & carried;
+    if (update || cell->read >= level->trip_time)
+      ; /* the read has been judged */
+    else if (cell->exposed & carried)
+      conflict(meeting, levels - 1, CONFLICT_WAR, cell->writer, cell->written, 1);
+    else if (missed & ~cell->used & carried) /* not scratch storage, so it is surely read later */
+      conflict(meeting, levels - 1, CONFLICT_WAW, cell->writer, cell->written, 1);
+    else {
+      conflict(meeting, levels - 1, CONFLICT_PRIVATE, cell->writer, cell->written, 1);
+      if (!overwrite || ROW(tracer, CONFLICTS, conflict, overwrite - 1)->level != levels - 1)
+        overwrite = conflict(meeting, levels - 1, CONFLICT_WAW, cell->writer, cell->written, 0);
+    }
+  }
+  *cell = (struct cell){
+      .written = tracer->clock, .writer = meeting->site - plan.sites, .overwrite = overwrite,
+      .exposed = (cell->exposed & kept) | (below(update ? tracer->depth : read_levels) & ~kept),
+      .used = cell->used & kept, .summed = update ? (cell->summed & kept) | (carried & cell->exposed) : 0, .missed = missed};
+}
+
+static bool same(const struct cell *one, const struct cell *other) {
+  uint64_t a[4], b[4];
+  __builtin_memcpy(a, one, sizeof a);
+  __builtin_memcpy(b, other, sizeof b);
+  return !((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]));
+}
+
+void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size) {
+  struct meeting meeting = {tracer, access, site, address};
+  int grain = __builtin_ctzl(address | size | 1 << COARSEST);
+  for (uintptr_t end = address + size; meeting.address < end;) {
+    int bits = grain;
+    struct cell *cell = cell_of(tracer, meeting.address, &bits), before = *cell;
+    uintptr_t chunk_end = (meeting.address | ((1 << CHUNK_BITS) - 1)) + 1, stop = end < chunk_end ? end : chunk_end;
+    (site->write ? write_cell : read_cell)(&meeting, cell);
+    /* The cells under a vector mostly share one history. */
+    while ((meeting.address += 1 << bits) < stop) {
+      if (same(++cell, &before))
+        *cell = cell[-1];
+      else {
+        before = *cell;
+        (site->write ? write_cell : read_cell)(&meeting, cell);
+        tracer->work++;
+      }
+    }
+    tracer->work += size > 64;
+  }
+}

@@ -1,0 +1,56 @@
+"""Shares out the work that the tracer may follow, so that the pass stays within about twice the program's own time."""
+
+from collections.abc import Collection
+
+from tui_advisor.collect.tracing.weights import LoopWeight, Weights
+
+_SECONDS_PER_WORK = 12e-9  # in the tracer; one block or access
+_EVERYTHING = 1 << 50
+_RATE = 1024  # the tracer's fixed point
+_WINDOWS = 16  # that a loop's share is spread over, where its trips are small enough
+_LONGEST_WINDOW = 20_000_000
+
+
+class Budget:
+    def __init__(self, weights: Weights, chosen: Collection[int], around: Collection[int], exhaustive: bool) -> None:
+        """Windows go to the `chosen` loops, or to all if there are none. `around` are the loops that enclose them."""
+        self.weights, self.chosen, self.around, self.exhaustive = weights, chosen, around, exhaustive
+        seconds = weights.cpu_s / weights.processes
+        # A long run needs no larger a part than a short one to show its habits.
+        self.work = (0.05 + min(0.4 * seconds, 1 + 0.1 * seconds)) / _SECONDS_PER_WORK
+        spread = sum(weights.loops[loop].work for loop in chosen if loop in weights.loops) or weights.total
+        self.share = min(self.work * weights.processes / max(spread, 1), 1)
+        # Cold loops are followed too: one of them may force a transfer or be a launch.
+        self.floor = min(max(self.work / 4 / max(len(weights.loops), 1), 4_000), 400_000)
+
+    def of_function(self, address: int) -> int:
+        if self.exhaustive and not self.chosen:
+            return _EVERYTHING
+        return int(max(self.weights.functions[address] / self.weights.processes * self.share / 4, self.floor))
+
+    def of_loop(self, header: int, depth: int) -> dict[str, int]:
+        """The budget's fields of `struct loop`."""
+        weight = self.weights.loops.get(header) or LoopWeight(self.floor, int(self.floor) // 64, 1, False)
+        trip, entry = weight.work / weight.trips, weight.work / weight.entries
+        glance = 0 if weight.simple else max(int(_RATE * trip * self.share / (2 + 2 * depth)), 1)
+        if self.chosen and header not in self.chosen:
+            return {"least_quota": 1, "glance": _EVERYTHING if self.exhaustive and header in self.around else glance}
+        if self.exhaustive or self.share == 1:
+            return {"first_quota": _EVERYTHING, "quota": _EVERYTHING, "long_entries": 1}
+
+        allowed = weight.work / self.weights.processes * self.share
+        least = min(2.5 * trip, entry)
+        first = max(min(allowed / 4, _LONGEST_WINDOW), self.floor)
+        # Worth the whole share: one entry from end to end, or failing that two trips that follow each other.
+        first = max([first, *(1.1 * wish for wish in (entry, least) if wish <= min(allowed, _LONGEST_WINDOW))])
+        budget = {"first_quota": first, "least_quota": max(least, 1), "glance": glance}
+        window = max(min(allowed / _WINDOWS, _LONGEST_WINDOW / 4), 1.2 * least)
+        if window <= min(allowed / 2, _LONGEST_WINDOW):
+            short = entry <= 2 * window
+            budget |= {
+                "quota": 4 * window if short else window,
+                "due": entry if short else window,
+                "long_entries": not short,
+                "earned": max(_RATE * trip * self.share * 0.6, 1),
+            }
+        return {field: int(value) for field, value in budget.items()}
