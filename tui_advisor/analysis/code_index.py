@@ -26,9 +26,7 @@ def _with_unknown_code(code: CodeMap) -> CodeMap:
         "regions": Regions.from_rows([(UNKNOWN_CODE, -1, "function", name, 0, "", 0, 0, False)]),
         "scopes": Scopes.from_rows([(UNKNOWN_CODE, 0, UNKNOWN_CODE)]),
     }
-    return CodeMap(
-        **vars(code) | {key: type(row).concatenate([row, getattr(code, key)]) for key, row in first.items()}
-    )
+    return CodeMap(**vars(code) | {key: type(row).concatenate([row, getattr(code, key)]) for key, row in first.items()})
 
 
 class CodeIndex:
@@ -90,7 +88,9 @@ class CodeIndex:
 
     @cached_property
     def region_role(self) -> Text:
-        return np.append(self.code.modules.role, str(Role.USER))[find_rows(self.code.modules.tag, self.code.regions.module)]
+        return np.append(self.code.modules.role, str(Role.USER))[
+            find_rows(self.code.modules.tag, self.code.regions.module)
+        ]
 
     @cached_property
     def instruction_callee(self) -> Int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tui_advisor.project.tables import Float, Int
+from tui_advisor.project.tables import Bool, Float, Int
 
 
 def spans(starts: Int, lengths: Int) -> Int:
@@ -18,7 +18,7 @@ def matching_rows(keys: Int, wanted: Int) -> tuple[Int, Int]:
     return np.repeat(np.arange(len(wanted)), lengths), spans(first, lengths)
 
 
-def sums(rows: Int, values: Float | Int, length: int) -> Float:
+def sums(rows: Int, values: Float | Int | Bool, length: int) -> Float:
     return np.bincount(rows, values, length).astype(np.float64)
 
 
@@ -48,3 +48,14 @@ def roots(parent: Int) -> Int:
             break
         top = higher
     return top
+
+
+def subtree_sums(parent: Int, values: Float) -> Float:
+    """Each row's value with those of all rows below it. Unlike differences of running sums, small totals stay exact."""
+    totals, above = np.array(values, np.float64), parent.copy()
+    for _ in range(len(parent).bit_length()):  # each round doubles the depth that is summed
+        if not len(rows := np.flatnonzero(above >= 0)):
+            break
+        np.add.at(totals, above[rows], totals[rows])
+        above[rows] = above[above[rows]]
+    return totals

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from tui_advisor.analysis.code_index import CodeIndex
-from tui_advisor.analysis.ragged import group_sums, matching_rows, spans
+from tui_advisor.analysis.ragged import group_sums, matching_rows, spans, sums
 from tui_advisor.analysis.work import Counts, Executions, WorkTable
-from tui_advisor.project.tables import Bool, Float, Int, Table
+from tui_advisor.project.tables import Bool, Float, Int, Table, find_rows
 from tui_advisor.project.trace import TraceShard
 
 
@@ -55,6 +55,7 @@ class CallTree:
     parent: Int  # -1 for a root
     end: Int
     scope_row: Int  # of `code.scopes`
+    activation: Int  # the node of the machine function that holds its code
     samples: Samples
     self_s: Float  # CPU time
     total_s: Float
@@ -98,6 +99,11 @@ class CallTree:
         return self.index.scope_function[self.scope_row]
 
     @cached_property
+    def instruction_s(self) -> Float:
+        """Self time of each row of `code.instructions`, over all nodes."""
+        return sums(self.samples.instruction + 1, self.samples.cpu_s, len(self.index.code.instructions) + 1)[1:]
+
+    @cached_property
     def outermost(self) -> Bool:
         """No node above has the same region. Sum totals over these alone, or time is counted twice."""
         order = np.argsort(self.region_row, kind="stable")
@@ -115,6 +121,18 @@ class CallTree:
     def nodes_of(self, region: int) -> Int:
         regions, order = self._by_region
         return order[np.searchsorted(regions, region) : np.searchsorted(regions, region, "right")]
+
+    def beside(self, nodes: Int, scope_rows: Int) -> Int:
+        """The nodes of these scopes in the same calls as `nodes`; the node itself where the call has no such scope."""
+        keys, order = self._by_scope
+        found = find_rows(keys, self.activation[nodes] * len(self.index.code.scopes) + scope_rows)
+        return np.where(found < 0, nodes, order[found])
+
+    @cached_property
+    def _by_scope(self) -> tuple[Int, Int]:
+        keys = self.activation * len(self.index.code.scopes) + self.scope_row
+        order = np.argsort(keys)
+        return keys[order], order
 
     def below(self, nodes: Int | int) -> Int:
         """These nodes and all inside them."""

@@ -101,6 +101,8 @@ class Counts:
         self.cell_of_execution, self.executions = ran_cell[order], ran.take(order)
         work = vars(WorkTable.of(index, self.executions)).values()
         self.work = WorkTable(*(sums(self.cell_of_execution, column, len(first)) for column in work))  # of each cell
+        self.instruction_runs = sums(ran.instruction, ran.count, len(index.code.instructions))  # over all copies
+        self.instruction_active = sums(ran.instruction, ran.active, len(index.code.instructions))
         self.function_counted = np.zeros(len(index.code.functions), bool)
         self.function_counted[self.copy_function[self.copy_function >= 0]] = True
 

@@ -1,6 +1,6 @@
 """Accesses and the objects they touch. Sizes are bytes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from tui_advisor.analysis.records import Location
@@ -30,16 +30,6 @@ class Step:
     factor: float  # source iterations in one trip of the machine loop
 
 
-@dataclass(frozen=True, slots=True)
-class Reuse:
-    """A cache that holds `working_set` keeps what one loop reuses, and then fetches `missed` bytes per byte accessed."""
-
-    node: int  # that loop; -1 for the whole program
-    working_set: float  # all that one of its iterations touches, by any access
-    missed: float
-    footprint: float  # of this access in one entry of the loop, in whole lines
-
-
 @dataclass(slots=True)
 class Access:
     """The reads, or the writes, of one instruction in one node of the call tree.
@@ -64,7 +54,6 @@ class Access:
     trace: int  # the row of `tree.traces` in which it was seen most, and its row in that shard's `accesses`
     row: int
     samples: Int | None = None  # rows of that shard's `address_samples`
-    reuse: tuple[Reuse, ...] = field(default=())  # from the innermost loop outwards
 
     def step(self, loop: int) -> Step | None:
         """For the loop at this node of the call tree."""

@@ -41,7 +41,8 @@ class Bottleneck:
     region: int
     elapsed_s: float  # its own
     limits: tuple[Limit, ...]  # tightest first
-    ideal_s: float  # its operations at the top compute roof, or its traffic at the memory roofs, whichever is slower
+    ideal_s: float  # its operations at the top roof, or the least traffic that its data allows: the slower
+    threads: int
     nearest_roof: str | None  # the first above its cache-aware dot, which need not be the culprit
     reason: str
 

@@ -1,0 +1,1 @@
+"""What to change in each hot loop, on what evidence, and the most it could save."""

@@ -1,0 +1,106 @@
+"""All that the rules of advice ask about one loop."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tui_advisor.analysis.dependences.records import Dependence
+from tui_advisor.analysis.memory.records import Access
+from tui_advisor.analysis.records import Location, Region
+from tui_advisor.analysis.roofline.records import Bottleneck
+from tui_advisor.analysis.work import Executions
+from tui_advisor.project.code import Instructions
+from tui_advisor.project.tables import Bool
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.profile import Profile
+
+
+@dataclass
+class HotLoop:
+    profile: Profile
+    region: Region
+
+    @cached_property
+    def node(self) -> int:
+        """Of the call path with most time."""
+        nodes = self.profile.tree.nodes_of(self.region.id)
+        return int(nodes[self.profile.tree.total_s[nodes].argmax()])
+
+    @cached_property
+    def ran(self) -> Executions:
+        return self.profile.tree.executions(self.profile.tree.nodes_of(self.region.id))
+
+    @cached_property
+    def code(self) -> Instructions:
+        """A row for each row of `ran`."""
+        return self.profile.code.instructions.take(self.ran.instruction)
+
+    @cached_property
+    def usual(self) -> Bool:
+        """The instructions that run in a fair share of its iterations."""
+        return self.ran.count >= 0.1 * self.ran.count.max(initial=0)
+
+    @cached_property
+    def accesses(self) -> list[Access]:
+        """Its own, less spills, and less those that it makes before its first iteration or after its last."""
+        own = self.profile.accesses.of(self.node)
+        return [
+            each
+            for each in own
+            if not each.frame_slot and each.bytes and each.steps and each.steps[0].node == self.node
+        ]
+
+    @property
+    def bottleneck(self) -> Bottleneck | None:
+        return self.profile.roofline.bottleneck(self.region.id)
+
+    @property
+    def dependence(self) -> Dependence | None:
+        return self.profile.dependences.get(self.region.id)
+
+    @property
+    def trips(self) -> float:
+        return (self.region.iterations or 0) / (self.region.calls or 1)
+
+    @property
+    def host_lanes(self) -> int:
+        """Of its commonest type in the host's widest vectors."""
+        bits = int(self.region.data_types[0][1:]) if self.region.data_types else 32
+        return 8 * (self.profile.machine.host.vector_bytes if self.profile.machine else 16) // bits
+
+    @property
+    def core_gain_s(self) -> float:
+        """The most that better instructions could save while its traffic stays as it is; nothing if that binds it."""
+        if not (bottleneck := self.bottleneck):
+            return 0.0
+        outer = [limit for limit in bottleneck.limits if limit.kind == "memory" and limit.name != "L1"]
+        if bottleneck.bound in outer:
+            return 0.0
+        return max(0.0, bottleneck.elapsed_s - max([bottleneck.ideal_s, *(limit.least_s for limit in outer)]))
+
+    def region_at(self, node: int) -> Region:
+        return self.profile.regions[int(self.profile.tree.region[node])]
+
+    def hottest(self, instructions: Bool) -> Location | str:
+        """Where the most often run of these instructions is."""
+        row = self.ran.instruction[(self.ran.count * instructions).argmax()]
+        return self.profile.index.location(int(row)) or self.region.place
+
+    def place(self, access: Access) -> Location | str:
+        return self.profile.index.location(access.instruction) or self.region.place
+
+    def in_dialect(self, clause: str) -> str:
+        """An OpenMP directive as the loop's language spells it."""
+        fortran = (self.region.file or "").lower().rpartition(".")[2] in ("f", "for", "f90", "f95", "f03", "f08")
+        return f"`!$omp {clause.replace('parallel for', 'parallel do')}`" if fortran else f"`#pragma omp {clause}`"
+
+    def reduction_clauses(self) -> str:
+        found = self.dependence.reductions if self.dependence else ()
+        named = {
+            f" reduction({each.operator}:{each.variable if each.variable.isidentifier() else '<VARIABLE>'}{'[:<LENGTH>]' * each.array})"
+            for each in found
+        }
+        return "".join(sorted(named))

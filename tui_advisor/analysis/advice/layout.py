@@ -1,0 +1,136 @@
+"""Advice on the order in which a loop walks through memory."""
+
+from collections.abc import Iterator
+
+from tui_advisor.analysis.advice.hot_loop import HotLoop
+from tui_advisor.analysis.memory.accesses import variable
+from tui_advisor.analysis.memory.records import LINE, Access
+from tui_advisor.analysis.records import Advice
+from tui_advisor.analysis.roofline.model import AT_THE_ROOF
+from tui_advisor.analysis.roofline.traffic import cache_shares, nest_depth
+from tui_advisor.analysis.units import count, digits, factor, percent, size
+
+_NOTABLE = 0.2  # of a loop's bytes
+_LARGEST_STRUCTURE = 512
+_LEAST_MISS_S = 2e-9  # a scattered miss of L2, with several in flight
+
+
+def layout_advice(loop: HotLoop) -> Iterator[Advice]:
+    if not loop.bottleneck or not loop.accesses:
+        return
+    gain_s = loop.bottleneck.win_s
+    if found := _interchange(loop, gain_s) or _split_structures(loop, gain_s) or _block(loop, gain_s):
+        yield found
+    if found := _irregular(loop, gain_s):
+        yield found
+
+
+def _bytes(accesses: list[Access]) -> float:
+    return sum(access.bytes or 0 for access in accesses)
+
+
+def _strided(loop: HotLoop, depth: int = 0) -> list[Access]:
+    """The accesses that would skip elements if the loop so many levels out were innermost."""
+    return [
+        access
+        for access in loop.accesses
+        if access.steps[depth].irregular * (depth > 0) or abs(access.steps[depth].bytes or 0) > access.element
+    ]
+
+
+def _interchange(loop: HotLoop, gain_s: float) -> Advice | None:
+    strided = [access for access in _strided(loop) if abs(access.steps[0].bytes or 0) >= LINE]
+    if _bytes(strided) < _NOTABLE * _bytes(loop.accesses):
+        return None
+    worst, tree = max(strided, key=lambda access: access.bytes or 0), loop.profile.tree
+    for depth in range(1, min(len(access.steps) for access in loop.accesses)):
+        step = worst.steps[depth]
+        if not step.bytes or abs(step.bytes) > worst.element or _bytes(_strided(loop, depth)) > _bytes(strided) / 2:
+            continue
+        outer = loop.region_at(step.node)
+        outer_dependence = loop.profile.dependences.get(outer.id)
+        text = f"Interchange this loop with the one at {outer.place}, so that that one is innermost"
+        if tree.activation[step.node] != tree.activation[loop.node]:
+            text += f" (it is in the caller, {outer.short_name})"
+        if not (outer_dependence and outer_dependence.parallel):
+            text += ", if the order of its iterations allows; otherwise transpose the array"
+        evidence = (
+            f"{variable(worst)} at {loop.place(worst)} moves {size(abs(worst.steps[0].bytes or 0))} an iteration here "
+            f"and one element there, so each access needs another cache line."
+        )
+        return Advice("strided-access", f"{text}.", gain_s, evidence)
+    return None
+
+
+def _split_structures(loop: HotLoop, gain_s: float) -> Advice | None:
+    fields = [access for access in _strided(loop) if abs(access.steps[0].bytes or 0) <= _LARGEST_STRUCTURE]
+    if _bytes(fields) < _NOTABLE * _bytes(loop.accesses):
+        return None
+    worst = max(fields, key=lambda access: access.bytes or 0)
+    use = loop.profile.accesses.line_use(worst, min(nest_depth(loop.accesses), len(worst.steps)))
+    shuffled = loop.ran.count[loop.code.operation == "shuffle"].sum() > _NOTABLE * loop.ran.count.sum()
+    if use > 1 / AT_THE_ROOF and not shuffled:
+        return None
+    evidence = (
+        f"{variable(worst)} at {loop.place(worst)} moves {size(abs(worst.steps[0].bytes or 0))} an iteration, and "
+        + (
+            f"{percent(use)} of each cache line is used."
+            if use <= 1 / AT_THE_ROOF
+            else "shuffles must sort its fields into vectors."
+        )
+    )
+    text = f"Turn {variable(worst)} from an array of structures into a structure of arrays: one array for each field."
+    return Advice("strided-access", text, gain_s, evidence)
+
+
+def _block(loop: HotLoop, gain_s: float) -> Advice | None:
+    profile, bottleneck = loop.profile, loop.bottleneck
+    assert bottleneck and profile.machine
+    now, least = profile.roofline.levels(loop.region.id), profile.roofline.levels(loop.region.id, least=True)
+    shares = cache_shares(profile.machine.host, bottleneck.threads)
+    limit = bottleneck.bound
+    if limit.name not in shares or now[limit.name].bytes < AT_THE_ROOF * least[limit.name].bytes:
+        return None
+    cache, depth = shares[limit.name], nest_depth(loop.accesses)
+
+    def wasted(access: Access, blocked: int = depth) -> float:
+        return sum(profile.accesses.traffic(access, cache)) - sum(profile.accesses.traffic(access, cache, blocked))
+
+    worst = max(loop.accesses, key=wasted)
+    if wasted(worst) <= 0:
+        return None
+    level = next(at for at in range(len(worst.steps)) if wasted(worst, at + 1) >= wasted(worst) / 2)
+    reuser, need = loop.region_at(worst.steps[level].node), profile.accesses.working_sets(worst)[level]
+    text = (
+        f"Block (tile) the loops inside the one at {reuser.place}, so that one of its iterations touches less than "
+        f"{size(cache / 2)}."
+    )
+    evidence = (
+        f"That loop uses {variable(worst)} again in its next iteration, but only a cache of {size(need)} would keep it: "
+        f"{limit.name} traffic is {size(now[limit.name].bytes)}, where {size(least[limit.name].bytes)} would do."
+    )
+    return Advice("cache-blocking", text, gain_s, evidence)
+
+
+def _irregular(loop: HotLoop, gain_s: float) -> Advice | None:
+    profile, bottleneck = loop.profile, loop.bottleneck
+    assert bottleneck and profile.machine
+    caches = list(cache_shares(profile.machine.host, bottleneck.threads).values())[:2]
+    scattered = [access for access in loop.accesses if access.stride == "irregular"]
+    if not caches or not scattered:
+        return None
+    fetched = [profile.accesses.traffic(access, caches[-1])[0] for access in scattered]
+    misses = sum(fetched) / LINE
+    if sum(fetched) < 2 * _bytes(scattered) or misses * _LEAST_MISS_S < _NOTABLE * loop.region.self_s:
+        return None
+    worst = scattered[fetched.index(max(fetched))]
+    text = (
+        f"Sort the indices or renumber the data, so that consecutive iterations use nearby parts of {variable(worst)}; "
+        "failing that, prefetch it some iterations ahead."
+    )
+    evidence = (
+        f"{variable(worst)} at {loop.place(worst)} is {'written' if worst.write else 'read'} at scattered places over "
+        f"{size(worst.extent)}: about {count(misses)} misses of L{len(caches)}, {digits(misses / (loop.region.iterations or 1))} an "
+        f"iteration, which fetch {factor(sum(fetched) / _bytes(scattered))} the bytes used."
+    )
+    return Advice("irregular-access", text, gain_s, evidence)

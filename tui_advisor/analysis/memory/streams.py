@@ -1,0 +1,100 @@
+"""One thread's accesses as streams: addresses that move in step through one object."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tui_advisor.analysis.code_index import is_any
+from tui_advisor.analysis.memory.records import LINE
+from tui_advisor.analysis.tree import CallTree, Trace
+from tui_advisor.project.tables import Int, find_rows
+
+_REGULAR = 0.75  # share of an access's moves that must agree
+_SAMPLE_RUN = 1024
+IRREGULAR, UNSEEN = "irregular", "unseen"
+Move = int | str  # bytes in one trip of a machine loop, or one of the two above
+
+
+@dataclass(slots=True)
+class Member:
+    row: int  # of the shard's accesses
+    origin: int
+    size: int
+    write: bool
+
+
+@dataclass(slots=True)
+class Stream:
+    context: int
+    loops: tuple[int, ...]  # contexts, from the innermost outwards
+    moves: tuple[Move, ...]
+    home: int  # the object it was last seen in
+    objects: tuple[int, ...]  # all that it was seen in, most touched first
+    members: list[Member] = field(default_factory=list)
+
+
+class Streams:
+    def __init__(self, tree: CallTree, trace: Trace) -> None:
+        self.shard = shard = trace.shard
+        code, contexts, accesses = tree.index.code, shard.contexts, shard.accesses
+        self.instruction = tree.index.instruction_rows(accesses.instruction)
+        scattered = is_any(code.instructions.operation[self.instruction], "gather", "scatter")
+        self.lanes = np.where(scattered, code.instructions.lanes[self.instruction], 1)  # addresses in one run
+        self.trips: list[float] = np.maximum(contexts.trips / np.maximum(contexts.entries, 1), 1).tolist()
+        self.machine_loop = np.where(contexts.is_loop, find_rows(code.loops.header, contexts.address), -1)
+        factor = np.append(code.loops.factor, 1.0)[self.machine_loop]
+        self.factor: list[float] = np.where(factor > 0, factor, 1.0).tolist()
+
+        loops: list[tuple[int, ...]] = [()] * (len(contexts) + 1)
+        for context, (parent, is_loop) in enumerate(zip(contexts.parent.tolist(), contexts.is_loop, strict=True)):
+            loops[context] = (context, *loops[parent]) if is_loop else loops[parent]
+        moves, origins = self._moves()
+        touched: dict[int, list[int]] = defaultdict(list)
+        touches = shard.touches.take(np.argsort(-shard.touches.seen, kind="stable"))
+        for access, target in zip(touches.access.tolist(), touches.object.tolist(), strict=True):
+            touched[access].append(target)
+        self.extent = np.bincount(touches.access, touches.high - touches.low, len(accesses))
+
+        streams: dict[tuple[object, ...], Stream] = {}
+        self.of_row: dict[int, tuple[Stream, Member]] = {}
+        for row, access in enumerate(accesses.rows()):
+            if self.instruction[row] < 0 or not access.seen:
+                continue
+            around = loops[access.context]
+            fixed = 0 if code.instructions.frame_slot[self.instruction[row]] else UNSEEN
+            moved = tuple(moves.get((row, loop), fixed) for loop in around)
+            key = (access.context, moved, access.last_object, *sorted(touched[row]))
+            if key not in streams:
+                streams[key] = Stream(access.context, around, moved, access.last_object, tuple(touched[row]))
+            member = Member(row, origins[row], max(access.size, 1), access.write)
+            streams[key].members.append(member)
+            self.of_row[row] = streams[key], member
+        self.all = sorted(streams.values(), key=lambda stream: stream.context)  # about the order in which they ran
+
+    def _moves(self) -> tuple[dict[tuple[int, int], Move], list[int]]:
+        steps = self.shard.steps
+        steps = steps.take(steps.agreeing + steps.differing > 0)
+        regular = steps.agreeing >= _REGULAR * (steps.agreeing + steps.differing)
+        origins = self.shard.accesses.last.copy()
+        np.subtract.at(origins, steps.access, steps.step * steps.last_trip * regular)
+        keys = zip(steps.access.tolist(), steps.context.tolist(), strict=True)
+        values = (step if even else IRREGULAR for step, even in zip(steps.step.tolist(), regular, strict=True))
+        return dict(zip(keys, values, strict=True)), origins.tolist()
+
+    @cached_property
+    def samples(self) -> dict[int, Int]:
+        """Rows of `address_samples`, by access."""
+        access = self.shard.address_samples.access
+        order = np.argsort(access, kind="stable")
+        rows, starts = np.unique(access[order], return_index=True)
+        return dict(zip(rows.tolist(), np.split(order, starts[1:]), strict=False))
+
+    def novelty(self, row: int) -> float:
+        """The share of an irregular access's addresses whose cache line it has not touched shortly before."""
+        if row not in self.samples:
+            return 1.0
+        lines = self.shard.address_samples.address[self.samples[row]] // LINE
+        runs = np.array_split(lines, -(-len(lines) // _SAMPLE_RUN))
+        return sum(len(np.unique(run)) for run in runs) / len(lines)

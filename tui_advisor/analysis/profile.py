@@ -1,0 +1,114 @@
+"""One stored result and all that can be worked out from it. Each analysis runs when it is first asked for."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from tui_advisor.analysis.advice.advise import advise
+from tui_advisor.analysis.code_index import CodeIndex
+from tui_advisor.analysis.lines import SourceFigures
+from tui_advisor.analysis.memory.accesses import Accesses
+from tui_advisor.analysis.memory.records import LoopMemory
+from tui_advisor.analysis.ranks import Balance, rank_balance
+from tui_advisor.analysis.records import Advice, CallPath, Region
+from tui_advisor.analysis.regions import build_regions, callers, top_down
+from tui_advisor.analysis.roofline.model import Roofline
+from tui_advisor.analysis.shards import Merged
+from tui_advisor.analysis.tree import CallTree
+from tui_advisor.analysis.tree_builder import build_tree
+from tui_advisor.devices.roofs import Machine, Roof
+from tui_advisor.project.code import CodeMap
+from tui_advisor.project.result import Result
+
+
+class Profile:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+    def of_ranks(self, ranks: Collection[int]) -> "Profile":
+        return Profile(self.result.of_ranks(ranks))
+
+    def has(self, analysis: str) -> bool:
+        return analysis in self.result.passes
+
+    @cached_property
+    def index(self) -> CodeIndex:
+        return CodeIndex(self.result.code)
+
+    @property
+    def code(self) -> CodeMap:
+        """The map that all row numbers refer to."""
+        return self.index.code
+
+    @cached_property
+    def merged(self) -> Merged:
+        return Merged(self.result)
+
+    @cached_property
+    def tree(self) -> CallTree:
+        return build_tree(self.index, self.merged)
+
+    @cached_property
+    def cpu_s(self) -> float:
+        return float(self.tree.self_s.sum())
+
+    @cached_property
+    def elapsed_s(self) -> float:
+        """The wall time of the survey, of which shares are taken."""
+        return max(self.merged.wall_s or 0.0, float(self.tree.self_elapsed_s.sum()))
+
+    @cached_property
+    def imbalance_s(self) -> float:
+        """CPU time spent waiting in an OpenMP runtime."""
+        return float(self.tree.imbalance_s[self.tree.parent < 0].sum())
+
+    @cached_property
+    def mpi_s(self) -> float:
+        """Elapsed time in MPI, on the average rank."""
+        return float(self.tree.mpi_elapsed_s[self.tree.parent < 0].sum())
+
+    @cached_property
+    def regions(self) -> dict[int, Region]:
+        """By id, most total time first: those that were sampled or that ran."""
+        return build_regions(self.tree) if self.has("survey") else {}
+
+    @cached_property
+    def top_down(self) -> list[CallPath]:
+        return top_down(self.tree) if self.has("survey") else []
+
+    def callers(self, nodes: Collection[int]) -> dict[int, list[int]]:
+        """One step of a bottom-up view. See `regions.callers`."""
+        return callers(self.tree, nodes)
+
+    @cached_property
+    def source(self) -> SourceFigures:
+        return SourceFigures(self.tree, self.merged.survey.frames)
+
+    @cached_property
+    def balance(self) -> dict[int, Balance]:
+        """By region id; empty for a single rank."""
+        return rank_balance(self.tree, self.merged)
+
+    @cached_property
+    def accesses(self) -> Accesses:
+        return Accesses(self.tree)
+
+    def memory(self, region: int) -> LoopMemory | None:
+        return self.accesses.loop(region)
+
+    @cached_property
+    def machine(self) -> Machine | None:
+        """Where the program ran."""
+        return self.result.document("roofs", Machine)
+
+    @property
+    def roofs(self) -> list[Roof]:
+        return list(self.machine.roofs) if self.machine else []
+
+    @cached_property
+    def roofline(self) -> Roofline:
+        return Roofline(self)
+
+    @cached_property
+    def advice(self) -> dict[int, list[Advice]]:
+        """By region id, greatest gain first. Regions with none are left out."""
+        return advise(self)

@@ -1,0 +1,127 @@
+"""The least time that each resource of a core needs for some counted instructions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tui_advisor.analysis.code_index import is_any
+from tui_advisor.analysis.records import Work
+from tui_advisor.analysis.roofline.records import Limit
+from tui_advisor.analysis.roofline.traffic import Traffic
+from tui_advisor.analysis.units import count, digits, percent, rate, size
+from tui_advisor.analysis.work import Executions
+from tui_advisor.devices.roofs import Machine
+from tui_advisor.project.code import Instructions
+
+DIVIDER, CHAIN, ISSUE, PORTS = "Divider", "Dependence chain", "Instruction issue", "Loads and stores"
+
+# What the roofs do not measure is in cycles, near the best of recent x86 cores, so that a limit stays a lower bound.
+_ADDS_PER_CYCLE = 2  # turns the scalar roof into a clock rate
+_ISSUE_WIDTH = 6
+_DIVIDER_CYCLES = {("divide", "f32"): 3, ("divide", "f64"): 4, ("root", "f32"): 3, ("root", "f64"): 6}
+_INTEGER_DIVIDE_CYCLES = 6
+_FLOAT_LATENCY = {"add": 3, "multiply": 3, "fma": 4, "divide": 11, "root": 13, "estimate": 3, "convert": 3}
+_INTEGER_LATENCY = {"multiply": 3, "divide": 10}
+_LOAD_LATENCY = 4
+_WINDOW = 256  # instructions in flight: chains in entries of a loop that are shorter than this overlap
+
+
+class Core:
+    """The roofs for one number of threads."""
+
+    def __init__(self, machine: Machine, threads: int) -> None:
+        self.roofs = {roof.name: roof for roof in machine.at(threads)}
+        self._vector_bytes = machine.host.vector_bytes
+        self._cycles_per_s = self.roofs["Scalar Add"].value / _ADDS_PER_CYCLE
+
+    def peak(self, element: str) -> float:
+        return max(roof.value for roof in self.roofs.values() if roof.element == element)
+
+    def top_compute_s(self, work: Work) -> float:
+        return work.single_flop / self.peak("f32") + (work.flop - work.single_flop) / self.peak("f64")
+
+    def memory(self, level: str, traffic: Traffic) -> Limit:
+        roof = self.roofs[level]
+        least_s = max(traffic.bytes / roof.value, traffic.fetched / (roof.read_only or roof.value))
+        best = rate(traffic.bytes / least_s if least_s else roof.value)
+        return Limit(level, "memory", least_s, f"{size(traffic.bytes)} moved, at no more than {best}")
+
+    def limits(self, code: Instructions, ran: Executions, work: Work) -> Iterator[Limit]:
+        """`code` has one row for each row of `ran`."""
+        yield Limit(
+            ISSUE,
+            "compute",
+            work.instructions / _ISSUE_WIDTH / self._cycles_per_s,
+            f"{count(work.instructions)} instructions",
+        )
+        if work.flop:
+            yield self._arithmetic(code, ran, work)
+        if (
+            (accesses := work.loads + work.stores)
+            and "L1" in self.roofs
+            and work.bytes / accesses < 0.75 * self._vector_bytes
+        ):
+            wide = self.memory("L1", Traffic(work.loads * self._vector_bytes, work.stores * self._vector_bytes))
+            evidence = f"{count(accesses)} accesses of {digits(work.bytes / accesses)} bytes, where {self._vector_bytes} cost the same"
+            yield Limit(PORTS, "compute", wide.least_s, evidence)
+        if (slow := np.flatnonzero(is_any(code.operation, "divide", "root"))).size:
+            cycles = [
+                _DIVIDER_CYCLES.get((code.operation[row], code.element[row]), _INTEGER_DIVIDE_CYCLES) for row in slow
+            ]
+            evidence = f"{count(ran.count[slow].sum())} divisions or roots, which hardly overlap"
+            yield Limit(DIVIDER, "compute", float(ran.count[slow] @ cycles) / self._cycles_per_s, evidence)
+        if chain := self._chain(code, ran):
+            yield chain
+
+    def _arithmetic(self, code: Instructions, ran: Executions, work: Work) -> Limit:
+        """Named after the roof of its commonest kind of instruction: only those of that kind can reach that roof."""
+        adds = float(ran.count[(code.flop > 0) & is_any(code.operation, "add", "min_max")].sum())
+        others = float(ran.count[code.flop > 0].sum()) - adds
+        own_adders = any(roof.operation == "fma+add" for roof in self.roofs.values())
+        slots = max(adds, others) if own_adders else adds + others
+        name, per_s = "Scalar Add", self.roofs["Scalar Add"].value
+        if work.vector_flop > work.flop / 2:
+            precision = "SP" if work.single_flop > work.flop / 2 else "DP"
+            name = f"{precision} Vector {'FMA' if work.fma_flop > work.flop / 2 else 'Add'}"
+        evidence = (
+            f"{count(work.flop)} FLOP in {count(adds + others)} instructions: {percent(work.vector_flop / work.flop)} "
+            f"in vectors, {percent(work.fma_flop / work.flop)} in FMAs"
+        )
+        return Limit(name, "compute", slots / per_s, evidence)
+
+    def _chain(self, code: Instructions, ran: Executions) -> Limit | None:
+        """Each trip of a machine loop may have to wait for a result of the trip before."""
+        cycles, longest = 0.0, 0.0
+        for header in np.unique(code.loop[code.loop != 0]).tolist():
+            inside = np.flatnonzero(code.loop == header)
+            trips = ran.count[inside].max()
+            body = code.take(inside[ran.count[inside] > trips / 2])
+            if "call" not in body.operation and (each := _carried_latency(body)) > 1:
+                before = ran.count[(code.loop != header) & (code.address < header)]
+                entries = before[-1] if len(before) and before[-1] < trips else 0.0
+                cycles += each * max(0.0, trips - entries * _WINDOW / len(body))
+                longest = max(longest, each)
+        evidence = f"each trip waits about {longest:.0f} cycles for a result of the one before"
+        return Limit(CHAIN, "latency", cycles / self._cycles_per_s, evidence) if cycles else None
+
+
+def _carried_latency(body: Instructions) -> float:
+    """Cycles from trip to trip along the longest chain of registers, found by running the body on paper."""
+    steps = []
+    for each in body.rows():
+        floating = each.element.startswith("f")
+        latency = (_FLOAT_LATENCY if floating else _INTEGER_LATENCY).get(each.operation, 1)
+        if each.operation == "move":
+            latency = _LOAD_LATENCY if each.loaded and not floating else 0
+        steps.append((_bits(each.reads), _bits(each.writes), latency))
+    ready: dict[int, int] = {}
+    ends = []
+    for _ in range(4):
+        for reads, writes, latency in steps:
+            ready |= dict.fromkeys(writes, latency + max((ready.get(bit, 0) for bit in reads), default=0))
+        ends.append(dict(ready))
+    return max(((ends[3][bit] - ends[1][bit]) / 2 for bit in ready), default=0.0)
+
+
+def _bits(mask: int) -> list[int]:
+    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]

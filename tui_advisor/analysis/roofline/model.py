@@ -1,0 +1,189 @@
+"""Dots for the chart, and the limit that really binds each of them."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tui_advisor.analysis.ragged import sums
+from tui_advisor.analysis.records import Region, Work
+from tui_advisor.analysis.roofline.limits import CHAIN, Core
+from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck, Dot, Limit
+from tui_advisor.analysis.roofline.traffic import Traffic, cache_shares, node_traffic
+from tui_advisor.analysis.units import factor, percent
+from tui_advisor.libraries import Role
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.profile import Profile
+
+_LEAST_SAMPLES = 5  # with fewer, a rate is mostly noise
+_NEGLIGIBLE = 1e-3  # of a region's bytes: the traffic of such nodes is not worth modelling
+AT_THE_ROOF = 1.5  # headroom below this is as near as real code comes
+
+
+class Roofline:
+    """Where ranks ran on several hosts, work and threads are those of the average host."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._hosts = len(profile.result.main_pass.hosts)
+        self.bottleneck = cache(self._bottleneck)
+        self._traffic = cache(self._model_traffic)
+
+    @cached_property
+    def threads(self) -> int:
+        """Whose roofs suit the program best: those busy where most time goes."""
+        dots = self.dots()
+        return dots[0].threads if dots else 1
+
+    def dots(self, arithmetic: Arithmetic = "float", total: bool = False) -> list[Dot]:
+        """Most time first."""
+        dots = []
+        for region in self._profile.regions.values():
+            work = region.total_work if total else region.self_work
+            cpu_s, elapsed_s = (region.total_s, region.elapsed_s) if total else self._own_time(region)
+            if work and self._is_timed(cpu_s, elapsed_s):
+                operations = _operations(work, arithmetic) / self._hosts
+                threads = self._threads(cpu_s - region.imbalance_s * total, elapsed_s)
+                share = elapsed_s / self._profile.elapsed_s
+                dots.append(Dot(region.id, operations, elapsed_s, share, threads, self.traffic(region.id, total)))
+        return sorted(dots, key=lambda dot: -dot.elapsed_s)
+
+    @cached_property
+    def ranking(self) -> list[Bottleneck]:
+        """Most seconds to win first."""
+        found = filter(None, map(self.bottleneck, self._profile.regions))
+        return sorted(found, key=lambda bottleneck: -bottleneck.win_s)
+
+    def traffic(self, region: int, total: bool = False) -> dict[str, float]:
+        """Bytes by level. Levels beyond L1 need the memory pass."""
+        return {level: each.bytes for level, each in self.levels(region, total).items()}
+
+    def levels(self, region: int, total: bool = False, least: bool = False) -> dict[str, Traffic]:
+        profile, tree = self._profile, self._profile.tree
+        record = profile.regions[region]
+        if not (work := record.total_work if total else record.self_work):
+            return {}
+        levels = {"L1": Traffic(work.loaded, work.stored)}
+        nodes = tree.below(tree.nodes_of(region)) if total else tree.nodes_of(region)
+        nodes = nodes[tree.self_work.bytes[nodes] > _NEGLIGIBLE * work.bytes].tolist()
+        watched = [node for node in nodes if profile.accesses.of(node)]
+        moved = tree.self_work.bytes
+        if profile.machine and watched and moved[watched].sum() >= 0.9 * moved[nodes].sum():
+            threads = self._threads(record.total_s - record.imbalance_s, record.elapsed_s)
+            for level, share in cache_shares(profile.machine.host, threads).items():
+                levels[level] = sum((self._traffic(node, share, least) for node in watched), Traffic())
+        return {
+            level: Traffic(each.fetched / self._hosts, each.written / self._hosts) for level, each in levels.items()
+        }
+
+    def _model_traffic(self, node: int, cache_bytes: float, least: bool) -> Traffic:
+        return node_traffic(self._profile.accesses, node, cache_bytes, least)
+
+    def _threads(self, cpu_s: float, elapsed_s: float) -> int:
+        threads = max(1, round(cpu_s / elapsed_s / self._hosts)) if elapsed_s else 1
+        return min(threads, self._profile.machine.host.threads) if self._profile.machine else threads
+
+    def _is_timed(self, cpu_s: float, elapsed_s: float) -> bool:
+        return elapsed_s > 0 and cpu_s >= (_LEAST_SAMPLES - 0.5) * self._sample_s
+
+    @cached_property
+    def _sample_s(self) -> float:
+        return self._profile.cpu_s / max(1.0, float(self._profile.tree.samples.samples.sum()))
+
+    def _own_time(self, region: Region) -> tuple[float, float]:
+        """CPU and elapsed. The bytes of memcpy and its kin count as the caller's own, so their time must too."""
+        cpu_s, elapsed_s = self._copying.get(region.id, (0.0, 0.0))
+        return region.self_s + cpu_s, region.self_elapsed_s + elapsed_s
+
+    @cached_property
+    def _copying(self) -> dict[int, tuple[float, float]]:
+        tree, code, counts = self._profile.tree, self._profile.code, self._profile.tree.counts
+        sites = tree.index.instruction_rows(counts.shard.amounts.instruction)
+        scopes = tree.index.instruction_scope[sites[code.instructions.callee_symbol[sites] != ""]]
+        in_library = (tree.index.function_role[tree.function_row] == Role.SYSTEM) & (tree.parent >= 0)
+        nodes = np.flatnonzero(in_library & np.isin(tree.scope_row[tree.parent], scopes))
+        regions, group = np.unique(tree.region[tree.parent[nodes]], return_inverse=True)
+        times = (sums(group, column[nodes], len(regions)).tolist() for column in (tree.total_s, tree.elapsed_s))
+        return dict(zip(regions.tolist(), zip(*times, strict=True), strict=True))
+
+    def _bottleneck(self, region: int) -> Bottleneck | None:
+        profile, record = self._profile, self._profile.regions[region]
+        cpu_s, elapsed_s = self._own_time(record)
+        work = record.self_work
+        if not (profile.machine and work and work.instructions and self._is_timed(cpu_s, elapsed_s)):
+            return None
+        threads = self._threads(cpu_s, elapsed_s)
+        core, ran = Core(profile.machine, threads), profile.tree.executions(profile.tree.nodes_of(region))
+        limits = [
+            Limit(each.name, each.kind, each.least_s / self._hosts, each.evidence)
+            for each in core.limits(profile.code.instructions.take(ran.instruction), ran, work)
+        ]
+        levels = self.levels(region)
+        limits += [core.memory(level, each) for level, each in levels.items() if each.bytes and level in core.roofs]
+        limits.sort(key=lambda limit: -limit.least_s)
+
+        least = self.levels(region, least=True)
+        floors = [
+            core.memory(level, each).least_s for level, each in least.items() if level in core.roofs.keys() - {"L1"}
+        ]
+        floors.append(core.top_compute_s(work) / self._hosts)
+        if self._carries_values(ran.instruction):
+            floors += [limit.least_s for limit in limits if limit.name == CHAIN]
+        nearest = _nearest_roof(core, work, elapsed_s * self._hosts)
+        reason = self._reason(record, elapsed_s, limits, nearest, modelled=len(levels) > 1)
+        return Bottleneck(region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, nearest, reason)
+
+    def _carries_values(self, instructions: np.ndarray[tuple[int, ...], np.dtype[np.int64]]) -> bool:
+        """A reduction's chain can be split, and any other cannot."""
+        code = self._profile.code
+        carried = code.recurrences.write[code.recurrences.kind == "carried"]
+        return bool(np.isin(carried, code.instructions.address[instructions]).any())
+
+    def _reason(
+        self, region: Region, elapsed_s: float, limits: list[Limit], nearest: str | None, modelled: bool
+    ) -> str:
+        bound = limits[0]
+        share = min(1.0, bound.least_s / elapsed_s)
+        text = f"{bound.name} accounts for {percent(share)} of its time: {bound.evidence}."
+        if nearest and nearest != bound.name:
+            own = next((limit.least_s for limit in limits if limit.name == nearest), None)
+            if own is not None and own < bound.least_s / AT_THE_ROOF:
+                text += f" The nearest roof, {nearest}, is not the culprit: it accounts for {percent(own / elapsed_s)}."
+            elif own is None and modelled:
+                text += f" The nearest roof, {nearest}, is not the culprit."
+        if not modelled:
+            return f"{text} Its traffic beyond L1 was not measured, and may bind it instead."
+        memory = self._profile.memory(region.id)
+        if share < 1 / 2 and memory and memory.strides:
+            missing = any(
+                limit.kind == "memory" and limit.name != "L1" and limit.least_s > elapsed_s / 50 for limit in limits
+            )
+            scattered = missing and memory.strides.unit < 0.9
+            cause = (
+                "cache and TLB misses that prefetching cannot hide" if scattered else "branches, short trips or latency"
+            )
+            text += f" It runs {factor(1 / share)} slower than that, probably through {cause}."
+        return text
+
+
+def _operations(work: Work, arithmetic: Arithmetic) -> float:
+    return {
+        "float": work.flop,
+        "f64": work.flop - work.single_flop,
+        "f32": work.single_flop,
+        "integer": work.integer_ops,
+    }[arithmetic]
+
+
+def _nearest_roof(core: Core, work: Work, elapsed_s: float) -> str | None:
+    elements = ("", "f32" if work.single_flop > work.flop / 2 else "f64")
+    times = {
+        name: (work.bytes if roof.kind == "memory" else work.flop) / roof.value
+        for name, roof in core.roofs.items()
+        if roof.element in elements or name == "Scalar Add"
+    }
+    above = [name for name, time in times.items() if 0 < time <= elapsed_s]
+    return max(above, key=times.__getitem__, default=None)
