@@ -75,6 +75,9 @@ class Instructions(Table):
     frame_slot: Bool  # the access is to a fixed place in the function's own frame: a spill or a local scalar
     callee: Int  # of a direct call or tail call within the module
     callee_symbol: Text  # also set for calls to other modules
+    variable: Text  # the source's name for the memory it uses, or for what receives a call's result; or ""
+    reads: Int  # registers, as a bit mask
+    writes: Int
 
 
 @dataclass
@@ -90,7 +93,7 @@ class Loops(Table):
 
 @dataclass
 class Tallies(Table):
-    """A scope's calls and iterations, as weighted sums of how often blocks and edges ran."""
+    """A scope's calls and iterations, as weighted sums of how often blocks and edges ran. NaN is unknown."""
 
     scope: Int
     source: Int  # block

@@ -49,7 +49,9 @@ class DebugFile:
             stream.seek(offset)
             data = stream.read(min(size, os.fstat(stream.fileno()).st_size))
         if compressed and unsigned(data, 0, 4) == _ZSTD:
-            return zstandard.ZstdDecompressor().stream_reader(data[_COMPRESSION_HEADER:], read_across_frames=True).read()
+            return (
+                zstandard.ZstdDecompressor().stream_reader(data[_COMPRESSION_HEADER:], read_across_frames=True).read()
+            )
         if compressed:
             return zlib.decompress(data[_COMPRESSION_HEADER:])
         return zlib.decompress(data[12:]) if data.startswith(b"ZLIB\0") else data

@@ -11,6 +11,10 @@ RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 = r
 STACK_POINTER, FRAME_POINTER = RSP, RBP
 FIRST_VECTOR, FIRST_MASK, FIRST_FLAG = 16, 48, 56
 ARGUMENTS = (RDI, RSI, RDX, RCX, R8, R9)
+FROM_DWARF = {
+    **dict(enumerate((RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, *range(R8, FIRST_VECTOR)))),
+    **{first + n: FIRST_VECTOR + half + n for first, half in ((17, 0), (67, 16)) for n in range(16)},
+}
 
 
 def mask(*numbers: int) -> int:

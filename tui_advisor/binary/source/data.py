@@ -1,0 +1,142 @@
+"""Variables as DWARF declares them: where they live, how large they are, and what their members are called."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from tui_advisor.binary.dwarf.constants import At, Tag
+from tui_advisor.binary.dwarf.forms import sleb, uleb, unsigned
+from tui_advisor.binary.dwarf.units import Entry, Unit
+from tui_advisor.binary.elf import Module, Symbol
+from tui_advisor.binary.source import names
+
+POINTERS = (Tag.POINTER_TYPE, Tag.REFERENCE_TYPE, Tag.RVALUE_REFERENCE_TYPE)
+RECORDS = (Tag.STRUCTURE_TYPE, Tag.CLASS_TYPE, Tag.UNION_TYPE)
+FRAME_BASE = -1
+_ADDR, _DEREF, _REG, _BREG, _REGX, _FBREG, _PIECE = 0x03, 0x06, 0x50, 0x70, 0x90, 0x91, 0x93
+_ADDRX = (0xA1, 0xFB)
+
+
+class Home(NamedTuple):
+    """A register, or the memory at a register plus an offset. With no register, the offset is an address."""
+
+    register: int | None  # as DWARF numbers it, or FRAME_BASE
+    offset: int | None = None  # None for the register itself
+    indirect: bool = False  # it holds the variable's address and not the variable
+
+
+def homes(expression: bytes, unit: Unit) -> Iterator[Home]:
+    """Those that a location expression names, one for each piece. Values that must be computed have none."""
+    at = 0
+    while at < len(expression):
+        operator, at = expression[at], at + 1
+        if operator == _ADDR:
+            home, at = Home(None, unsigned(expression, at, 8)), at + 8
+        elif operator in _ADDRX:
+            index, at = uleb(expression, at)
+            home = Home(None, unit.address(index))
+        elif _REG <= operator < _BREG:
+            home = Home(operator - _REG)
+        elif operator == _REGX:
+            number, at = uleb(expression, at)
+            home = Home(number)
+        elif _BREG <= operator < _REGX or operator == _FBREG:
+            offset, at = sleb(expression, at)
+            home = Home(FRAME_BASE if operator == _FBREG else operator - _BREG, offset)
+        elif operator == _PIECE:
+            at = uleb(expression, at)[1]
+            continue
+        else:
+            return
+        if expression[at : at + 1] == bytes([_DEREF]):
+            home, at = home._replace(indirect=True), at + 1
+        if at < len(expression) and expression[at] != _PIECE:
+            return
+        yield home
+
+
+def type_of(entry: Entry | None) -> Entry | None:
+    """Past typedefs and qualifiers."""
+    for _ in range(32):
+        entry = entry and entry.inherited(At.TYPE)
+        if not entry or entry.tag in (*POINTERS, *RECORDS, Tag.ARRAY_TYPE) or entry.get(At.BYTE_SIZE):
+            return entry
+    return None
+
+
+def has_descriptor(kind: Entry | None) -> bool:
+    """A Fortran array that is allocatable, a pointer or of assumed shape."""
+    return bool(kind and kind.tag == Tag.ARRAY_TYPE and kind.get(At.DATA_LOCATION))
+
+
+@cache
+def size_of(kind: Entry | None) -> int:
+    """0 if it is known only at run time. Of a descriptor, just the pointer that it starts with."""
+    if not kind:
+        return 0
+    if isinstance(size := kind.get(At.BYTE_SIZE), int):
+        return size
+    if kind.tag != Tag.ARRAY_TYPE or has_descriptor(kind):
+        return 8 if kind.tag not in RECORDS else 0
+    size = size_of(type_of(kind))
+    for dimension in kind.children(Tag.SUBRANGE_TYPE):
+        count, low, high = (dimension.get(name) for name in (At.COUNT, At.LOWER_BOUND, At.UPPER_BOUND))
+        low = int(names.is_fortran(kind)) if low is None else low
+        if isinstance(low, int) and isinstance(high, int):
+            count = high - low + 1
+        size *= max(count, 0) if isinstance(count, int) else 0
+    return size
+
+
+@cache
+def member_at(kind: Entry | None, offset: int) -> tuple[tuple[str, ...], Entry | None]:
+    """The members that lead to an offset in an object, and the last one's type. A library's own members are left out."""
+    if kind and kind.tag == Tag.ARRAY_TYPE and not has_descriptor(kind):
+        element = type_of(kind)
+        return member_at(element, offset % (size_of(element) or 1))
+    if not kind or kind.tag not in RECORDS:
+        return (), kind
+    members = [
+        (start, member)
+        for member in kind.children(Tag.MEMBER, Tag.INHERITANCE)
+        if isinstance(start := member.get(At.DATA_MEMBER_LOCATION), int) and start <= offset
+    ]
+    if not members:
+        return (), None
+    start, member = max(reversed(members), key=lambda pair: pair[0])
+    path, inner = member_at(type_of(member), offset - start)
+    name = member.get(At.NAME) or "_M_"
+    return (path if name.startswith(("_M_", "__")) else (name, *path)), inner
+
+
+class Static(NamedTuple):
+    address: int
+    size: int
+    name: str
+    kind: Entry | None
+
+
+@cache
+def declared_statics(unit: Unit) -> list[Static]:
+    """A unit's global, static, module and COMMON variables, by address."""
+    found = {}
+    for entry in unit.find(Tag.VARIABLE, At.LOCATION):
+        if isinstance(expression := entry.get(At.LOCATION), bytes):
+            for register, address, indirect in homes(expression, unit):
+                if register is None and address and not indirect and (name := entry.inherited(At.NAME)):
+                    found[address] = Static(address, size_of(type_of(entry)), name, type_of(entry))
+    return [found[address] for address in sorted(found)]
+
+
+def symbol_name(symbol: Symbol) -> str:
+    """Compilers number a function's static variables."""
+    name, _, number = symbol.name.rpartition(".")
+    return names.demangle(name if number.isdigit() else symbol.name)
+
+
+def static_variables(module: Module, units: set[Unit]) -> list[Symbol]:
+    """A module's static data by address, under its source names. A COMMON block that `units` declare is in its members."""
+    declared = {each.address: each for unit in units for each in declared_statics(unit) if each.size}
+    found = {symbol.address: Symbol(symbol_name(symbol), symbol.address, symbol.size) for symbol in module.variables}
+    found |= {address: Symbol(each.name, address, each.size) for address, each in declared.items()}
+    return [found[address] for address in sorted(found)]

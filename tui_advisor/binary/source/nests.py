@@ -1,0 +1,299 @@
+"""Decides which source loop each machine loop is a part of."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+
+from tui_advisor.binary.graph import Block, Function, Loop
+from tui_advisor.binary.isa import Flow, registers
+from tui_advisor.binary.source.parts import Part, Scope, Site
+from tui_advisor.binary.source.places import Frame, Place, Places, Position, in_library
+from tui_advisor.binary.source.text import Extent, Text, whole_lines
+
+Texts = Callable[[str], Text | None]
+
+# Optimisers move code into and out of loops, and an instruction with no line of its own takes that of the one before.
+# So a source loop need not hold all of a machine loop, but it must hold these shares of its instructions.
+_SHARE_WITH_CONTROL, _SHARE_WITHOUT = 0.35, 0.7
+_SHARES_WORK = re.compile(r"omp_get_num_threads$|GOMP_loop_\w+_(start|next)|__kmpc_(for_static|dispatch)_init")
+_GUARD_REACH = 4  # lines between a loop's header and its body, where there is no text to show them
+
+
+class Nests:
+    """The scopes of one machine function."""
+
+    def __init__(self, function: Function, places: Places, texts: Texts) -> None:
+        self.function, self.places, self._texts = function, places, texts
+        self._written: dict[Frame, list[Extent]] = {}
+        self._trails: dict[Place, list[Site]] = {}
+        self._sites: dict[Part, Site] = {}
+        self.part_of: dict[Block, Part] = {}  # the innermost
+        for loop in function.loops:
+            self._add(loop)
+        self._widen_inferred()
+        self.root = Scope(places.root, None, None)
+        self.scope_of: dict[Part, Scope] = {}
+        self._realised = set(self._sites.values())
+        for part in self._sites:
+            self._attach(part)
+
+    def place(self, block: Block) -> Place:
+        """Of the instruction that ends it."""
+        return self.places.of[block.last.address]
+
+    def is_shared(self, scope: Scope) -> bool:
+        """Whether it is an OpenMP work-sharing loop: by its directive, or else by the calls that hand out iterations."""
+        if self._text(scope.frame):
+            return scope.site.extent.shared
+        callers = [block for block in self.function.blocks if block.callee and _SHARES_WORK.match(block.callee.symbol)]
+        for part in scope.parts:
+            asks = [block for block in callers if block.dominates(part.header)]
+            if (
+                asks
+                and self.places.root.routine.outlined
+                and not any(
+                    each.extent and each is not scope and asks[-1] not in each.blocks for each in scope.lineage()
+                )
+            ):
+                return True
+        return False
+
+    def trail(self, place: Place) -> list[Site]:
+        """The loops of the text that hold a place, outermost first."""
+        if place not in self._trails:
+            outer = self.trail(place.frame.caller) if place.frame.caller else []
+            own = [Site(place.frame, loop) for loop in self._loops_in(place.frame) if loop.holds(place.position)]
+            self._trails[place] = outer + own
+        return self._trails[place]
+
+    def _text(self, frame: Frame) -> Text | None:
+        text = self._texts(frame.routine.start.file) if frame.routine.start.line else None
+        return text if text and text.agrees_with(frame.routine) else None
+
+    def _loops_in(self, frame: Frame) -> list[Extent]:
+        if frame not in self._written:
+            start, text = frame.routine.start, self._text(frame)
+            # A loop that starts before a lambda or an OpenMP body is not one of its own.
+            self._written[frame] = [
+                loop
+                for loop in (text.loops if text else ())
+                if start.line <= loop.line <= frame.last_line + _GUARD_REACH or (loop.shared and loop.holds(start))
+                if not (frame.routine.is_lambda and loop.holds(start))
+            ]
+        return self._written[frame]
+
+    def _add(self, loop: Loop) -> None:
+        parent = self.part_of.get(loop.header)
+        part = self._adopt(Part(loop, loop.blocks, parent))
+        if len(part.latches) < 2 or len(loop.entries) > 1:
+            return
+        # Nested source loops can share a header. The inner one is then made of the cycles that stay within it.
+        inner: dict[Site, set[Block]] = {}
+        for latch in part.latches:
+            cycle = Part(loop, _reaching(latch, loop.header), part)
+            site = self._controlled(cycle, self._census(cycle))
+            if site and site != self._sites[part] and self._sites[part] in self._around(site):
+                inner.setdefault(site, set()).update(cycle.blocks)
+        for site, blocks in list(inner.items())[:1]:
+            if not blocks.issuperset(part.latches):
+                part.latches = [latch for latch in part.latches if latch not in blocks]
+                self._adopt(Part(loop, blocks, part), site)
+
+    def _adopt(self, part: Part, site: Site | None = None) -> Part:
+        self._sites[part] = site or self._choose(part)
+        if part.parent:
+            part.parent.children.append(part)
+        self.part_of.update(dict.fromkeys(part.blocks, part))
+        return part
+
+    def _census(self, part: Part) -> Counter[Place]:
+        places = Counter(self.places.of[each.address] for each in part.instructions())
+        return Counter({place: count for place, count in places.items() if place.position.line})
+
+    def _shares(self, census: Counter[Place]) -> dict[Site, float]:
+        shares: Counter[Site] = Counter()
+        for place, count in census.items():
+            shares.update(dict.fromkeys(self.trail(place), count))
+        return {site: count / census.total() for site, count in shares.items()}
+
+    def _around(self, site: Site) -> list[Site]:
+        """The loops that hold a loop, outermost first."""
+        whole = site.extent.whole
+        own = [
+            Site(site.frame, loop)
+            for loop in self._loops_in(site.frame)
+            if loop != site.extent and loop.whole[0] <= whole[0] and whole[1] <= loop.whole[1]
+        ]
+        return [*self.trail(site.frame.caller), *own] if site.frame.caller else own
+
+    def _controlled(self, part: Part, census: Counter[Place]) -> Site | None:
+        """The outermost loop whose test or step is in the part. Those of inner ones may be there too, unrolled."""
+        entries = {entry.address for entry in part.loop.entries}  # marks there may belong to the code before
+        marks = {
+            position
+            for instruction in part.instructions()
+            if instruction.address not in entries
+            for position in self.places.statements.get(instruction.address, ())
+        }
+        tests = [self.place(block) for block in part.tests]
+        held = [site for site, share in self._shares(census).items() if share >= _SHARE_WITH_CONTROL]
+        tested = [site for site in held if any(map(site.controls, tests))]
+        # Frames of one routine cannot be told apart by marks, which name none.
+        marked = [
+            site
+            for site in held
+            if any(map(site.extent.controls, marks)) and not any(site.extent == other.extent for other in tested)
+        ]
+        return min(tested + marked, key=lambda site: len(self._around(site)), default=None)
+
+    def _choose(self, part: Part) -> Site:
+        census = self._census(part)
+        outer = self._sites[part.parent] if part.parent else None
+        if not census:
+            nowhere = whole_lines(-part.header.address, -part.header.address)
+            return Site(self.places.root, Extent("", 0, nowhere))
+        frame, lines = self._home(part, census)
+        controlled = self._controlled(part, census)
+        held = [site for site, share in self._shares(census).items() if share >= _SHARE_WITHOUT]
+        held.sort(key=lambda site: -len(self._around(site)))
+        if controlled and (self._text(frame) or len(_frames(controlled.frame)) >= len(_frames(frame))):
+            return controlled
+        if not (text := self._text(frame)):
+            return self._infer(part, frame, lines)
+        # Vectorised loops often have no line for their control.
+        fresh = [site for site in held if not outer or (site != outer and site not in self._around(outer))]
+        guarded = [site for site in fresh if any(map(site.controls, self._branches))]
+        statement = text.statement(lines.most_common(1)[0][0].line)
+        alone = (
+            sum(count for position, count in lines.items() if statement.holds(position))
+            >= _SHARE_WITHOUT * lines.total()
+        )
+        if fresh:
+            return (guarded or fresh)[0]
+        if outer and outer in held and (not alone or (outer.extent.shared and outer.extent.statements == 1)):
+            return outer
+        return Site(frame, statement) if alone else self._infer(part, frame, lines)
+
+    @cached_property
+    def _branches(self) -> set[Place]:
+        return {self.place(block) for block in self.function.blocks if block.last.flow is Flow.BRANCH}
+
+    def _home(self, part: Part, census: Counter[Place]) -> tuple[Frame, Counter[Position]]:
+        """The innermost frame that holds the part, and how many of its instructions are at each line of that frame."""
+        lines: dict[Frame, Counter[Position]] = {}
+        for place, count in census.items():
+            for frame, position in place.chain():
+                lines.setdefault(frame, Counter())[position._replace(column=0)] += count
+        tests = [_frames(place.frame) for place in map(self.place, part.tests) if place.position.line]
+        homes = [
+            frame
+            for frame, counts in lines.items()
+            if counts.total() >= _SHARE_WITHOUT * census.total() and all(frame in frames for frames in tests)
+        ]
+        frame = max(homes, key=lambda frame: len(_frames(frame)))
+        return frame, lines[frame]
+
+    def _infer(self, part: Part, frame: Frame, lines: Counter[Position]) -> Site:
+        """A loop that the text does not show, from the lines of its instructions, tests and guards."""
+        file = lines.most_common(1)[0][0].file
+        outer = self._sites[part.parent] if part.parent else None
+        floor = outer.extent.line if outer and outer.frame is frame else frame.routine.start.line
+
+        def line_of(place: Place) -> int:
+            return next((at.line for within, at in place.chain() if within is frame and at.file == file), 0)
+
+        body = sorted(position.line for position in lines.elements() if position.file == file)
+        body = [line for line in body if line > floor] or body
+        top = body[len(body) // 5]  # all but strays are at or after this line
+        tests = [line_of(self.place(block)) for block in part.tests if self._has_own_line(block)]
+        marks = [
+            mark.line
+            for instruction in list(part.instructions())[1:]
+            for mark in self.places.statements.get(instruction.address, ())
+            if mark.file == file and max(floor, body[0] - _GUARD_REACH) < mark.line <= top
+        ]
+        guards = [line for line in map(line_of, self._branches) if max(floor, body[0] - _GUARD_REACH) < line <= body[0]]
+        candidates = [line for line in tests if floor <= line <= top] or marks or [max(guards, default=body[0])]
+        line = min(candidates)
+        control = (whole_lines(line, line),)
+        return Site(frame, Extent(file, line, whole_lines(line, max(line, body[-1])), control))
+
+    def _has_own_line(self, block: Block) -> bool:
+        """Whether a block's branch is not merely at the line of the work before it."""
+        place = self.place(block)
+        working = (each for each in block.instructions if each.memory and not each.writes & registers.FLAGS)
+        return bool(place.position.line) and not any(self.places.of[each.address] == place for each in working)
+
+    def _widen_inferred(self) -> None:
+        """The parts of one inferred loop agree on its first line, but not on its last."""
+        inferred = {
+            part: site
+            for part, site in self._sites.items()
+            if site.extent.line and site.extent not in self._loops_in(site.frame)
+        }
+        widest: dict[tuple[Frame, int], Extent] = {}
+        for frame, extent in sorted(inferred.values(), key=lambda site: site.extent.whole[1]):
+            widest[frame, extent.line] = extent
+        for part, (frame, extent) in inferred.items():
+            self._sites[part] = Site(frame, widest[frame, extent.line])
+        for (frame, _), extent in widest.items():
+            self._written[frame] = sorted(
+                [*self._loops_in(frame), extent], key=lambda loop: (loop.whole[0], -loop.whole[1][0])
+            )
+        self._trails.clear()
+
+    def _attach(self, part: Part) -> None:
+        """Gives a part its scope, under that of the part around it even where the compiler interchanged the two."""
+        site = self._sites[part]
+        scope = self.scope_of[part.parent] if part.parent else self.root
+        if not scope.extent or scope.site != site:
+            lineage = scope.lineage()
+            skipped = {each.site for each in lineage if each.extent} | {self._sites[each] for each in part.below()}
+            loops = [each for each in self._around(site) if each in self._realised and each not in skipped]
+            for frame in _frames(site.frame):
+                if not in_library(frame.routine.start.file) and all(each.frame is not frame for each in lineage):
+                    scope = scope.child(frame, None)
+                for loop in loops:
+                    if loop.frame is frame:
+                        scope = scope.child(*loop)
+            scope = scope.child(*site)
+        scope.parts.append(part)
+        self.scope_of[part] = scope
+
+    def written_scope(self, place: Place, scope: Scope) -> Scope:
+        """The innermost scope within `scope` that holds a place, by the source alone."""
+        frames = _frames(place.frame)
+        for child in scope.children.values():
+            if child.site.holds(place) if child.extent else child.frame in frames:
+                return self.written_scope(place, child)
+        return scope
+
+    def assign(self, block: Block) -> list[Scope]:
+        """The scope of each instruction. What was hoisted out of a loop's blocks does not count as the loop's."""
+        base = self.scope_of[self.part_of[block]] if block in self.part_of else self.root
+        scopes: list[Scope] = []
+        for instruction in block.instructions:
+            place = self.places.of[instruction.address]
+            if scopes and not place.position.line:
+                scopes.append(scopes[-1])
+                continue
+            lineage = self.written_scope(place, base).lineage()
+            within = lineage[: lineage.index(base)]
+            outside = [each for each in within if each.extent and block not in each.blocks]
+            scopes.append(outside[-1].parent or base if outside else lineage[0])
+        return scopes
+
+
+def _frames(frame: Frame) -> list[Frame]:
+    """Outermost first."""
+    return [*_frames(frame.caller.frame), frame] if frame.caller else [frame]
+
+
+def _reaching(latch: Block, header: Block) -> set[Block]:
+    blocks, pending = {header}, [latch]
+    for block in pending:
+        if block not in blocks:
+            blocks.add(block)
+            pending += block.predecessors
+    return blocks

@@ -1,0 +1,237 @@
+"""The source's names for what a function keeps in registers, in its frame and behind pointers.
+
+DWARF says where a variable is, but a hot loop works on copies that it does not list. So names are carried forward from
+there, through moves, spills and address arithmetic.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from tui_advisor.binary import isa
+from tui_advisor.binary.affine import changed_by, frame_offsets, uses_frame_slot
+from tui_advisor.binary.dwarf.constants import At, Tag
+from tui_advisor.binary.dwarf.info import DebugInfo
+from tui_advisor.binary.dwarf.units import Entry
+from tui_advisor.binary.graph import Block, Function
+from tui_advisor.binary.isa import Flow, Instruction, registers
+from tui_advisor.binary.source import data, names
+from tui_advisor.binary.source.data import Home, type_of
+from tui_advisor.binary.source.places import in_library
+
+_RETURN_ADDRESS = 8  # between the canonical frame address and the stack pointer at entry
+
+
+class _Local(NamedTuple):
+    start: int
+    end: int
+    home: Home
+    name: str
+    kind: Entry | None
+
+
+class _Target(NamedTuple):
+    """What a pointer points to. A call's result has no name until a variable receives it."""
+
+    name: str
+    kind: Entry | None
+    call: int = 0
+
+
+_Sum = tuple[dict[_Target, int], int]  # pointers with their factors, and a constant; other numbers are left out
+_Slot = tuple[int | None, int]
+_Known = dict[int | _Slot, _Sum]
+
+
+class FrameArray(NamedTuple):
+    name: str
+    register: int | None  # that `offset` is added to; None for the stack pointer at the function's entry
+    offset: int
+    size: int
+
+
+class Variables:
+    def __init__(self, function: Function, debug: DebugInfo | None) -> None:
+        self._function = function
+        self._names: dict[int, str] = {}
+        self._in_registers: dict[int, list[_Local]] = defaultdict(list)
+        self._in_frame: list[_Local] = []
+        self._in_frame_sizes: list[int] = []
+        self._arrivals: dict[int, list[tuple[int, _Target]]] = defaultdict(list)  # pointers, by address
+        self._addresses = sorted(instruction.address for instruction in function.instructions())
+        entry = debug.subprogram_at(function.address) if debug else None
+        self._statics = data.declared_statics(entry.unit) if entry else []
+        self._separator = "%" if entry and names.is_fortran(entry) else "."
+        if entry:
+            bases = (home for *_, where in entry.locations(At.FRAME_BASE) for home in data.homes(where, entry.unit))
+            self._frame_base = next(bases, None)  # None for the canonical frame address
+            for local in self._locals(entry, [(code.start, code.end) for code in function.ranges]):
+                self._place(local)
+        if entry or function.module.variables:
+            self._follow_pointers()
+
+    def used_by(self, instruction: int) -> str:
+        """The variable that an instruction loads or stores, or that receives a call's result; "" if unknown."""
+        return self._names.get(instruction, "")
+
+    def in_register(self, register: int, *instructions: int) -> str:
+        """The variable that a register holds just before the first of these instructions at which it holds one."""
+        held = self._in_registers.get(register, ())
+        return next((each.name for at in instructions for each in reversed(held) if each.start <= at < each.end), "")
+
+    def frame_arrays(self) -> list[FrameArray]:
+        """The arrays and structures in the frame."""
+        found = (
+            FrameArray(local.name, None if register == data.FRAME_BASE else register, offset, size)
+            for local, size in zip(self._in_frame, self._in_frame_sizes, strict=True)
+            for register, offset, _ in [local.home]
+            if offset is not None and size > 8
+        )
+        return list(dict.fromkeys(found))
+
+    def _locals(self, scope: Entry, spans: list[tuple[int, int]], own: bool = True) -> Iterator[_Local]:
+        for child in scope.children(Tag.FORMAL_PARAMETER, Tag.VARIABLE) if own else ():
+            name = child.inherited(At.NAME) or ""
+            if name.isidentifier() and not name.startswith(("__", "_M_")):
+                for start, end, expression in child.locations():
+                    for home in data.homes(expression, child.unit):
+                        for low, high in spans if not start else [(start, end)]:
+                            yield _Local(low, high, home, name, type_of(child))
+        for child in scope.children(Tag.LEXICAL_BLOCK):
+            yield from self._locals(child, spans, own)
+        for child in scope.children(Tag.INLINED_SUBROUTINE):
+            yield from self._locals(child, spans, not in_library(child.file(At.DECL_FILE)))
+
+    def _place(self, local: _Local) -> None:
+        number, offset, indirect = local.home
+        if number == data.FRAME_BASE and self._frame_base and offset is not None:
+            number, offset = self._frame_base.register, offset + (self._frame_base.offset or 0)
+        if number == data.FRAME_BASE and offset is not None:
+            register, offset = number, offset + _RETURN_ADDRESS
+        elif number is None or (register := registers.FROM_DWARF.get(number, -2)) < 0:
+            return
+        in_frame = register in (data.FRAME_BASE, registers.STACK_POINTER) or (
+            offset and register == registers.FRAME_POINTER
+        )
+        if offset is None:
+            self._in_registers[register].append(local)
+            if local.kind and local.kind.tag in data.POINTERS:
+                self._arrive(local, register, _Target(local.name, type_of(local.kind)))
+        elif in_frame:
+            self._in_frame.append(local._replace(home=Home(register, offset, indirect)))
+            self._in_frame_sizes.append(8 if indirect else data.size_of(local.kind))
+        elif not offset and not indirect:  # passed by reference
+            self._arrive(local, register, _Target(local.name, local.kind))
+
+    def _arrive(self, local: _Local, register: int, target: _Target) -> None:
+        for address in self._addresses[
+            bisect_left(self._addresses, local.start) : bisect_left(self._addresses, local.end)
+        ]:
+            self._arrivals[address].append((register, target))
+
+    def _follow_pointers(self) -> None:
+        """In one pass: what a loop changes by more than a step is named again by DWARF, or lost."""
+        at_end: dict[Block, _Known] = {}
+        for block in self._function.blocks:
+            first, *others = [at_end[before] for before in block.predecessors if before in at_end] or [{}]
+            known = dict(first)
+            for other in others:
+                known = {at: value for at, value in known.items() if at in other and other[at][0] == value[0]}
+            for instruction in block.instructions:
+                for register, target in self._arrivals.get(instruction.address, ()):
+                    self._receive(known.get(register), target.name)
+                    held = _pointee(known.get(register))
+                    if not (held and held.name and target.name == "this"):
+                        known[register] = {target: 1}, 0
+                self._step(instruction, known)
+            at_end[block] = known
+
+    def _receive(self, value: _Sum | None, name: str) -> None:
+        if (target := _pointee(value)) and target.call and name and name != "this":
+            self._names.setdefault(target.call, name)
+
+    def _step(self, instruction: Instruction, known: _Known) -> None:
+        result: _Sum | None = None
+        if instruction.flow is Flow.CALL:
+            result = {_Target("", None, instruction.address): 1}, 0
+        elif instruction.memory and not instruction.is_push_or_pop:
+            result = self._access(instruction, known)
+        elif update := isa.linear_update(instruction):
+            result = self._sum(instruction, known, update.terms, update.constant)
+        changed = changed_by(instruction)
+        for register in registers.members(changed):
+            known.pop(register, None)
+        if result and result[0] and changed:
+            known[registers.RAX if instruction.flow is Flow.CALL else next(registers.members(changed))] = result
+
+    def _sum(self, instruction: Instruction, known: _Known, terms: tuple[tuple[int, int], ...], constant: int) -> _Sum:
+        pointers: dict[_Target, int] = defaultdict(int)
+        offset = constant
+        for register, factor in terms:
+            if register in known and abs(factor) == 1:
+                offset += known[register][1] * factor
+                for target, count in known[register][0].items():
+                    pointers[target] += count * factor
+        pointers = {target: count for target, count in pointers.items() if count}
+        if any(target.name for target in pointers):  # beside a pointer, a call's result is a number
+            return {target: count for target, count in pointers.items() if target.name}, offset
+        bases = [register for register, factor in terms if factor == 1]
+        return self._static(constant) or self._local(instruction, bases, constant) or (pointers, offset)
+
+    def _static(self, address: int) -> _Sum | None:
+        row = bisect_right(self._statics, address, key=attrgetter("address")) - 1
+        if row >= 0 and address - (found := self._statics[row]).address < found.size:
+            return {_Target(found.name, found.kind): 1}, address - found.address
+        symbols = self._function.module.variables
+        row = bisect_right(symbols, address, key=attrgetter("address")) - 1
+        # In position-independent code a small constant looks like an address, but the first page holds no data.
+        if row >= 0 and address - symbols[row].address < symbols[row].size and address >= 0x1000:
+            return {_Target(data.symbol_name(symbols[row]), None): 1}, address - symbols[row].address
+        return None
+
+    def _local(self, instruction: Instruction, bases: list[int], displacement: int) -> _Sum | None:
+        if registers.STACK_POINTER not in bases and registers.FRAME_POINTER not in bases:
+            return None
+        from_entry = frame_offsets(self._function).get(instruction.address)
+        for local, size in zip(reversed(self._in_frame), reversed(self._in_frame_sizes), strict=True):
+            register, start, indirect = local.home
+            offset = from_entry if register == data.FRAME_BASE else displacement if register in bases else None
+            if offset is None or start is None:
+                continue
+            if 0 <= offset - start < size and local.start <= instruction.end and instruction.address < local.end:
+                return {_Target(local.name, None if indirect else local.kind): 1}, offset - start
+        return None
+
+    def _access(self, instruction: Instruction, known: _Known) -> _Sum | None:
+        """Names the access, and gives the pointer that it loads or adds to, if it may."""
+        operand = instruction.memory[0]
+        terms = tuple((r, factor) for r, factor in ((operand.base, 1), (operand.index, operand.scale)) if r is not None)
+        address = self._sum(instruction, known, terms, operand.displacement)
+        target, loaded = _pointee(address), None
+        if target and target.name and not operand.thread_local:
+            path, kind = data.member_at(target.kind, address[1] % (data.size_of(target.kind) or 1 << 62))
+            name = self._names[instruction.address] = self._separator.join((target.name, *path)).removeprefix("this.")
+            if not kind or kind.tag in data.POINTERS or (data.has_descriptor(kind) and (path or not address[1])):
+                loaded = {_Target(name, type_of(kind)): 1}, 0
+        slot = (operand.base, operand.displacement) if uses_frame_slot(self._function, instruction) else None
+        others = list(registers.members(instruction.reads & registers.GENERAL & ~registers.mask(*dict(terms))))
+        if operand.writes and not operand.reads:
+            value = known.get(others[0]) if others and operand.size == 8 else None
+            self._receive(value, self.used_by(instruction.address))
+            if slot and value:
+                known[slot] = value
+            elif slot:
+                known.pop(slot, None)
+        if operand.size != 8 or operand.writes:
+            return None
+        loaded = loaded or (known.get(slot) if slot else None)
+        if isa.is_plain_load(instruction):
+            return loaded
+        held = known.get(next(registers.members(changed_by(instruction)), -1))
+        return (held or loaded) if isa.work(instruction).operation is isa.Operation.ADD else None
+
+
+def _pointee(value: _Sum | None) -> _Target | None:
+    return next(iter(value[0])) if value and list(value[0].values()) == [1] else None

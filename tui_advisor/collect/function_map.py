@@ -1,0 +1,168 @@
+"""One machine function's rows of the code map."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from tui_advisor.addresses import stable_id
+from tui_advisor.binary import isa
+from tui_advisor.binary.affine import uses_frame_slot
+from tui_advisor.binary.elf import CodeRange, Module
+from tui_advisor.binary.graph import Block, Function
+from tui_advisor.binary.isa import Flow, registers
+from tui_advisor.binary.recurrences import find_recurrences
+from tui_advisor.binary.source.nests import Nests
+from tui_advisor.binary.source.parts import Scope
+from tui_advisor.binary.source.places import Frame, Routine, in_library, routine_of_symbol
+from tui_advisor.binary.source.tallies import Tally, tally_loops
+from tui_advisor.binary.source.variables import Variables
+
+Rows = list[tuple[Any, ...]]
+
+
+@dataclass
+class FunctionRows:
+    """Plain rows for the tables of `CodeMap` that have these names."""
+
+    functions: Rows = field(default_factory=list)
+    regions: Rows = field(default_factory=list)
+    scopes: Rows = field(default_factory=list)
+    instructions: Rows = field(default_factory=list)
+    loops: Rows = field(default_factory=list)
+    tallies: Rows = field(default_factory=list)
+    recurrences: Rows = field(default_factory=list)
+
+    def extend(self, other: "FunctionRows") -> None:
+        for each in fields(self):
+            getattr(self, each.name).extend(getattr(other, each.name))
+
+
+def _function_region(module: Module, routine: Routine, last_line: int) -> tuple[Any, ...]:
+    file, line, _ = routine.start
+    name = f"{routine.name}::omp@{line}" if routine.outlined and line else routine.name
+    region = stable_id(module.key, name, file, line, routine.outlined)
+    return region, 0, "function", name, module.tag, file, line, max(line, last_line), False
+
+
+def name_function(module: Module, code: CodeRange, obstacle: str) -> FunctionRows:
+    """For one that is not decoded."""
+    region, address = _function_region(module, routine_of_symbol(module, code), 0), module.tag + code.start
+    scope = stable_id(address)
+    whole = (address, code.end - code.start, address, address, 0, scope, "", 0, "", "other", "", 1, "")
+    return FunctionRows(
+        functions=[(address, code.symbol, scope, False, obstacle)],
+        regions=[region],
+        scopes=[(scope, 0, region[0])],
+        instructions=[(*whole, 0, 0, 0, 0, False, 0, "", "", 0, 0)],
+    )
+
+
+class FunctionMap:
+    def __init__(self, nests: Nests, variables: Variables) -> None:
+        self._nests, self._variables = nests, variables
+        self._function: Function = nests.function
+        self._module, self._tag = nests.function.module, nests.function.module.tag
+        self._address = self._tag + nests.function.address
+        self._ids: dict[Scope, int] = {}
+        self._regions: dict[Scope, int] = {}
+        self.rows = rows = FunctionRows()
+        tallies = tally_loops(nests)
+        for scope in nests.root.walk():
+            self._add_scope(scope)
+        for scope, tally in tallies.items():
+            self._add_tally(scope, tally)
+        for block in self._function.blocks:
+            self._add_instructions(block)
+        self._add_loops()
+        rows.functions.append(
+            (self._address, self._function.symbol, self._ids[nests.root], True, self._function.obstacle)
+        )
+
+    def _add_scope(self, scope: Scope) -> None:
+        frame = scope.frame
+        if scope.extent:
+            region = self._loop_region(scope)
+        else:
+            region = _function_region(self._module, frame.routine, frame.last_line)
+        parent = self._ids[scope.parent] if scope.parent else 0
+        self._ids[scope] = stable_id(self._address, parent, frame.key, scope.extent and scope.extent.whole)
+        self._regions[scope] = region[0]
+        self.rows.regions.append(region)
+        self.rows.scopes.append((self._ids[scope], parent, region[0]))
+
+    def _loop_region(self, scope: Scope) -> tuple[Any, ...]:
+        """A loop in a library's header stands at the user's call. Any loop that runs a lambda is named after it."""
+        assert scope.parent
+        frame, extent = scope.site
+        file, line, end_line = extent.file, extent.line, extent.whole[1][0] if extent.line else 0
+        calls = reversed(frame.caller.chain()) if frame.caller and in_library(file) else ()
+        call = next((place for place in calls if not in_library(place.position.file)), None)
+        if call:
+            frame, (file, line, _), end_line = *call, call.position.line
+        callback = self._callback(scope, frame)
+        parent = self._regions[scope.parent]
+        region = stable_id(parent, extent.file, extent.whole[0], call and call.position, callback)
+        name = (callback or frame.routine).name
+        return region, parent, "loop", name, self._tag, file, line, end_line, self._nests.is_shared(scope)
+
+    def _callback(self, scope: Scope, owner: Frame) -> Routine | None:
+        """The lambda that was handed to a loop's function and is inlined in the loop."""
+        start = owner.routine.start
+        places = {self._nests.places.of[each.address] for part in scope.parts for each in part.instructions()}
+        lambdas = [
+            (depth, link.frame.routine)
+            for place in places
+            for chain in [place.chain()]
+            for depth, link in enumerate(chain)
+            if link.frame.routine.is_lambda and any(outer.frame is scope.frame for outer in chain[:depth])
+        ]
+        handed_in = [
+            (depth, routine.start, routine.name, routine)
+            for depth, routine in lambdas
+            if not in_library(routine.start.file)
+            if owner is not scope.frame
+            or routine.start.file != start.file
+            or not start.line <= routine.start.line <= owner.last_line
+        ]
+        return min(handed_in, key=lambda found: found[:3])[3] if handed_in else None
+
+    def _add_tally(self, scope: Scope, tally: Tally) -> None:
+        weights: dict[tuple[int, int], list[float]] = defaultdict(lambda: [0.0, 0.0])
+        calls = [term for terms in tally.calls.values() for term in terms]
+        for column, terms in enumerate((calls, tally.iterations)):
+            for (source, target), weight in terms:
+                weights[self._tag + source.address, self._tag + target.address if target else 0][column] += weight
+        self.rows.tallies += ((self._ids[scope], *run, *pair) for run, pair in sorted(weights.items()) if any(pair))
+
+    def _add_instructions(self, block: Block) -> None:
+        tag, callee = self._tag, block.callee
+        within = (self._address, tag + block.address, tag + block.loop.header.address if block.loop else 0)
+        for instruction, scope in zip(block.instructions, self._nests.assign(block), strict=True):
+            address, work = instruction.address, isa.work(instruction)
+            file, line, _ = self._nests.places.of[address].for_user()
+            leaves = callee if instruction is block.last else None
+            is_call = instruction.flow is Flow.CALL
+            self.rows.instructions.append((
+                tag + address, instruction.end - address, *within, self._ids[scope], file, line, instruction.text,
+                str(work.operation), work.element, work.lanes, work.isa, work.flop, work.integer_ops,
+                work.loaded, work.stored, uses_frame_slot(self._function, instruction),
+                tag + leaves.address if leaves and leaves.address else 0, leaves.symbol if leaves else "",
+                self._variables.used_by(address),
+                registers.PASSED if is_call else instruction.reads, registers.RETURNED if is_call else instruction.writes,
+            ))  # fmt: skip
+
+    def _add_loops(self) -> None:
+        tag = self._tag
+        for part, scope in self._nests.scope_of.items():
+            if not part.parent or part.parent.loop is not part.loop:
+                parent = tag + part.parent.header.address if part.parent else 0
+                self.rows.loops.append((tag + part.header.address, parent, self._ids[scope], part.role, part.factor))
+        for each in find_recurrences(self._function):
+            if each.slot_access is not None:
+                variable = self._variables.used_by(each.slot_access)
+            elif each.register is not None:
+                variable = self._variables.in_register(each.register, each.loop, each.read, each.write)
+            else:
+                variable = ""
+            row = (tag + each.loop, str(each.kind), each.operator, tag + each.write, tag + each.read, variable)
+            self.rows.recurrences.append(row)
