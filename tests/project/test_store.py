@@ -96,8 +96,10 @@ def test_a_merged_view_is_kept_until_the_passes_change(project):
         return SurveyShard(Frames.from_rows())
 
     result = add_pass(project)
-    for one in (result, project.result(), add_pass(project, result, "tripcounts")):
-        one.cached("frames", SurveyShard, merge)
+    result.cached("frames", SurveyShard, merge)
+    project.result().cached("frames", SurveyShard, merge)
+    assert len(calls) == 1
+    add_pass(project, result, "tripcounts").cached("frames", SurveyShard, merge)
     assert len(calls) == 2
 
 

@@ -28,7 +28,9 @@ def open_archive(path: Path) -> Traversable:
         if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
             raise ValueError("it uses an unknown compression")
         if "project.json" not in archive.namelist():
-            raise AdvisorError(f"{path} is a zip file, but not a snapshot.", "Make one with: tui-advisor snapshot FILE")
+            raise AdvisorError(
+                f"{path} is a zip file, but not a whole snapshot.", "Make one with: tui-advisor snapshot FILE"
+            )
         if corrupt := archive.testzip():
             raise ValueError(f"the checksum of {corrupt!r} is wrong")
     except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:

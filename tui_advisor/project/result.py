@@ -139,6 +139,8 @@ class Result:
             if folder.name.startswith("pass-"):
                 manifest = read_document(folder / "pass.json", PassManifest)
                 launches.setdefault((manifest.analysis, manifest.launch), []).append(Piece(folder, manifest))
+        if not launches:
+            raise damaged(self.folder, "it holds no pass")
         passes = [
             Pass(sorted(pieces, key=lambda piece: piece.manifest.rank or 0), self.selected_ranks)
             for pieces in launches.values()

@@ -76,11 +76,12 @@ def write_snapshot(
     output_bytes = 0
     with writing(path, "Choose another place."), written_aside(path) as draft:
         with zipfile.ZipFile(draft, "w") as archive:
-            archive.writestr(PROJECT_FILE, encode(shared))
             for name, data in _members(result, with_source):
                 output_bytes += len(data) if name.endswith("/output.txt") else 0
                 # Large members are stored as they are, so that no real snapshot meets the reader's limit on expansion.
                 packed = not name.endswith(".npz") and len(data) < 1 << 20
                 archive.writestr(f"{result.name}/{name}", data, zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED)
+            # Last, so that a zip whose directory is cut short is refused instead of read in part.
+            archive.writestr(PROJECT_FILE, encode(shared))
         draft.chmod(draft.stat().st_mode & 0o444)
     return Snapshot(path, sorted(result.source_files) if with_source else [], output_bytes, with_source)
