@@ -17,9 +17,9 @@ void pass_thread_start(void); /* on each later thread, before its start routine 
 void pass_thread_end(void);   /* on that thread, however it ends */
 
 /* It may define these too. */
-void pass_end(void);             /* on the thread that calls exit, _exit or exec; an exec may yet fail */
-void pass_pause(bool paused);    /* on the thread that calls __itt_pause or __itt_resume, when the state changes */
-void *pass_thread_legacy(void);  /* on a thread that is creating another: becomes the new one's `agent_thread.legacy` */
+void pass_end(void);            /* on the thread that calls exit or _exit; an exec gives no notice */
+void pass_pause(bool paused);   /* on the thread that calls __itt_pause or __itt_resume, once the state has changed */
+void *pass_thread_legacy(void *routine); /* on a thread that is creating another; returns its `agent_thread.legacy` */
 
 struct agent_thread {
   void *routine; /* NULL on the main thread */
@@ -38,21 +38,32 @@ const char *agent_folder(void);
    the pages that no longer fit silently become private memory, and that is recorded too. */
 void *agent_map_file(const char *name, size_t bytes, void *at);
 
+/* Zeroed private memory that costs nothing until it is touched, or NULL. */
+void *agent_map_memory(size_t bytes);
+
 /* Maps a page that all processes of this MPI rank, or of a program without ranks, share. NULL on failure. */
 void *agent_map_rank_page(void);
 
 /* Leaves a line for the collection log. Safe in a signal handler. */
 void agent_note(const char *text);
 
-/* The definition of a function that this library's own hides, or NULL. Works before constructors, locks nothing but
-   the loader's list and allocates nothing. Only libraries loaded at start-up are searched. */
+/* The definition of a function that this library's own hides, or NULL. Works before constructors, and neither locks
+   nor allocates. */
 void *agent_next(const char *symbol);
+
+/* One loaded object's definition of a symbol, or NULL; and an address or a size from its dynamic section, or 0. */
+struct link_map;
+void *agent_symbol_in(const struct link_map *object, const char *symbol);
+void *agent_dynamic_address(const struct link_map *object, int64_t tag);
+uint64_t agent_dynamic_value(const struct link_map *object, int64_t tag);
 
 /* `agent_next` for a function declared here, looked up once. */
 #define NEXT(function) \
   ({ \
     static __typeof__(&function) next_; \
-    next_ ? next_ : (next_ = agent_next(#function)); \
+    if (!next_) \
+      next_ = agent_next(#function); \
+    next_; \
   })
 
 /* Takes a signal for the agent: it is never blocked, while the program sees its own handler and mask as it set them.

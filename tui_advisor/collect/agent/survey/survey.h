@@ -1,0 +1,58 @@
+/* Between the files of survey/. */
+#ifndef SURVEY_H
+#define SURVEY_H
+#include "../stacks/stacks.h"
+
+enum { DEEPEST_STACK = 4096, DEEPEST_NESTING = 4 };
+
+typedef uint32_t node_t; /* a row of the tree, counted from 1; 0 is above the roots */
+
+/* A call that forks OpenMP threads, for them to hang their stacks under. */
+struct fork {
+  uint32_t sequence; /* odd while the call lasts */
+  struct registers registers;
+  struct thread *master;
+};
+
+/* Kept when its thread ends, for the next one to use: a worker may still be reading its master's. */
+struct thread {
+  uint32_t number;
+  bool taken;
+  int timer;
+  void *event; /* the mapping that keeps a perf event alive */
+  bool event_tried;
+  int64_t cpu; /* on the thread's clock, up to which its time has been charged */
+  node_t leaf; /* of the last sample, which may be of an earlier thread with the same routine */
+  bool leaf_waits;
+  void *routine;
+  struct fork *forked_by;
+  int nesting;
+  struct fork forks[DEEPEST_NESTING];
+  struct walker walker;
+  frame_t frames[DEEPEST_STACK];
+  bool repeated[DEEPEST_STACK];
+};
+
+extern THREAD_LOCAL struct thread *this_thread;
+
+bool tree_start(void);
+/* The node for a stack under `parent`. Uses `thread->frames`, innermost first, and spoils them. */
+node_t tree_add(struct thread *thread, int count, node_t parent, uint32_t thread_number);
+void tree_charge(node_t node, int samples, int64_t cpu, int64_t elapsed);
+
+void ticks_start(struct thread *thread, bool at_once);
+void ticks_refine(struct thread *thread);
+void ticks_stop(struct thread *thread);
+bool is_tick(const siginfo_t *info);
+enum { TICK_SIGNAL = SIGURG }; /* ignored by default, so one that is pending at an exec does no harm */
+
+enum { SIGNAL_STACK_BYTES = 256 << 10 };
+void signal_stack_start(void *memory);
+void signal_stack_stop(void);
+
+void openmp_start(void);
+/* Whether the innermost frames are an OpenMP runtime's, or libc's on its behalf. */
+bool openmp_waits(const frame_t *frames, int count);
+
+void file_uses_start(void);
+#endif

@@ -1,0 +1,79 @@
+/* Signals a thread as it uses CPU time, so that one which sleeps is never woken.
+
+   Every thread has a CPU-time timer, which the kernel serves only at its own tick, often 250 Hz. Where it is allowed,
+   a thread that lives to see one tick also gets a perf cpu-clock event at 1 kHz. That one is silent in the kernel, so
+   the timer stays on, slowly, to end long system calls with a sample at the call. */
+#include "survey.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { PERIOD = 1000000, SLOW_PERIOD = 17 * PERIOD, PAGE = 4096 };
+
+static bool events_refused;
+
+static void set_timer(struct thread *thread, long first, long period) {
+  syscall(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){{0, period}, {0, first}}, NULL);
+}
+
+void ticks_start(struct thread *thread, bool at_once) {
+  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
+  event.sigev_value.sival_ptr = &events_refused;
+  event._sigev_un._tid = syscall(SYS_gettid);
+  thread->event = NULL;
+  thread->event_tried = false;
+  if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer))
+    thread->timer = -1;
+  /* Due at once, so that even the shortest thread is sampled if a tick falls within it. */
+  set_timer(thread, 1, PERIOD);
+  if (at_once && getenv("TUI_ADVISOR_NO_PERF"))
+    events_refused = true;
+  if (at_once || thread->timer < 0)
+    ticks_refine(thread);
+}
+
+void ticks_refine(struct thread *thread) {
+  if (__atomic_exchange_n(&thread->event_tried, true, __ATOMIC_RELAXED) || events_refused)
+    return;
+  struct perf_event_attr attributes = {
+      .type = PERF_TYPE_SOFTWARE,
+      .size = PERF_ATTR_SIZE_VER0,
+      .config = PERF_COUNT_SW_CPU_CLOCK,
+      /* Periods differ, or threads would keep their order of sampling, and one would be given the others' wall time. */
+      .sample_period = PERIOD + 9973 + thread->number * 7 % 16 * 4001,
+      .disabled = 1,
+      .exclude_kernel = 1,
+      .exclude_hv = 1,
+  };
+  int fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+  if (fd < 0) {
+    events_refused = errno != EMFILE;
+    return;
+  }
+  /* The mapping keeps the event and its signal alive, so the program has no descriptor of ours to see or close. */
+  void *event = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0);
+  struct f_owner_ex owner = {F_OWNER_TID, syscall(SYS_gettid)};
+  if (event != MAP_FAILED) {
+    thread->event = event;
+    if (!syscall(SYS_fcntl, fd, F_SETOWN_EX, &owner) && !syscall(SYS_fcntl, fd, F_SETSIG, TICK_SIGNAL) &&
+        !syscall(SYS_fcntl, fd, F_SETFL, O_ASYNC) && !ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+      set_timer(thread, SLOW_PERIOD, SLOW_PERIOD);
+  }
+  syscall(SYS_close, fd);
+}
+
+void ticks_stop(struct thread *thread) {
+  syscall(SYS_timer_delete, thread->timer);
+  if (thread->event)
+    munmap(thread->event, PAGE);
+}
+
+bool is_tick(const siginfo_t *info) {
+  return info->si_code == POLL_IN || (info->si_code == SI_TIMER && info->si_value.sival_ptr == &events_refused);
+}
