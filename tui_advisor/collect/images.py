@@ -1,7 +1,7 @@
 """Reads what agent/common leaves for each process image: one process between two execs."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ _HEADER = np.dtype([
     ("threads", "i4"), ("pauses", "i4"), ("started", "i8"), ("ended", "i8"), ("cpu", "i8"), ("paused", "i8"),
     ("paused_since", "i8"), ("notes_length", "i8"), ("host", "S128"), ("executable", "S4096"), ("notes", "S12080"),
 ])  # fmt: skip
-_ENDINGS = ("killed", "exit", "_exit", "exec")
+_ENDINGS = ("killed", "exit", "_exit")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ProcessImage:
     started: float  # Unix time
     ended: float | None  # None if it was killed, or still runs
     ending: str  # "exit", "_exit", "exec" or "killed"
-    cpu_s: float | None
+    cpu_s: float | None  # known only if it exited
     pauses: int  # how often recording was paused, counting a paused start
     paused_s: float  # in pauses that ended
     paused_since: float | None
@@ -42,6 +42,11 @@ class ProcessImage:
         file = self.folder / name
         return np.fromfile(file, dtype, count, offset=offset) if file.exists() else np.zeros(0, dtype)
 
+    def records(self, name: str, dtype: DTypeLike) -> NDArray[Any]:
+        """As `array`, for a file that starts with the number of its records in 64 bits."""
+        count = self.array(name, np.int64, 1)
+        return self.array(name, dtype, int(count[0]), offset=8) if len(count) else np.zeros(0, dtype)
+
     def recorded_s(self, launch_ended: float) -> float:
         """Wall time outside pauses."""
         return max((self.paused_since or self.ended or launch_ended) - self.started - self.paused_s, 0)
@@ -50,7 +55,13 @@ class ProcessImage:
 def read_images(folder: Path) -> list[ProcessImage]:
     """The images of the pass whose scratch folder this is, in the order they started."""
     images = [image for file in folder.glob("images/*/image") if (image := _read_image(file))]
-    return sorted(images, key=lambda image: image.started)
+    images.sort(key=lambda image: image.started)
+    successors: dict[tuple[str, int], float] = {}
+    for row, image in reversed(list(enumerate(images))):
+        if image.ending == "killed" and (image.host, image.pid) in successors:
+            images[row] = replace(image, ending="exec", ended=successors[image.host, image.pid])
+        successors[image.host, image.pid] = image.started
+    return images
 
 
 def _read_image(file: Path) -> ProcessImage | None:

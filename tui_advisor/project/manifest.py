@@ -65,6 +65,7 @@ class PassManifest:
     elapsed_s: float | None = None
     exit_status: int | None = None
     complete: bool = True
+    differs: str = ""  # how its work differed from the survey's; if it did, their figures must not be combined
     options: dict[str, Any] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)  # image N's tables are in shard-N.npz

@@ -86,6 +86,10 @@ class Pass:
         return all(piece.manifest.complete for piece in self.pieces)
 
     @property
+    def differs(self) -> str:
+        return next((piece.manifest.differs for piece in self.pieces if piece.manifest.differs), "")
+
+    @property
     def events(self) -> list[Event]:
         return list(dict.fromkeys(event for piece in self.pieces for event in piece.manifest.events))
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from tui_advisor.project.tables import Float, Int, Table, Tables
 
 
@@ -14,7 +16,15 @@ class Frames(Table):
     thread: Int  # 0 is the main thread; a row of a worker may have a parent of another thread
     samples: Int
     cpu_s: Float  # of this frame as the leaf
-    elapsed_s: Float  # wall time: a sample's CPU time divided by the number of threads busy at that moment
+    elapsed_s: Float  # wall time, shared among the threads and processes of the rank that were busy at that moment
+
+    def total_s(self) -> Float:
+        """The CPU time at or below each frame."""
+        total = self.cpu_s.tolist()
+        for row, parent in zip(range(len(self) - 1, -1, -1), self.parent[::-1].tolist(), strict=True):
+            if parent >= 0:
+                total[parent] += total[row]
+        return np.array(total)
 
 
 @dataclass

@@ -8,7 +8,7 @@ enum { MOST_NODES = 500000, ROOM_FOR_PATHS = 400000, SLOT_BITS = 20, FIRST_SLOT_
 
 /* collect/survey.py reads this. */
 static struct tree {
-  uint32_t count, full;
+  uint64_t count;
   struct node {
     frame_t frame;
     node_t parent;
@@ -77,10 +77,8 @@ node_t tree_add(struct thread *thread, int count, node_t parent, uint32_t thread
   int leaf = fold_recursion(thread->frames, thread->repeated, count);
   for (int at = count - 1; at > leaf; at--) {
     node_t node = child(parent, thread->frames[at], thread_number, ROOM_FOR_PATHS);
-    if (!node) {
-      tree->full = true;
+    if (!node)
       break;
-    }
     parent = node;
   }
   node_t node = child(parent, thread->frames[leaf], thread_number, MOST_NODES);

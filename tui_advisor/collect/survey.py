@@ -1,0 +1,95 @@
+"""The survey: sampled call stacks, the code map of what they reach, and the files that the program used."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tui_advisor.addresses import OFFSET_MASK
+from tui_advisor.collect.codemap import build_code_map
+from tui_advisor.collect.images import ProcessImage
+from tui_advisor.collect.modules import ModuleFiles, loaded_modules
+from tui_advisor.collect.options import Options
+from tui_advisor.collect.passes import Collector, Shard
+from tui_advisor.collect.reruns import FileUses
+from tui_advisor.libraries import Role
+from tui_advisor.project.result import Result
+from tui_advisor.project.settings import SearchDir
+from tui_advisor.project.survey import Frames, SurveyShard
+from tui_advisor.project.tables import Float, Int
+from tui_advisor.project.writer import PassWriter
+
+# `struct node` in agent/survey/tree.c
+_NODE = np.dtype(
+    [("frame", "i8"), ("parent", "u4"), ("thread", "u4"), ("samples", "i8"), ("cpu", "i8"), ("wall", "i8")]
+)
+_FULL = 400_000  # ROOM_FOR_PATHS there
+_NOTABLE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The survey's document "sampling"."""
+
+    samples: int
+    cpu_s: float
+    modules: list[str]  # all that were loaded, sampled or not
+
+
+class SurveyCollector(Collector):
+    library = "survey"
+    can_pause = True
+
+    def __init__(self, folder: Path, result: Result | None, options: Options, search_dirs: Sequence[SearchDir]) -> None:
+        super().__init__(folder, result, options, search_dirs)
+        self._files = ModuleFiles(search_dirs)
+        self._uses = FileUses()
+        self._loaded: set[str] = set()
+        self._addresses: Int = np.zeros(0, np.int64)
+        self._seconds: Float = np.zeros(0)  # at or under each address
+        self._samples = 0
+        self._cpu_s = self._unplaced_s = 0.0
+
+    def harvest(self, image: ProcessImage) -> Iterator[Shard]:
+        self._uses.add(image)
+        nodes = image.records("frames", _NODE)
+        if not nodes["samples"].any() and image.rank is None:
+            return
+        if len(nodes) >= _FULL:
+            self.note("warning", "There were too many call paths to keep all: the later ones lack their inner callers.")
+        self._loaded.update(module.path for module in loaded_modules(image))
+        parent = nodes["parent"].astype(np.int64) - 1
+        address = self._files.code_addresses(image, nodes["frame"])
+        frames = Frames(parent, address, nodes["thread"], nodes["samples"], nodes["cpu"] / 1e9, nodes["wall"] / 1e9)
+        self._addresses, rows = np.unique(np.concatenate([self._addresses, address]), return_inverse=True)
+        self._seconds = np.bincount(rows, np.concatenate([self._seconds, frames.total_s()])).astype(np.float64)
+        self._samples += int(frames.samples.sum())
+        self._cpu_s += float(frames.cpu_s.sum())
+        self._unplaced_s += float(frames.cpu_s[address == 0].sum())
+        yield Shard(SurveyShard(frames), facts={"threads": image.threads})
+
+    def finish(self, writer: PassWriter) -> None:
+        placed = self._addresses > 0
+        code = build_code_map(self._files.found, self._addresses[placed], self._seconds[placed], self.search_dirs)
+        writer.add_tables("code", code)
+        writer.keep_sources({*code.regions.file, *code.instructions.file} - {""}, self.search_dirs)
+        writer.add_document("sampling", self.sampling)
+        writer.add_document("files", self._uses.judge(writer.manifest.options["cwd"]))
+        for module in code.modules.rows():
+            share = self._seconds[self._addresses & ~OFFSET_MASK == module.tag].max(initial=0) / (self._cpu_s or 1)
+            if module.debug_note:
+                notable = module.role == Role.USER and share > _NOTABLE_SHARE
+                self.note("warning" if notable else "info", f"{Path(module.path).name}: {module.debug_note}")
+        for path in self._files.missing:
+            self.note("warning", f"{path} was removed or rebuilt while the program ran, so its time has no names.")
+        if self._unplaced_s > _NOTABLE_SHARE * self._cpu_s > 0 and self._samples and not self._files.missing:
+            self.note(
+                "warning",
+                f"{self._unplaced_s / self._cpu_s:.0%} of the time has no name: it was spent in generated code, "
+                "or with the sampling signal (SIGURG) blocked by a direct system call.",
+            )
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self._samples, self._cpu_s, sorted(self._loaded))
