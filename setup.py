@@ -4,6 +4,7 @@ import platform
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
 AGENT = Path("tui_advisor/collect/agent")
@@ -25,6 +26,11 @@ def agent(name, shared=("common",), flags=()):
     return library(f"tui_advisor.collect.agent.lib{name}", [AGENT / part for part in (*shared, name)], flags)
 
 
+class AnyPythonWheel(bdist_wheel):
+    def get_tag(self):
+        return "py3", "none", super().get_tag()[2]
+
+
 class BuildLibraries(build_ext):
     def get_ext_filename(self, name):
         return name.replace(".", "/") + ".so"
@@ -39,4 +45,7 @@ LIBRARIES = [
     agent("gpu", ("common", "stacks")),
 ]
 
-setup(ext_modules=LIBRARIES if platform.machine() == "x86_64" else [], cmdclass={"build_ext": BuildLibraries})
+setup(
+    ext_modules=LIBRARIES if platform.machine() == "x86_64" else [],
+    cmdclass={"build_ext": BuildLibraries, "bdist_wheel": AnyPythonWheel},
+)

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from tui_advisor.cli.options import DEFAULT_PROJECT, project_path
 from tui_advisor.cli.parser import Parser, command_parser, suggestion
+from tui_advisor.collect.launchers import inside_launcher
 from tui_advisor.errors import UsageError
 
 _ACTIONS = {
@@ -127,8 +128,6 @@ class _Line:
         if analysis in ("tripcounts", "roofline") and (
             self.used(*_NEED_MEMORY_PASS) or self.given.get("data-transfer", "off") != "off"
         ):
-            from tui_advisor.collect.launchers import inside_launcher
-
             if not inside_launcher():
                 return f"{analysis},memory"
             for name in {*_NEED_MEMORY_PASS, "data-transfer"}.intersection(self.given):
@@ -179,4 +178,6 @@ def translate(words: Sequence[str]) -> tuple[list[str], list[str]]:
     else:  # scripts often repeat the program here, and Advisor ignores it
         ours = [*(line.report() if line.command == "report" else []), *line.options]
     notes = [f"--{name} changes nothing here: {reason}." for name, reason in line.idle.items()]
-    return [line.command, *ours], [] if {"q", "quiet"} & set(line.given) else notes
+    rank = inside_launcher()
+    silent = {"q", "quiet"} & set(line.given) or (rank and rank.number)
+    return [line.command, *ours], [] if silent else notes

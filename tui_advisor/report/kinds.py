@@ -63,6 +63,8 @@ KINDS = {
         Kind("summary", "the findings, on one screen", None),
         Kind("survey", "time, counts and vector facts of each loop and function", "survey", "survey"),
         Kind("top-down", "the tree of calls and loops", "survey", "survey"),
+        Kind("roofline", "each loop against this machine's roofs, with advice", "tripcounts", "roofline"),
+        Kind("memory", "strides, footprints and cache traffic", "memory", "memory"),
         Kind("log", "what happened during collection, and the program's output", None),
     )
 }
