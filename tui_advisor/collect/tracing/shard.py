@@ -20,7 +20,7 @@ def _rows(image: ProcessImage, name: str, number: int) -> Any:
     return image.array(file, record(name), int(image.array(file, np.int64, 1).sum()), _HEADER)
 
 
-def _table(kind: type[T], rows: Any, **columns: Any) -> T:
+def _table(kind: type[T], rows: Any, /, **columns: Any) -> T:
     return kind(*(columns[field.name] if field.name in columns else rows[field.name] for field in fields(kind)))
 
 

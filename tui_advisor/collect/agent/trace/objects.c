@@ -26,10 +26,21 @@ static struct allocation_site *sites;
 static void hold(void) { lock(&objects_lock); }
 static void release(void) { unlock(&objects_lock); }
 
+/* What other fork handlers allocate in between cannot be recorded. */
+static void before_fork(void) {
+  hold();
+  own_allocations = true;
+}
+
+static void after_fork(void) {
+  own_allocations = false;
+  release();
+}
+
 bool objects_open(void) {
   ranges = reserve(MOST_RANGES * sizeof *ranges);
   sites = reserve(SITES * sizeof *sites);
-  pthread_atfork(hold, release, release);
+  pthread_atfork(before_fork, after_fork, after_fork);
   if (!ranges || !sites || !table_open(&objects, "object", 0, sizeof(struct object), MOST_OBJECTS))
     return false;
   *OBJECT(table_add(&objects, 1)) = (struct object){OBJECT_OTHER, .context = -1, .blocks = 2};

@@ -168,11 +168,9 @@ void pass_forked(void) {
   if (!idle_area)
     return;
   struct tracer *tracer = own_tracer;
-  own_allocations = true;
   bool own_files = table_reopen(&objects);
   for (int n = 0; tracer && n < TABLES; n++)
     own_files &= table_reopen(&tracer->tables[n]);
-  own_allocations = false;
   tracers_lock = 0;
   for (int n = 1; n < MOST_TRACERS; n++)
     tracers[n] = tracers[n] == tracer ? tracer : NULL;
