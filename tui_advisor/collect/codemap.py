@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.binary.dwarf.info import DebugInfo
 from tui_advisor.binary.dwarf.sections import UNREADABLE, find_debug_file
-from tui_advisor.binary.elf import Module
+from tui_advisor.binary.elf import Module, shared_module
 from tui_advisor.binary.flow import decode_function
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.places import Places
@@ -34,8 +34,8 @@ def open_module(path: Path | str, search_dirs: Sequence[SearchDir] = ()) -> Modu
     try:
         debug = find_debug_file(Path(path), _symbol_dirs(search_dirs)).path
     except UNREADABLE:
-        return Module(path)
-    return Module(path, debug if debug != Path(path) else None)
+        return shared_module(path)
+    return shared_module(path, debug if debug != Path(path) else None)
 
 
 @cache

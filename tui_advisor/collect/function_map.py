@@ -10,12 +10,12 @@ from tui_advisor.binary.affine import uses_frame_slot
 from tui_advisor.binary.elf import CodeRange, Module
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Flow, registers
-from tui_advisor.binary.recurrences import find_recurrences
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Scope
 from tui_advisor.binary.source.places import Frame, Routine, in_library, routine_of_symbol
 from tui_advisor.binary.source.tallies import Tally, tally_loops
 from tui_advisor.binary.source.variables import Variables
+from tui_advisor.collect.recurrence_rows import recurrence_rows, role_rows
 
 Rows = list[tuple[Any, ...]]
 
@@ -31,6 +31,7 @@ class FunctionRows:
     loops: Rows = field(default_factory=list)
     tallies: Rows = field(default_factory=list)
     recurrences: Rows = field(default_factory=list)
+    roles: Rows = field(default_factory=list)
 
     def extend(self, other: "FunctionRows") -> None:
         for each in fields(self):
@@ -157,12 +158,5 @@ class FunctionMap:
             if not part.parent or part.parent.loop is not part.loop:
                 parent = tag + part.parent.header.address if part.parent else 0
                 self.rows.loops.append((tag + part.header.address, parent, self._ids[scope], part.role, part.factor))
-        for each in find_recurrences(self._function):
-            if each.slot_access is not None:
-                variable = self._variables.used_by(each.slot_access)
-            elif each.register is not None:
-                variable = self._variables.in_register(each.register, each.loop, each.read, each.write)
-            else:
-                variable = ""
-            row = (tag + each.loop, str(each.kind), each.operator, tag + each.write, tag + each.read, variable)
-            self.rows.recurrences.append(row)
+        self.rows.recurrences += recurrence_rows(self._function, self._variables)
+        self.rows.roles += role_rows(self._function)

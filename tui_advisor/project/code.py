@@ -107,11 +107,23 @@ class Recurrences(Table):
     """Registers and frame slots whose value passes from one trip of a machine loop to the next."""
 
     loop: Int
-    kind: Text  # "induction", "reduction", "private" or "carried"
+    kind: Text  # a `recurrences.Kind`
     operator: Text  # of a reduction
     write: Int  # instruction
     read: Int
     variable: Text
+
+
+@dataclass
+class Roles(Table):
+    """Loads and stores whose conflicts mean something other than they seem to."""
+
+    instruction: Int
+    # A `recurrences.Role`; "update" for `memory = memory OP x`; and, for one machine loop, "partial" for a store of its
+    # reduction's partial results, or "reload" for a load whose value its next trip uses.
+    role: Text
+    operator: Text
+    loop: Int
 
 
 @dataclass
@@ -124,3 +136,4 @@ class CodeMap(Tables):
     loops: Loops
     tallies: Tallies
     recurrences: Recurrences
+    roles: Roles

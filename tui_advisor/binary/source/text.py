@@ -198,7 +198,11 @@ def _fortran_statements(lines: list[str], fixed_form: bool) -> Iterator[_Stateme
     for number, line in enumerate(map(str.lower, lines), 1):
         if directive := _DIRECTIVE.match(line):
             code = "!$omp " + line[directive.end() :].strip()
-        elif line.startswith("#") or (fixed_form and line[:1] in ("c", "*")) or not (code := _QUOTED_OR_COMMENT.sub("", line).strip()):
+        elif (
+            line.startswith("#")
+            or (fixed_form and line[:1] in ("c", "*"))
+            or not (code := _QUOTED_OR_COMMENT.sub("", line).strip())
+        ):
             continue
         if fixed_form and not directive and line[:5].isspace() and "\t" not in line[:5] and line[5:6] not in " 0\t":
             joined += code[1:]
