@@ -83,8 +83,9 @@ class InstructionMix:
         parts = defaultdict(list)
         for row, loop in zip(rows.tolist(), loops.take(rows).rows(), strict=True):
             ran = int(trips[row]) if counted[row] else None
+            factor = loop.factor if loop.factor > 0 else None
             parts[int(regions[row])].append(
-                Part(loop.part, loop.header & OFFSET_MASK, float(self._loop_s[row]), ran, vectors.get(row), loop.factor)
+                Part(loop.part, loop.header & OFFSET_MASK, float(self._loop_s[row]), ran, vectors.get(row), factor)
             )
         return dict(parts)
 

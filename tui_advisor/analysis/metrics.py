@@ -169,6 +169,8 @@ METRICS: dict[str, Metric] = {
         ("mask_use", "Mask use", "share", percent, _field("vector.mask_use"), "Share of vector lanes that were active"),
         ("vector_share", "Vector %", "share", percent, _ratio("self_work.vector_flop", "self_flop"),
          "Share of self FLOP done by vector instructions"),
+        ("why_scalar", "Why not vectorised", "", str, lambda p, r: p.why_scalar(r),
+         "From what the run showed, and from the compiler's optimisation records"),
         ("fma_share", "FMA %", "share", percent, _ratio("self_work.fma_flop", "self_flop"),
          "Share of self FLOP done by fused multiply-adds"),
     ),

@@ -1,22 +1,27 @@
 """One stored result and all that can be worked out from it. Each analysis runs when it is first asked for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from tui_advisor.analysis.advice.advise import advise
+from tui_advisor.analysis.advice.hot_loop import HotLoop
+from tui_advisor.analysis.advice.obstacles import explain_scalar
 from tui_advisor.analysis.code_index import CodeIndex
+from tui_advisor.analysis.dependences.records import Dependence
+from tui_advisor.analysis.dependences.verdicts import Verdicts
 from tui_advisor.analysis.lines import SourceFigures
 from tui_advisor.analysis.memory.accesses import Accesses
 from tui_advisor.analysis.memory.records import LoopMemory
 from tui_advisor.analysis.ranks import Balance, rank_balance
 from tui_advisor.analysis.records import Advice, CallPath, Region
-from tui_advisor.analysis.regions import build_regions, callers, top_down
+from tui_advisor.analysis.regions import build_regions, top_down
 from tui_advisor.analysis.roofline.model import Roofline
 from tui_advisor.analysis.shards import Merged
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.tree_builder import build_tree
 from tui_advisor.devices.roofs import Machine, Roof
 from tui_advisor.project.code import CodeMap
+from tui_advisor.project.remarks import Remark
 from tui_advisor.project.result import Result
 
 
@@ -75,10 +80,6 @@ class Profile:
     def top_down(self) -> list[CallPath]:
         return top_down(self.tree) if self.has("survey") else []
 
-    def callers(self, nodes: Collection[int]) -> dict[int, list[int]]:
-        """One step of a bottom-up view. See `regions.callers`."""
-        return callers(self.tree, nodes)
-
     @cached_property
     def source(self) -> SourceFigures:
         return SourceFigures(self.tree, self.merged.survey.frames)
@@ -96,6 +97,11 @@ class Profile:
         return self.accesses.loop(region)
 
     @cached_property
+    def dependences(self) -> Mapping[int, Dependence]:
+        """By region id, for loops; empty without the memory pass."""
+        return Verdicts(self.tree, self.accesses, self.regions) if self.has("memory") else {}
+
+    @cached_property
     def machine(self) -> Machine | None:
         """Where the program ran."""
         return self.result.document("roofs", Machine)
@@ -107,6 +113,14 @@ class Profile:
     @cached_property
     def roofline(self) -> Roofline:
         return Roofline(self)
+
+    @cached_property
+    def remarks(self) -> list[Remark]:
+        return self.result.document("remarks", list[Remark]) or []
+
+    def why_scalar(self, region: Region) -> str:
+        """Why a hot innermost loop was not vectorised; "" for any other region."""
+        return explain_scalar(HotLoop(self, region))
 
     @cached_property
     def advice(self) -> dict[int, list[Advice]]:

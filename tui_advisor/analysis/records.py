@@ -31,7 +31,7 @@ class Part:
     self_s: float
     trips: int | None
     vector: Vector | None
-    factor: float = 1.0  # source iterations in one trip
+    factor: float | None = 1.0  # source iterations in one trip
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """The call tree summed by source loop and function, and as call paths."""
 
-from collections import defaultdict
-from collections.abc import Collection
 from math import isnan
 
 import numpy as np
@@ -29,13 +27,16 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
     def total(values: Float) -> Float:
         return own(values * tree.outermost)
 
-    total_s, has_counts = total(tree.total_s), ~np.isnan(tree.calls)
+    total_s, has_counts = total(tree.total_s), ~np.isnan(tree.self_work.instructions)
     left_alone_s = total(tree.total_s * ~tree.counts.function_counted[tree.function_row])
     known = (own(has_counts * 1.0) > 0) & (left_alone_s <= _MOST_UNCOUNTED_COPIES * total_s)
     counted = 1 - total(tree.total_s * (1 - tree.counted)) / np.where(total_s > 0, total_s, 1)
     self_work = np.column_stack([own(column) for column in vars(tree.self_work).values()])
     total_work = np.column_stack([total(column) for column in vars(tree.total_work).values()])
-    calls, iterations = own(tree.calls), own(tree.iterations)
+    # These stay NaN where the machine code does not show them.
+    calls, iterations = (
+        sums(tree.region_row, np.where(has_counts, each, 0), size) for each in (tree.calls, tree.iterations)
+    )
 
     present = np.zeros(size, bool)
     present[tree.region_row] = True
@@ -64,8 +65,8 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
             data_types=mix.data_types.get(row, ()), traits=mix.traits.get(row, ()),
         )  # fmt: skip
         if is_known:
-            region.calls = round(figures[0])
-            region.iterations = round(figures[1]) if source.kind == "loop" else None
+            region.calls = whole(figures[0])
+            region.iterations = whole(figures[1]) if source.kind == "loop" else None
             region.self_work = Work(*figures[2])
             region.total_work = Work(*figures[3]) if share >= LEAST_COUNTED else None
     return regions
@@ -95,12 +96,3 @@ def top_down(tree: CallTree) -> list[CallPath]:
         elif paths[node].total_s:
             roots.append(paths[node])
     return roots
-
-
-def callers(tree: CallTree, nodes: Collection[int]) -> dict[int, list[int]]:
-    """The parents of these nodes by region id, one for each node, so that a parent may be listed twice."""
-    found = defaultdict(list)
-    for parent in tree.parent[list(nodes)].tolist():
-        if parent >= 0:
-            found[int(tree.region[parent])].append(parent)
-    return dict(found)

@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tui_advisor.analysis.advice.hot_loop import HotLoop
+from tui_advisor.analysis.advice.instructions import instruction_advice
 from tui_advisor.analysis.advice.layout import layout_advice
-from tui_advisor.analysis.advice.vectorisation import instruction_advice
-from tui_advisor.analysis.records import Advice
+from tui_advisor.analysis.records import Advice, Region
 from tui_advisor.analysis.roofline.limits import Core
 from tui_advisor.analysis.roofline.model import AT_THE_ROOF
 from tui_advisor.analysis.units import count, percent, seconds
 from tui_advisor.libraries import Role
 
 if TYPE_CHECKING:
+    from tui_advisor.analysis.offload.projection import Projection
     from tui_advisor.analysis.profile import Profile
 
 HOT = 0.01  # of the program's elapsed time
@@ -37,6 +38,15 @@ def advise(profile: Profile) -> dict[int, list[Advice]]:
         if found:
             advice[loop.region.id] = sorted(found, key=lambda each: -(each.gain_s or 0))
     return advice
+
+
+def offload_advice(projection: Projection | None, region: Region) -> list[Advice]:
+    """Apart from the other advice, since it depends on the target."""
+    estimate = projection.estimate(region.id) if projection else None
+    if not (projection and estimate and estimate.recommended and estimate.cost):
+        return []
+    text = f"Offload it to {projection.settings.target.name}: `tui-advisor report offload` has the directives."
+    return [Advice("offload", text, estimate.cost.measured_s - estimate.cost.total_s, estimate.reason)]
 
 
 def _parallelise(loop: HotLoop) -> Advice | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from tui_advisor.analysis.advice.hot_loop import HotLoop
-from tui_advisor.analysis.memory.accesses import variable
 from tui_advisor.analysis.memory.records import LINE, Access
 from tui_advisor.analysis.records import Advice
 from tui_advisor.analysis.roofline.model import AT_THE_ROOF
@@ -55,7 +54,7 @@ def _interchange(loop: HotLoop, gain_s: float) -> Advice | None:
         if not (outer_dependence and outer_dependence.parallel):
             text += ", if the order of its iterations allows; otherwise transpose the array"
         evidence = (
-            f"{variable(worst)} at {loop.place(worst)} moves {size(abs(worst.steps[0].bytes or 0))} an iteration here "
+            f"{worst.variable} at {loop.place(worst)} moves {size(abs(worst.steps[0].bytes or 0))} an iteration here "
             f"and one element there, so each access needs another cache line."
         )
         return Advice("strided-access", f"{text}.", gain_s, evidence)
@@ -72,14 +71,14 @@ def _split_structures(loop: HotLoop, gain_s: float) -> Advice | None:
     if use > 1 / AT_THE_ROOF and not shuffled:
         return None
     evidence = (
-        f"{variable(worst)} at {loop.place(worst)} moves {size(abs(worst.steps[0].bytes or 0))} an iteration, and "
+        f"{worst.variable} at {loop.place(worst)} moves {size(abs(worst.steps[0].bytes or 0))} an iteration, and "
         + (
             f"{percent(use)} of each cache line is used."
             if use <= 1 / AT_THE_ROOF
             else "shuffles must sort its fields into vectors."
         )
     )
-    text = f"Turn {variable(worst)} from an array of structures into a structure of arrays: one array for each field."
+    text = f"Turn {worst.variable} from an array of structures into a structure of arrays: one array for each field."
     return Advice("strided-access", text, gain_s, evidence)
 
 
@@ -106,7 +105,7 @@ def _block(loop: HotLoop, gain_s: float) -> Advice | None:
         f"{size(cache / 2)}."
     )
     evidence = (
-        f"That loop uses {variable(worst)} again in its next iteration, but only a cache of {size(need)} would keep it: "
+        f"That loop uses {worst.variable} again in its next iteration, but only a cache of {size(need)} would keep it: "
         f"{limit.name} traffic is {size(now[limit.name].bytes)}, where {size(least[limit.name].bytes)} would do."
     )
     return Advice("cache-blocking", text, gain_s, evidence)
@@ -125,11 +124,11 @@ def _irregular(loop: HotLoop, gain_s: float) -> Advice | None:
         return None
     worst = scattered[fetched.index(max(fetched))]
     text = (
-        f"Sort the indices or renumber the data, so that consecutive iterations use nearby parts of {variable(worst)}; "
+        f"Sort the indices or renumber the data, so that consecutive iterations use nearby parts of {worst.variable}; "
         "failing that, prefetch it some iterations ahead."
     )
     evidence = (
-        f"{variable(worst)} at {loop.place(worst)} is {'written' if worst.write else 'read'} at scattered places over "
+        f"{worst.variable} at {loop.place(worst)} is {'written' if worst.write else 'read'} at scattered places over "
         f"{size(worst.extent)}: about {count(misses)} misses of L{len(caches)}, {digits(misses / (loop.region.iterations or 1))} an "
         f"iteration, which fetch {factor(sum(fetched) / _bytes(scattered))} the bytes used."
     )

@@ -1,6 +1,7 @@
 """The traces of all threads as accesses by node of the call tree, and as figures for each source loop."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -52,8 +53,8 @@ class Accesses:
             )
             parts[contexts.address[context]] = least, most
             entries.add((trace, contexts.parent[context], contexts.entries[context]))
-        mean = self._tree.iterations[node] / self._tree.calls[node] if self._tree.calls[node] > 0 else None
-        if not parts or mean is None:
+        mean = self._tree.iterations[node] / self._tree.calls[node] if self._tree.calls[node] > 0 else np.nan
+        if not parts or np.isnan(mean):
             return None
         if all(least == most for least, most in parts.values()) and len({each[:2] for each in entries}) == len(entries):
             return (round(mean), round(mean)) if abs(mean - round(mean)) < 1e-6 else None
@@ -127,7 +128,9 @@ class Accesses:
         nodes, same = self._tree.traces[trace].node, Counter[tuple[object, ...]]()
         for each in self._tree.traces[trace].shard.objects.rows():
             location = None if each.kind in ("stack", "static") else index.location_at(each.site)
-            name = each.name or (f"allocated at {location}" if location else f"{each.kind} memory")
+            site = index.instruction_rows(np.array([each.site]))[0]
+            name = each.name or (location and index.code.instructions.variable[site])
+            name = name or (f"allocated at {location}" if location else f"{each.kind} memory")
             if each.kind == "stack" and not each.name and (row := index.function_rows(np.array([each.site]))[0]) > 0:
                 name = f"stack of {short_name(index.code.regions.name[index.scope_region[index.function_scope[row]]])}"
             key = (each.kind, each.name, each.site, nodes[each.context] if each.context >= 0 else -1, each.size)
@@ -157,9 +160,10 @@ class Accesses:
             alike = [(trace, row), *(each for each in sightings if each[0] == trace)]
             objects = {self.objects[trace][target]: None for _, at in alike for target in streams.of_row[at][0].objects}
             counted = figures.get(instruction)
+            name = code.variable[instruction] if code.operation[instruction] != "call" else ""
             found.append(
                 Access(
-                    node, instruction, write, self._element(instruction, member.size, steps, typed), member.size,
+                    node, instruction, name or _names(objects), write, self._element(instruction, member.size, steps, typed), member.size,
                     counted and counted.count, counted and (counted.stored if write else counted.loaded),
                     bool(code.frame_slot[instruction]), tuple(objects), int(streams.extent[row]), steps, member.origin,
                     self._groups.setdefault(id(stream), len(self._groups)), trace, row, streams.samples.get(row),
@@ -192,7 +196,7 @@ class Accesses:
         for access in own:
             if stride := access.stride:
                 weight["unit" if stride == "uniform" else stride] += (access.bytes or 0) / access.element or 1  # type: ignore[assignment]
-            merged[variable(access), index.location(access.instruction), access.write, stride].append(access)
+            merged[access.variable, index.location(access.instruction), access.write, stride].append(access)
         total = weight.total()
         rows = []
         for copies in merged.values():
@@ -201,7 +205,7 @@ class Accesses:
             location, step = index.location(main.instruction), main.steps[0].bytes
             rows.append(
                 AccessRow(
-                    variable(main), location, main.write, main.stride, step, main.element, moved, self.footprint(main)
+                    main.variable, location, main.write, main.stride, step, main.element, moved, self.footprint(main)
                 )
             )
         heaviest = max(nodes, key=lambda node: (self._tree.total_s[node], np.nan_to_num(self._tree.iterations[node])))
@@ -219,7 +223,7 @@ class Accesses:
         )
 
 
-def variable(access: Access) -> str:
-    """The names of the objects that it touches: two where pointers are swapped."""
-    names = list(dict.fromkeys(each.name for each in access.objects))
+def _names(objects: Iterable[MemoryObject]) -> str:
+    """Two, where pointers are swapped."""
+    names = list(dict.fromkeys(each.name for each in objects))
     return ", ".join(names[:2]) + ", ..." * (len(names) > 2) or "unknown memory"

@@ -40,6 +40,7 @@ class Access:
 
     node: int
     instruction: int  # row of `code.instructions`
+    variable: str  # as the source names it there, else the objects it touches
     write: bool
     element: int  # size of one lane
     size: int  # of one access; of one lane, for a gather or scatter

@@ -38,6 +38,13 @@ class Roofline:
         dots = self.dots()
         return dots[0].threads if dots else 1
 
+    def element(self, arithmetic: Arithmetic = "float") -> str:
+        """Whose compute roof suits the program best: the precision of most of its FLOP."""
+        if arithmetic != "float":
+            return "i32" if arithmetic == "integer" else arithmetic
+        work = self._profile.tree.self_work
+        return "f32" if np.nansum(work.single_flop) > np.nansum(work.flop) / 2 else "f64"
+
     def dots(self, arithmetic: Arithmetic = "float", total: bool = False) -> list[Dot]:
         """Most time first."""
         dots = []

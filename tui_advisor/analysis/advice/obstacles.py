@@ -1,0 +1,112 @@
+"""Why a loop was not vectorised."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tui_advisor.analysis.advice.hot_loop import HotLoop
+from tui_advisor.analysis.code_index import is_any
+from tui_advisor.analysis.names import short_name
+from tui_advisor.analysis.units import count, digits, percent
+from tui_advisor.libraries import Role
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    why: str
+    cure: str = ""  # none where the loop cannot be vectorised as it is, or where other advice deals with it
+
+
+def why_scalar(loop: HotLoop) -> Obstacle | None:
+    """For an innermost scalar loop that was counted: what most surely stands in the way."""
+    region, code, dependence = loop.region, loop.code, loop.dependence
+    if not region.innermost or region.vector or not region.iterations:
+        return None
+    if (calls := loop.usual & (code.operation == "call")).any():
+        return _call_obstacle(loop, int((loop.ran.count * calls).argmax()))
+    if dependence and dependence.verdict == "carried":
+        return Obstacle(dependence.reason)
+    if any(part.vector for part in region.parts):
+        if loop.trips < 2 * max(part.factor or 1 for part in region.parts if part.vector):
+            return Obstacle(f"It was vectorised, but {digits(loop.trips)} iterations a call seldom fill a vector.")
+        return Obstacle(
+            "It was vectorised, but a test at run time, for overlap or for unit stride, chose the scalar version.",
+            _simd(loop),
+        )
+    if loop.trips < loop.host_lanes:
+        return Obstacle(f"It makes only {digits(loop.trips)} iterations a call.")
+    if scattered := [each for each in loop.accesses if each.stride in ("irregular", "constant")]:
+        access = max(scattered, key=lambda each: (each.write, each.bytes))
+        how = (
+            "at scattered places"
+            if access.stride == "irregular"
+            else f"with a stride of {count(access.steps[0].bytes)} bytes"
+        )
+        return Obstacle(f"{access.variable} is {'written' if access.write else 'read'} {how} at {loop.place(access)}.")
+    return _assumed_obstacle(loop)
+
+
+def _call_obstacle(loop: HotLoop, row: int) -> Obstacle:
+    index = loop.profile.index
+    symbol, place = loop.code.callee_symbol[row], index.location(int(loop.ran.instruction[row])) or loop.region.place
+    targets = index.targets(int(loop.ran.instruction[row]))
+    if not targets or index.function_role[targets[0]] != Role.USER:
+        return Obstacle(f"It calls {symbol or 'through a pointer'} at {place}.")
+    name = short_name(index.code.regions.name[index.scope_region[index.function_scope[targets[0]]]])
+    tree = loop.profile.tree
+    is_leaf = tree.end[loop.node] - loop.node == 2
+    cure = f"Let {name} be inlined (define it in a header, or build with -flto), or mark it {loop.in_dialect('declare simd')}."
+    return Obstacle(
+        f"It calls {name} at {place}.", cure if is_leaf and loop.dependence and loop.dependence.parallel else ""
+    )
+
+
+def _assumed_obstacle(loop: HotLoop) -> Obstacle:
+    """Nothing that was seen at run time forbids it, so the compiler was not allowed to or could not prove it safe."""
+    code, dependence, index = loop.code, loop.dependence, loop.profile.index
+    if (loop.ran.count * code.frame_slot).sum() > 0.35 * loop.ran.count.sum():
+        return Obstacle("It keeps its variables in memory, as code built without optimisation does.", "Build with -O3.")
+    in_loop = np.isin(index.code.instructions.scope, code.scope[:1])
+    if (code.operation == "root").any() and is_any(
+        index.code.instructions.callee_symbol[in_loop], "sqrt", "sqrtf"
+    ).any():
+        return Obstacle("Its square root must set errno for a negative argument.", "Build with -O3 -fno-math-errno.")
+    if not dependence or not dependence.parallel:
+        return Obstacle("Nothing in its code shows why, and its dependences are not known.")
+    if dependence.verdict == "reduction" and (code.flop > 0).any():
+        names = ", ".join(sorted({each.variable for each in dependence.reductions} - {""})) or "a value"
+        return Obstacle(
+            f"It accumulates into {names}, and the compiler may not reorder floating-point arithmetic.",
+            f"Declare the reduction with {loop.in_dialect('simd' + loop.reduction_clauses())} and build with -fopenmp-simd; rounding will differ a little.",
+        )
+    branches = loop.usual & (code.operation == "branch") & (code.loop != 0)
+    if branches.sum() > max(part.factor or 1 for part in loop.region.parts) if loop.region.parts else False:
+        cure = f"Compute both sides and choose with ?:, then add {loop.in_dialect('simd')} and build with -O3 -fopenmp-simd -fno-trapping-math."
+        return Obstacle("It branches inside its body.", cure)
+    written = [each for each in loop.accesses if each.write]
+    read = [each for each in loop.accesses if not each.write and written and each.objects != written[0].objects]
+    why = "The compiler was not asked to: gcc at -O2 vectorises only loops that need no run-time test and no remainder."
+    if read:
+        why = f"The compiler must assume that {written[0].variable} may overlap {read[0].variable}, and made no run-time test for it."
+    return Obstacle(why, _simd(loop))
+
+
+def _simd(loop: HotLoop) -> str:
+    if not (loop.dependence and loop.dependence.parallel):
+        return ""
+    return (
+        f"No dependence was seen in {percent(loop.dependence.observed)} of its iterations. If that holds for every input, add "
+        f"{loop.in_dialect('simd' + loop.reduction_clauses())} and build with -fopenmp-simd, or declare the pointers `restrict` and build with -O3."
+    )
+
+
+def explain_scalar(loop: HotLoop) -> str:
+    """Our own evidence, then the compiler's word."""
+    region = loop.region
+    if not region.innermost or region.vector or not region.total_s or not region.line:
+        return ""
+    lines = range(region.line, (region.end_line or region.line) + 1)
+    said = dict.fromkeys(each.text for each in loop.profile.remarks if each.line in lines and each.file == region.file)
+    obstacle = why_scalar(loop)
+    sentences = [obstacle.why] if obstacle else []
+    return " ".join(sentences + [f"The compiler says: {'; '.join(list(said)[:2])}."] * bool(said))

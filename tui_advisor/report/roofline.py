@@ -1,0 +1,134 @@
+"""The roofline chart, the loops ranked by the time that tuning could win, and advice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.padding import Padding
+from rich.text import Text
+
+from tui_advisor.analysis.advice.advise import offload_advice
+from tui_advisor.analysis.metrics import METRICS
+from tui_advisor.analysis.profile import Profile
+from tui_advisor.analysis.records import Advice, Region
+from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck
+from tui_advisor.analysis.units import percent, seconds
+from tui_advisor.report.chart import Ceiling, Mark, draw, main_roofs, rank_mark
+from tui_advisor.report.kinds import Request
+from tui_advisor.report.regions import collected
+from tui_advisor.report.text import Column, heading, left_out, line, table
+
+DEFAULT_ROWS = 9
+_CHART_SIZE = (100, 20)
+_COLUMNS = ("win_s", "self_elapsed_s", "self_flops", "self_intensity", "bound", "headroom")
+_ROW_GROUPS = ("Work", "Memory", "Roofline")
+
+
+@dataclass(frozen=True)
+class _Chart:
+    """Drawn when the width is known."""
+
+    ceilings: list[Ceiling]
+    marks: list[Mark]
+    unit: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width, height = _CHART_SIZE
+        yield from draw(self.ceilings, self.marks, min(width, options.max_width), height, unit=self.unit).lines
+
+
+def advice_text(advice: Advice) -> Text:
+    gain = f" Saves at most {seconds(advice.gain_s)}." if advice.gain_s else ""
+    return Text.assemble(
+        (f"{advice.id}: ", "bold yellow"), line(f"{advice.evidence} ", "dim"), line(advice.text + gain)
+    )
+
+
+def limits_table(bottleneck: Bottleneck) -> RenderableType:
+    return table(
+        [Column("Limit", left=True), "Needs", "Of its time", Column("Evidence", wrap=True)],
+        (
+            [each.name, seconds(each.least_s), percent(min(1, each.least_s / bottleneck.elapsed_s)), each.evidence]
+            for each in bottleneck.limits
+        ),
+    )
+
+
+def _details(profile: Profile, region: Region, in_full: bool) -> Iterator[RenderableType]:
+    parts: list[RenderableType] = []
+    if bottleneck := profile.roofline.bottleneck(region.id):
+        parts.append(line(bottleneck.reason))
+        parts += [limits_table(bottleneck)] if in_full else []
+    if why := METRICS["why_scalar"].value(profile, region):
+        known = any(why.startswith(advice.evidence) for advice in profile.advice.get(region.id, ()))
+        parts += [] if known else [line(f"Not vectorised: {why}")]
+    parts += map(advice_text, profile.advice.get(region.id, ()))
+    yield from ("", heading(region.title))
+    yield from (Padding(part, (0, 0, 0, 2)) for part in parts or [line("It has too little time of its own.", "dim")])
+
+
+def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
+    roofline, machine = profile.roofline, profile.machine
+    arithmetic: Arithmetic = "float" if any(dot.operations for dot in roofline.dots()) else "integer"
+    dots = [dot for dot in roofline.dots(arithmetic) if not request.selected or dot.region in request.selected]
+    marks = [rank_mark(dot.intensity() or 0, dot.rate, rank, dot.share) for rank, dot in enumerate(dots, 1)]
+    roofs = main_roofs(machine.at(roofline.threads), roofline.element(arithmetic)) if machine else []
+    if machine:
+        rough = "; measured while other jobs ran, so rough" * machine.under_load
+        yield heading(f"Roofs of {machine.host.cpu}, {roofline.threads} of {machine.host.threads} threads{rough}")
+    yield _Chart([Ceiling.of(roof) for roof in roofs], marks, "FLOP" if arithmetic == "float" else "OP")
+
+    glyphs = {dot.region: mark.glyph if dot.operations else "" for dot, mark in zip(dots, marks, strict=True)}
+    ranked = [each.region for each in roofline.ranking if each.region in glyphs] or list(glyphs)
+    shown = [profile.regions[each] for each in ranked[: request.top or DEFAULT_ROWS]]
+    metrics = [METRICS[key] for key in _COLUMNS]
+    yield table(
+        ["Dot", Column("Loop or function", shrink=True), Column("Location", shrink=True)]
+        + [Column(metric.label, left=not metric.numeric) for metric in metrics],
+        (
+            [glyphs[region.id], region.label, region.place, *(_cell(profile, region, each.key) for each in metrics)]
+            for region in shown
+        ),
+    )
+    yield from left_out(len(ranked) - len(shown))
+    advised = sorted(profile.advice, key=lambda region: -(profile.advice[region][0].gain_s or 0))
+    detailed = request.selected or dict.fromkeys(
+        [*(region.id for region in shown), *advised[: request.top or DEFAULT_ROWS]]
+    )
+    for region in detailed:
+        yield from _details(profile, profile.regions[region], in_full=bool(request.selected))
+
+
+def _cell(profile: Profile, region: Region, key: str) -> str:
+    """A loop with no FLOP shows its bandwidth."""
+    return METRICS["self_bandwidth" if key == "self_flops" and not region.self_flop else key].text(profile, region)
+
+
+def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:
+    metrics = [metric for metric in collected(profile) if metric.group in _ROW_GROUPS]
+    for dot in profile.roofline.dots():
+        region = profile.regions[dot.region]
+        yield {
+            **{"id": region.id, "function": region.name, "file": region.file, "line": region.line},
+            **{"self_elapsed_s": dot.elapsed_s, "threads": dot.threads},
+            **{metric.key: metric.value(profile, region) for metric in metrics},
+        }
+
+
+def sections(profile: Profile, request: Request) -> dict[str, object]:
+    return {"roofs": profile.roofs or None}
+
+
+def region_keys(profile: Profile, request: Request, region: Region) -> dict[str, object]:
+    if not profile.has("tripcounts"):
+        return dict.fromkeys(("advice", "bottleneck", "why_scalar"))
+    bottleneck = profile.roofline.bottleneck(region.id)
+    return {
+        "advice": [*profile.advice.get(region.id, ()), *offload_advice(profile.offload(request.offload), region)],
+        "why_scalar": METRICS["why_scalar"].value(profile, region) or None,
+        "bottleneck": bottleneck
+        and {
+            "bound": bottleneck.bound.name,
+            **{key: getattr(bottleneck, key) for key in ("headroom", "win_s", "reason", "limits")},
+        },
+    }
