@@ -9,6 +9,7 @@ from tui_advisor.analysis.advice.obstacles import explain_scalar
 from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.dependences.verdicts import Verdicts
+from tui_advisor.analysis.gpu.trace import GpuTrace
 from tui_advisor.analysis.lines import SourceFigures
 from tui_advisor.analysis.memory.accesses import Accesses
 from tui_advisor.analysis.memory.records import LoopMemory
@@ -109,6 +110,10 @@ class Profile:
     @property
     def roofs(self) -> list[Roof]:
         return list(self.machine.roofs) if self.machine else []
+
+    @cached_property
+    def gpu(self) -> GpuTrace | None:
+        return GpuTrace(self.result) if self.has("gpu") else None
 
     @cached_property
     def roofline(self) -> Roofline:

@@ -65,6 +65,8 @@ KINDS = {
         Kind("top-down", "the tree of calls and loops", "survey", "survey"),
         Kind("roofline", "each loop against this machine's roofs, with advice", "tripcounts", "roofline"),
         Kind("memory", "strides, footprints and cache traffic", "memory", "memory"),
+        Kind("dependencies", "which loops can run in parallel, and what prevents the others", "memory", "dependencies"),
+        Kind("gpu", "kernels, copies and idle time of a program that uses a GPU", "gpu", "gpu"),
         Kind("log", "what happened during collection, and the program's output", None),
     )
 }

@@ -7,6 +7,13 @@ from tui_advisor.analysis.records import Location
 
 Verdict = Literal["none", "reduction", "carried"]
 FindingKind = Literal["raw", "war", "waw", "call", "exit"]
+KIND_LABELS = {
+    "raw": "Read after write",
+    "war": "Write after read",
+    "waw": "Write after write",
+    "call": "Ordered call",
+    "exit": "Early exit",
+}
 
 
 @dataclass(frozen=True, slots=True)

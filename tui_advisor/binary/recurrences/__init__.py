@@ -17,16 +17,18 @@ __all__ = ["Kind", "Recurrence", "Role", "access_roles", "find_recurrences", "up
 
 @dataclass(frozen=True, slots=True)
 class Recurrence:
-    """An exit's `read` is its branch and its `write` the block it leads to. An unknown one has the cause as `operator`."""
+    """An exit's `read` is its branch and `writes` the block it leads to. An unknown one has the cause as `operator`."""
 
     loop: int  # header
     kind: Kind
     operator: str
-    write: int  # instruction
+    writes: tuple[int, ...]  # instructions; the header stands for a value that none of the loop's makes
     read: int
     register: int | None = None  # that holds it at the loop's header
     slot_access: int | None = None  # or else an instruction that uses the frame slot which does
     memory: tuple[int, ...] = ()  # a reduction's stores of partial results, or a reload's loads
+    fixed: bool = False  # a reload from one place
+    latches: tuple[int, ...] = ()  # the branches back to the header
 
 
 class Role(StrEnum):
@@ -68,10 +70,10 @@ def _of_loop(graph: ValueGraph, loop: Loop, carries: dict[Value, Carry]) -> list
     header = loop.header.address
     values = LoopValues(graph, loop, carries)
     if len(loop.entries) > 1:
-        return [Recurrence(header, Kind.UNKNOWN, "it has several entries", header, header)]
+        return [Recurrence(header, Kind.UNKNOWN, "it has several entries", (header,), header)]
     if any(semantics.uses_hidden_registers(each) for block in loop.blocks for each in block.instructions):
-        return [Recurrence(header, Kind.UNKNOWN, "it uses long double arithmetic", header, header)]
-    exits = [Recurrence(header, Kind.EXIT, "", to.address, block.last.address) for block, to in values.data_exits()]
+        return [Recurrence(header, Kind.UNKNOWN, "it uses long double arithmetic", (header,), header)]
+    exits = [Recurrence(header, Kind.EXIT, "", (to.address,), block.last.address) for block, to in values.data_exits()]
     return [_describe(graph, loop, phi, carries[phi]) for phi in values.phis] + exits
 
 
@@ -86,15 +88,20 @@ def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurr
         if value.op in (Op.SELECT, Op.PHI):
             readers += (user for user in value.users if user not in readers)
 
-    def first(values: list[Value]) -> int:
-        real = (each for each in values if each.op not in (Op.SELECT, Op.PHI) and contains(loop, each))
-        return next((each.instruction for each in real), header)
+    made = [each for each in writers if each.op not in (Op.SELECT, Op.PHI) or (each.loop is loop and each.op is Op.PHI)]
+    chosen_at = phi.operands[1].instruction if contains(loop, phi.operands[1]) else header
+    writes = tuple({each.instruction if contains(loop, each) else chosen_at: None for each in made if each is not phi})
+    used = (each for each in readers if each.op not in (Op.SELECT, Op.PHI) and contains(loop, each))
+    read = next((each.instruction for each in used), header)
+    latches = tuple(latch.last.address for latch in loop.latches)
 
     in_slot = phi.detail >= FIRST_SLOT
     access = next(address for address, slot in graph.slots.items() if slot == phi.detail) if in_slot else None
     memory = tuple(value.instruction for value in carry.memory)
     register = None if in_slot else phi.detail
-    return Recurrence(header, carry.kind, carry.operator, first(writers), first(readers), register, access, memory)
+    return Recurrence(
+        header, carry.kind, carry.operator, writes or (header,), read, register, access, memory, carry.fixed, latches
+    )
 
 
 def _same_place(load: Value, store: Value) -> bool:

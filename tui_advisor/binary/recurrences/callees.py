@@ -16,8 +16,10 @@ FLOAT_ARGUMENTS = tuple(range(registers.FIRST_VECTOR, registers.FIRST_VECTOR + 8
 _ARGUMENTS = registers.mask(*INTEGER_ARGUMENTS, *FLOAT_ARGUMENTS)
 _CALLER_SAVED = registers.ALL & ~registers.PRESERVED
 _DEPTH = 3  # of callees looked into; below that the ABI is assumed
-_MATH_ARITY = dict.fromkeys("atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder".split(), 2)
-_MATH_ARITY |= dict.fromkeys("cabs carg ccos cexp clog csin csqrt".split(), 2) | {"fma": 3, "cpow": 4}
+_MATH_ARITY = dict.fromkeys(
+    ["atan2", "copysign", "fdim", "fmax", "fmin", "fmod", "hypot", "nextafter", "pow", "remainder"], 2
+)
+_MATH_ARITY |= dict.fromkeys(["cabs", "carg", "ccos", "cexp", "clog", "csin", "csqrt"], 2) | {"fma": 3, "cpow": 4}
 
 
 @dataclass(frozen=True, slots=True)

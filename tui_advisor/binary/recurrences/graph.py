@@ -273,7 +273,7 @@ def _decisions(join: Block, edges: tuple[Block | None, ...], start: Block) -> li
     outcome: dict[Block, _Decision | Block] = {}
     decisions = []
     for block in sorted(between, key=lambda each: -each.order):
-        onward = (to for to in block.following if (to is join and block in edges) or to in outcome and to is not join)
+        onward = (to for to in block.following if (to is join and block in edges) or (to in outcome and to is not join))
         arms = [block if to is join else outcome[to] for to in onward]
         if len(set(arms)) > 1:
             decisions.append(decision := _Decision(block, arms))

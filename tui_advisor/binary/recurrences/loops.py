@@ -153,13 +153,23 @@ class LoopValues:
         following, own = phi.operands[1], self._bits[phi]
         depends = self._of(following)
         others = depends & _PHIS & ~own
-        if depends & (_DATA | _CHANGING) or others & ~self._inductions:
+        if depends & (_DATA | _CHANGING) or others & ~self._inductions & ~self._only_steering(phi):
             return False
         if not depends & own:  # last trip's value of another induction
             return bool(others) and not following.floating
         if depends & _ROUNDED and not self._loop.children:
             return False
         return self._adds_to_itself(phi) and not (others and following.floating)
+
+    def _only_steering(self, phi: Value) -> int:
+        """The recurrences that go into its next value by way of conditions alone, as in a check for overlap between two
+        running pointers. Should one be no induction, the loop is carried on its account."""
+        pending, seen = [phi.operands[1]], set()
+        for value in pending:
+            if value not in seen and value not in self._bits and contains(self._loop, value):
+                pending += value.operands[value.op is Op.SELECT :]
+            seen.add(value)
+        return sum(self._of(each.operands[1]) & self._bits[each] & _PHIS for each in self.phis if each not in seen)
 
     def _adds_to_itself(self, phi: Value) -> bool:
         """Whether its next value is itself plus something, on every path. Differences of two copies of it cancel."""
@@ -286,11 +296,11 @@ def _through_shuffles(value: Value) -> Iterator[Value]:
         yield from _through_shuffles(user) if user.op is Op.SHUFFLE else (user,)
 
 
-def _origins(value: Value) -> list[Value]:
+def _origins(value: Value, through: tuple[Op, ...] = (Op.SELECT, Op.PHI, Op.SHUFFLE)) -> list[Value]:
     """What a value may be, through choices, loops and moves between lanes."""
     pending, origins = [value], []
     for each in pending:
-        if each.op in (Op.SELECT, Op.PHI, Op.SHUFFLE):
+        if each.op in through:
             pending += (operand for operand in each.operands[each.op is Op.SELECT :] if operand not in pending)
         else:
             origins.append(each)
@@ -299,4 +309,5 @@ def _origins(value: Value) -> list[Value]:
 
 def _alike(first: Value, later: Value) -> bool:
     """Whether a loop's first value was made the way that later ones are."""
-    return {origin.op for origin in _origins(later)} <= {origin.op for origin in _origins(first)}
+    made_by = {origin.op for origin in _origins(later)}
+    return all(made_by <= {origin.op for origin in _origins(each)} for each in _origins(first, (Op.SELECT, Op.PHI)))

@@ -12,6 +12,7 @@ from tui_advisor.libraries import Effect, library_call
 
 EFFECTS = (Op.STORE, Op.CALL, Op.BRANCH)
 _EXTREMES = {"fmin": Op.MIN, "fmax": Op.MAX}
+_RETURN_DESTINATION = ("memcpy", "memmove", "memset", "strcpy", "strncpy")  # as gcc knows, and relies on
 _ONE_FLAG = registers.ALL & ~registers.FLAGS | 1 << registers.FIRST_FLAG  # the flags are followed as one register
 
 
@@ -30,6 +31,7 @@ class Assignments:
         self.undefined = Value(Op.UNDEFINED, [])
         self._leaves: dict[tuple[Op, int], Value] = {}
         self._doubtful: list[tuple[Value | None, Value]] = []  # what a call or a return may or may not pass on
+        self._outlived: set[Value] = set()  # held in an argument register at an earlier call
         self._state: dict[int, Value] = {}
         self._block, self._address = function.entry, 0
         self._play()
@@ -128,6 +130,8 @@ class Assignments:
         )
         if op not in _EXTREMES.values():
             self._doubtful += ((call, self.read(register)) for register in registers.members(callee.may_read & ~passed))
+        self._outlived.update(map(self.read, (*INTEGER_ARGUMENTS, *FLOAT_ARGUMENTS)))
+        destination = self.read(INTEGER_ARGUMENTS[0])
         for register in registers.members(callee.writes & _ONE_FLAG):
             if not registers.RETURNED >> register & 1:
                 self._state[register] = self.undefined
@@ -135,6 +139,8 @@ class Assignments:
                 self._state[register] = call if register in (registers.RAX, *FLOAT_ARGUMENTS[:1]) else self.undefined
             else:
                 self._state[register] = self.make(Op.RESULT, call, detail=register)
+        if block.callee.symbol in _RETURN_DESTINATION:
+            self._state[registers.RAX] = destination
         call.intended = pure
         return call
 
@@ -143,7 +149,7 @@ class Assignments:
         prepared = 0
         for family in (INTEGER_ARGUMENTS, FLOAT_ARGUMENTS):
             for register in family:
-                if not self.read(register).intended:
+                if not self.read(register).intended or self.read(register) in self._outlived:
                     break
                 prepared |= 1 << register
         return prepared

@@ -1,0 +1,69 @@
+"""What the code itself says of a loop: the values that cross its trips in registers and frame slots."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from tui_advisor.analysis.dependences.evidence import Evidence
+from tui_advisor.analysis.dependences.records import Finding, Private, Reduction
+from tui_advisor.analysis.ragged import matching_rows
+from tui_advisor.analysis.tree import CallTree
+from tui_advisor.project.tables import Int, find_rows
+
+
+class Dataflow:
+    def __init__(self, tree: CallTree) -> None:
+        self._tree, self._index = tree, tree.index
+        self._roles: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
+        for each in tree.index.code.roles.rows():
+            self._roles[each.role, each.loop][each.instruction] = each.operator
+        runs = tree.counts.shard.runs
+        edges = runs.take(runs.target != 0)
+        self._taken = set(zip(edges.source.tolist(), edges.target.tolist(), strict=True))
+
+    def with_role(self, role: str, loop: int = 0) -> dict[int, str]:
+        """Instructions, with their operators. See `code.Roles`."""
+        return self._roles.get((role, loop), {})
+
+    def add(self, evidence: Evidence, headers: Int) -> None:
+        """For these machine loops of one source loop."""
+        recurrences, location = self._index.code.recurrences, self._index.location_at
+        for each in recurrences.take(matching_rows(recurrences.loop, headers)[1]).rows():
+            if not self._ran(each.loop):
+                continue
+            if each.kind == "unknown":
+                evidence.doubt(f"Its registers could not be followed, because {each.operator}.")
+            elif each.kind == "reduction":
+                stores = tuple(self.with_role("partial", each.loop))
+                evidence.reductions.append(Reduction(each.variable, each.operator, location(each.write), False, stores))
+            elif each.kind == "private" and each.variable:
+                evidence.privates.append(Private(each.variable, location(each.write), None, last=True))
+            elif each.kind == "exit" and self._leaves_source_loop(each):
+                at = location(each.read)
+                evidence.findings.append(Finding("exit", "", at, at, None, "control", "code"))
+            elif each.kind in ("carried", "overwritten") and self._ran(each.write):
+                earlier = location(each.write)
+                if each.kind == "carried":
+                    finding = Finding("raw", each.variable, earlier, location(each.read), 1, "scalar", "code")
+                else:
+                    finding = Finding("waw", each.variable, earlier, earlier, None, "scalar", "code")
+                evidence.findings.append(finding)
+
+    def _row(self, address: int) -> int:
+        return int(self._index.instruction_rows(np.array([address]))[0])
+
+    def _ran(self, address: int) -> bool:
+        row = self._row(address)
+        counts = self._tree.counts
+        return bool(counts.instruction_runs[row] or not counts.function_counted[self._index.instruction_function[row]])
+
+    def _leaves_source_loop(self, way_out: Any) -> bool:
+        """Whether an exit was taken, and not merely to another machine loop round it that is part of the same one."""
+        code = self._index.code
+        if (int(code.instructions.block[self._row(way_out.read)]), way_out.write) not in self._taken:
+            return False
+        own, onward = find_rows(
+            code.loops.header, np.array([way_out.loop, code.instructions.loop[self._row(way_out.write)]])
+        )
+        return onward < 0 or bool(code.loops.scope[own] != code.loops.scope[onward])

@@ -1,0 +1,208 @@
+"""What one traced context of a loop says: the conflicts that were seen, and those that its strides lead to."""
+
+from collections import defaultdict
+from functools import cached_property
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+
+from tui_advisor.analysis.code_index import CodeIndex
+from tui_advisor.analysis.dependences.dataflow import Dataflow
+from tui_advisor.analysis.dependences.evidence import Evidence
+from tui_advisor.analysis.dependences.overlap import UndecidedError, least_distance
+from tui_advisor.analysis.dependences.records import Finding, FindingKind, Private, Reduction
+from tui_advisor.analysis.dependences.thread import Seen, Thread
+from tui_advisor.analysis.records import Region
+
+_MOST_PAIRS = 20_000  # of accesses to compare in one context; beyond this, strides clear nothing
+_Basis = Literal["observed", "extrapolated", "suspected"]
+
+
+class LoopContext:
+    def __init__(self, index: CodeIndex, dataflow: Dataflow, thread: Thread, context: int, region: Region) -> None:
+        self._index, self._dataflow, self._thread, self._row, self._region = index, dataflow, thread, context, region
+        self.context = thread.contexts[context]
+        self.factor = thread.factor[context]
+        self._updates = dataflow.with_role("update")
+        self._partials = dataflow.with_role("partial", self.context.address)
+
+    def add_conflicts(self, evidence: Evidence) -> None:
+        slots = self._dataflow.with_role("slot")
+        for conflict in self._thread.conflicts.get(self._row, ()):
+            pair = {conflict.earlier, conflict.later}
+            if (
+                all(each in slots for each in pair)
+                or pair <= self._partials.keys()
+                or any(map(self._counts_trips, pair))
+            ):
+                continue
+            earlier = self._find(conflict.earlier, conflict.kind != "war")
+            later = self._find(conflict.later, conflict.kind not in ("raw", "reduction"))
+            name = self._name(conflict.object, conflict.later, conflict.earlier)
+            location = self._index.location_at(conflict.earlier)
+            if conflict.kind == "reduction":
+                array = any(self._thread.moves(row, self._row) for row in (earlier, later) if row is not None)
+                operator = self._updates.get(conflict.later, "+")
+                evidence.reductions.append(Reduction(name, operator, location, array, tuple(sorted(pair))))
+            elif conflict.kind == "private":
+                array = later is not None and conflict.object > 0 and self._thread.moves(later, self._row)
+                size = self._thread.objects[conflict.object].size if array else None
+                evidence.privates.append(Private(name, location, size))
+            else:
+                basis: _Basis = "observed" if conflict.certain else "suspected"
+                evidence.findings.append(self._finding(conflict, name, earlier, later, basis))
+
+    def add_short_cuts(self, evidence: Evidence) -> None:
+        """A register that stands in for memory hides the flow through it, which a meeting within one trip gives away."""
+        reloads = self._dataflow.with_role("reload", self.context.address)
+        if not reloads and not self._partials:
+            return
+        for rows in self._by_object.values():
+            for write, read in self._pairs(rows):
+                stored, loaded = self._seen[write].access, self._seen[read].access
+                peeks = stored.instruction in self._partials and loaded.instruction not in self._updates
+                if not loaded.write and (peeks or loaded.instruction in reloads) and self._meet_at_all(write, read):
+                    evidence.findings.append(self._between("raw", write, read, 0, "extrapolated"))
+
+    def extrapolate(self, evidence: Evidence) -> bool:
+        """Adds the meetings that lie beyond the trips that were followed. Returns whether every access was accounted for."""
+        neighbours_seen = self.context.whole_pairs > 0
+        complete = True
+        for rows in self._by_object.values():
+            pairs = self._pairs(rows)
+            complete &= len(pairs) < _MOST_PAIRS
+            for write, other in pairs:
+                first, second = self._seen[write], self._seen[other]
+                if not (first.sweep and second.sweep and first.entry == second.entry):
+                    complete = False
+                    continue
+                if neighbours_seen and not first.sweep.step and not second.sweep.step:
+                    continue
+                try:
+                    trips = least_distance(first.sweep, second.sweep, self.context.most_trips)
+                except UndecidedError:
+                    complete = False
+                    continue
+                # Had neighbouring trips met, the trace would show it. They only seem to, as in a triangle.
+                if trips and not (neighbours_seen and abs(trips) == 1 and first.sweep.step == second.sweep.step):
+                    self._add_meeting(evidence, write, other, trips)
+        return complete
+
+    def _add_meeting(self, evidence: Evidence, write: int, other: int, trips: int) -> None:
+        first, second = self._seen[write], self._seen[other]
+        assert first.sweep and second.sweep
+        pair = (first.access.instruction, second.access.instruction)
+        operators = {self._updates.get(each) or self._partials.get(each) for each in pair}
+        if any(map(self._counts_trips, pair)):
+            return
+        if len(operators) == 1 and (operator := operators.pop()):
+            name, location = self._name(first.access.last_object, *pair), self._index.location_at(pair[0])
+            evidence.reductions.append(Reduction(name, operator, location, self._thread.moves(write, self._row), pair))
+            return
+        # A place that every trip uses may be scratch storage, and an access under a condition may skip the meeting.
+        sure = first.sweep.step and all(each.exact and self._is_unconditional(each) for each in (first, second))
+        basis: _Basis = "extrapolated" if sure else "suspected"
+        kind: FindingKind = "waw" if second.access.write else "raw" if trips > 0 else "war"
+        earlier, later = (write, other) if trips > 0 else (other, write)
+        evidence.findings.append(
+            self._between(kind, earlier, later, abs(trips) * (first.sweep.step == second.sweep.step), basis)
+        )
+
+    def _is_unconditional(self, seen: Seen) -> bool:
+        own = self._thread.contexts[seen.access.context]
+        return bool(seen.access.seen >= (own.followed if own.is_loop else own.entries))
+
+    @cached_property
+    def _rows(self) -> list[int]:
+        return self._thread.rows_within(self._row)
+
+    @cached_property
+    def _by_object(self) -> dict[int, list[int]]:
+        """The accesses to each object that the loop writes and that outlives a trip."""
+        found = defaultdict(list)
+        for row in self._rows:
+            if (target := self._thread.accesses[row].last_object) >= 0:
+                found[target].append(row)
+        return {
+            target: rows
+            for target, rows in found.items()
+            if any(self._thread.accesses[row].write for row in rows)
+            and not self._thread.is_born_within(target, self._row)
+        }
+
+    @cached_property
+    def _seen(self) -> dict[int, Seen]:
+        return {row: self._thread.seen(row, self._row) for rows in self._by_object.values() for row in rows}
+
+    def _pairs(self, rows: list[int]) -> list[tuple[int, int]]:
+        writes = [row for row in rows if self._thread.accesses[row].write]
+        return list(product(writes[: _MOST_PAIRS // len(rows) + 1], rows))
+
+    def _meet_at_all(self, write: int, read: int) -> bool:
+        first, second = self._seen[write], self._seen[read]
+        if not (first.sweep and second.sweep and first.entry == second.entry):
+            return False
+        try:
+            return least_distance(first.sweep, second.sweep, self.context.most_trips, same_trip=True) is not None
+        except UndecidedError:
+            return False
+
+    @cached_property
+    def _by_instruction(self) -> dict[tuple[int, bool], int]:
+        accesses = self._thread.accesses
+        return {(accesses[row].instruction, accesses[row].write): row for row in reversed(self._rows)}
+
+    def _find(self, instruction: int, write: bool) -> int | None:
+        return self._by_instruction.get((instruction, write), self._by_instruction.get((instruction, not write)))
+
+    def _counts_trips(self, instruction: int) -> bool:
+        """Whether a store steps the loop's own counter or iterator, kept in memory: by a constant, once a trip, on the
+        loop's first or last line."""
+        row = self._by_instruction.get((instruction, True)) if instruction in self._dataflow.with_role("step") else None
+        if row is None or self._thread.moves(row, self._row):
+            return False
+        access = self._thread.accesses[row]
+        if any(self._thread.contexts[each].is_loop for each in self._thread.path(access.context, self._row)):
+            return False
+        place = next(iter(self._thread.stack(row, self._row)), None) or self._index.location_at(instruction)
+        once = self.context.followed - self.context.entries <= access.seen <= self.context.followed
+        return bool(once and place and place.line in (self._region.line, self._region.end_line))
+
+    def _name(self, target: int, *instructions: int) -> str:
+        names = self._index.code.instructions.variable[self._index.instruction_rows(np.array(instructions))]
+        return str(next(filter(None, names), "") or (self._thread.objects[target].name if target >= 0 else ""))
+
+    def _finding(self, conflict: Any, name: str, earlier: int | None, later: int | None, basis: _Basis) -> Finding:
+        stacks = (() if row is None else self._thread.stack(row, self._row) for row in (earlier, later))
+        places = (self._index.location_at(conflict.earlier), self._index.location_at(conflict.later))
+        distance = self._iterations(conflict.distance, earlier, later)
+        return Finding(conflict.kind, name, *places, distance, "memory", basis, *stacks)
+
+    def _between(self, kind: FindingKind, earlier: int, later: int, trips: int, basis: _Basis) -> Finding:
+        first, second = self._thread.accesses[earlier], self._thread.accesses[later]
+        return Finding(
+            kind,
+            self._name(first.last_object, second.instruction, first.instruction),
+            self._index.location_at(first.instruction),
+            self._index.location_at(second.instruction),
+            self._iterations(trips, earlier, later),
+            "memory",
+            basis,
+            self._thread.stack(earlier, self._row),
+            self._thread.stack(later, self._row),
+        )
+
+    def _iterations(self, trips: int, earlier: int | None, later: int | None) -> int | None:
+        """A distance in source iterations. Where a trip holds several, only whole vectors tell which of them met."""
+        if self.factor == 1 or not trips:
+            return trips or None
+        if earlier is None or later is None:
+            return None
+        first, second = (self._thread.seen(row, self._row) for row in (earlier, later))
+        if not (first.sweep and second.sweep and first.entry == second.entry):
+            return None
+        step = first.sweep.step
+        if step != second.sweep.step or not first.sweep.size == second.sweep.size == abs(step):
+            return None
+        return round(abs((first.sweep.origin - second.sweep.origin) * self.factor / step)) or None

@@ -1,0 +1,99 @@
+"""One traced thread, arranged for questions about a loop's context."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tui_advisor.analysis.dependences.overlap import Sweep
+from tui_advisor.analysis.memory.records import MemoryObject
+from tui_advisor.analysis.records import Location
+from tui_advisor.analysis.tree import CallTree, Trace
+from tui_advisor.project.tables import find_rows
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """An access as it moves in one entry of a loop."""
+
+    access: Any  # a row of `trace.Accesses`
+    sweep: Sweep | None  # None if it is irregular, or was not seen to move
+    entry: int  # equal for those whose sweeps can be compared
+    exact: bool  # every inner loop always made the same number of trips
+
+
+class Thread:
+    def __init__(self, tree: CallTree, trace: Trace, objects: list[MemoryObject]) -> None:
+        self._index, self._shard, self.objects = tree.index, trace.shard, objects
+        self.node = trace.node
+        self.contexts = list(trace.shard.contexts.rows())
+        self.accesses = list(trace.shard.accesses.rows())
+        self._children: dict[int, list[int]] = defaultdict(list)
+        for row, context in enumerate(self.contexts):
+            self._children[context.parent].append(row)
+        self._own: dict[int, list[int]] = defaultdict(list)
+        for row, access in enumerate(self.accesses):
+            if access.seen:
+                self._own[access.context].append(row)
+        self.conflicts: dict[int, list[Any]] = defaultdict(list)
+        for conflict in trace.shard.conflicts.rows():
+            if conflict.count:
+                self.conflicts[conflict.context].append(conflict)
+        loops = find_rows(tree.index.code.loops.header, trace.shard.contexts.address)
+        factor = np.append(tree.index.code.loops.factor, 1.0)[loops]
+        self.factor: list[float] = np.where(factor > 0, factor, 1.0).tolist()
+
+    @cached_property
+    def _steps(self) -> dict[tuple[int, int], Any]:
+        return {(step.access, step.context): step for step in self._shard.steps.rows()}
+
+    def below(self, context: int) -> list[int]:
+        found = [context]
+        for each in found:
+            found += self._children.get(each, ())
+        return found
+
+    def rows_within(self, context: int) -> list[int]:
+        return [row for each in self.below(context) for row in self._own.get(each, ())]
+
+    def path(self, inner: int, outer: int) -> list[int]:
+        """The contexts from `inner` up to `outer`, without it."""
+        found = []
+        while inner != outer:
+            found.append(inner)
+            inner = self.contexts[inner].parent
+        return found
+
+    def stack(self, row: int, context: int) -> tuple[Location, ...]:
+        """The calls that lead from a loop to an access."""
+        sites = (self.contexts[each].site for each in reversed(self.path(self.accesses[row].context, context)))
+        return tuple(place for site in sites if site and (place := self._index.location_at(site)))
+
+    def moves(self, row: int, context: int) -> bool:
+        """Whether an access was seen at more than one address in an entry of a loop."""
+        steps = (self._steps.get((row, each)) for each in (*self.path(self.accesses[row].context, context), context))
+        return any(step and (step.differing or (step.step and step.agreeing)) for step in steps)
+
+    def seen(self, row: int, context: int) -> Seen:
+        access = self.accesses[row]
+        loops = [each for each in self.path(access.context, context) if self.contexts[each].is_loop]
+        origin, steps = access.last, []
+        for loop in (*loops, context):
+            step = self._steps.get((row, loop))
+            trips = self.contexts[loop].most_trips
+            if not step or step.differing or (not step.agreeing and trips > 1):
+                return Seen(access, None, 0, False)
+            origin -= step.step * step.last_trip
+            steps.append((step.step, trips))
+        exact = all(self.contexts[loop].least_trips == self.contexts[loop].most_trips for loop in loops)
+        sweep = Sweep(origin, access.size, steps[-1][0], tuple(steps[:-1]))
+        return Seen(access, sweep, self._steps[row, context].last_entry, exact)
+
+    def is_born_within(self, target: int, context: int) -> bool:
+        """Whether an object is a block that the loop allocates, or the frame of a function that it calls."""
+        objects, inside = self._shard.objects, self.below(context)
+        if objects.kind[target] == "stack":
+            return any(self.contexts[each].address == objects.site[target] for each in inside[1:])
+        return objects.kind[target] != "static" and int(objects.context[target]) in inside

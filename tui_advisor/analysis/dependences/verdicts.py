@@ -1,0 +1,88 @@
+"""Joins the static dataflow, the traces and the counts into a verdict on each source loop."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from tui_advisor.analysis.dependences.dataflow import Dataflow
+from tui_advisor.analysis.dependences.evidence import Evidence
+from tui_advisor.analysis.dependences.memory import LoopContext
+from tui_advisor.analysis.dependences.records import Dependence
+from tui_advisor.analysis.dependences.thread import Thread
+from tui_advisor.analysis.dependences.unseen import Unseen
+from tui_advisor.analysis.memory.accesses import Accesses
+from tui_advisor.analysis.records import Region
+from tui_advisor.analysis.tree import CallTree
+
+
+class Verdicts(Mapping[int, Dependence]):
+    """By region id, for each loop. Each is worked out when it is first asked for."""
+
+    def __init__(self, tree: CallTree, accesses: Accesses, regions: Mapping[int, Region]) -> None:
+        self._tree, self._accesses = tree, accesses
+        self._loops = {key: region for key, region in regions.items() if region.kind == "loop"}
+        self._judged: dict[int, Dependence] = {}
+
+    def __len__(self) -> int:
+        return len(self._loops)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._loops)
+
+    def __getitem__(self, region: int) -> Dependence:
+        if region not in self._judged:
+            self._judged[region] = self._judge(self._loops[region])
+        return self._judged[region]
+
+    @cached_property
+    def _dataflow(self) -> Dataflow:
+        return Dataflow(self._tree)
+
+    @cached_property
+    def _unseen(self) -> Unseen:
+        return Unseen(self._tree)
+
+    @cached_property
+    def _contexts(self) -> dict[int, list[tuple[Thread, int]]]:
+        """By region."""
+        found = defaultdict(list)
+        for trace, objects in zip(self._tree.traces, self._accesses.objects, strict=True):
+            thread = Thread(self._tree, trace, objects)
+            for context in np.flatnonzero(trace.shard.contexts.is_loop & (trace.node >= 0)).tolist():
+                found[int(self._tree.region[trace.node[context]])].append((thread, context))
+        return dict(found)
+
+    def _judge(self, region: Region) -> Dependence:
+        index, evidence = self._tree.index, Evidence()
+        nodes = self._tree.nodes_of(region.id)
+        headers = index.code.loops.header[np.isin(index.loop_scope, self._tree.scope_row[nodes])]
+        contexts = [LoopContext(index, self._dataflow, *each, region) for each in self._contexts.get(region.id, ())]
+        self._dataflow.add(evidence, headers)
+        for each in contexts:
+            each.add_conflicts(evidence)
+            each.add_short_cuts(evidence)
+        if not any(finding.evidence != "suspected" for finding in evidence.findings):
+            self._reach_further(evidence, region, contexts)
+        self._unseen.add(evidence, nodes)
+        followed = sum(each.context.whole * each.factor for each in contexts)
+        return evidence.conclude(min(followed / region.iterations, 1.0) if region.iterations else 0.0, region.explicit)
+
+    def _reach_further(self, evidence: Evidence, region: Region, contexts: list[LoopContext]) -> None:
+        """Strides speak for the trips that were not followed. A loop with neither gets no verdict."""
+        repeating = [each for each in contexts if each.context.most_trips > 1]
+        if region.iterations is None or region.calls is None:
+            evidence.doubt("Its iterations were not counted.")
+        elif region.iterations <= region.calls:
+            evidence.doubt("It made only one iteration each time, so nothing could conflict.")
+        elif not repeating:
+            evidence.doubt("No two of its iterations were followed; name it with --select.")
+        paired = {each.context.address for each in repeating if each.context.whole_pairs}
+        for each in repeating:
+            if each.context.whole_entries == each.context.entries:
+                continue
+            complete = each.extrapolate(evidence)
+            if each.context.address not in paired and not complete:
+                evidence.doubt("No two neighbouring iterations were followed whole; try --select with --exhaustive.")
+        evidence.extrapolated = not paired

@@ -1,0 +1,46 @@
+"""One machine function's static dataflow, with the source's names, as rows of the code map."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tui_advisor.binary.graph import Function
+from tui_advisor.binary.recurrences import Kind, Recurrence, access_roles, find_recurrences, updates
+from tui_advisor.binary.source.variables import Variables
+
+
+def recurrence_rows(function: Function, variables: Variables) -> Iterator[tuple[Any, ...]]:
+    tag = function.module.tag
+    for each in find_recurrences(function):
+        variable, kind = _name(each, variables), each.kind
+        if kind is Kind.RELOAD and not each.fixed and _is_the_programs_own(each, variables):
+            kind = Kind.CARRIED
+        for write in each.writes:
+            yield tag + each.loop, str(kind), each.operator, tag + write, tag + each.read, variable
+
+
+def role_rows(function: Function) -> Iterator[tuple[Any, ...]]:
+    tag = function.module.tag
+    yield from ((tag + at, str(role), "", 0) for at, role in access_roles(function).items())
+    yield from ((tag + at, "update", operator, 0) for at, operator in updates(function).items())
+    for each in find_recurrences(function):
+        role = "reload" if each.kind is Kind.RELOAD else "partial"
+        yield from ((tag + at, role, each.operator, tag + each.loop) for at in each.memory)
+
+
+def _name(recurrence: Recurrence, variables: Variables) -> str:
+    if recurrence.slot_access is not None:
+        name = variables.used_by(recurrence.slot_access)
+    elif recurrence.register is not None:
+        name = variables.in_register(recurrence.register, recurrence.loop, recurrence.read, *recurrence.writes)
+    else:
+        name = ""
+    return name or next(filter(None, map(variables.used_by, recurrence.memory)), "")
+
+
+def _is_the_programs_own(recurrence: Recurrence, variables: Variables) -> bool:
+    """`previous = a[i]` compiles to what a compiler makes of `a[i - 1]`, but there one variable spans the trips."""
+    if recurrence.slot_access is not None:
+        return bool(variables.used_by(recurrence.slot_access))
+    assert recurrence.register is not None
+    names = {variables.in_register(recurrence.register, at) for at in (recurrence.loop, *recurrence.latches)}
+    return len(names) == 1 and "" not in names
