@@ -63,6 +63,12 @@ def _ratio(part: str, whole: str) -> Getter:
     return lambda profile, region: ratio(get_part(profile, region), get_whole(profile, region))
 
 
+def _rate(part: str, whole: str) -> Getter:
+    """A ratio of figures from two passes."""
+    get = _ratio(part, whole)
+    return lambda profile, region: get(profile, region) if profile.has_rates else None
+
+
 def _memory(path: str) -> Getter:
     return _field(path, lambda profile, region: profile.memory(region.id))
 
@@ -131,7 +137,7 @@ METRICS: dict[str, Metric] = {
     **_group("Counts", "tripcounts",
         ("iterations", "Iterations", "", count, _field("iterations"), "Of the source loop, however it was compiled"),
         ("trips", "Trips", "", count, _ratio("iterations", "calls"), "Iterations in the average call"),
-        ("iteration_s", "Per iteration", "s", seconds, _ratio("total_s", "iterations"), "CPU time of one iteration"),
+        ("iteration_s", "Per iteration", "s", seconds, _rate("total_s", "iterations"), "CPU time of one iteration"),
         loops_only=True,
     ),
     **_group("Counts", "memory",
@@ -142,14 +148,14 @@ METRICS: dict[str, Metric] = {
     **_group("Work", "tripcounts",
         ("self_flop", "Self FLOP", "FLOP", count, _field("self_flop"), "One per active lane; an FMA is two"),
         ("total_flop", "Total FLOP", "FLOP", count, _field("total_flop"), "With inner loops and calls"),
-        ("self_flops", "Self FLOP/s", "FLOP/s", _flops, _ratio("self_flop", "self_elapsed_s"), "Over self elapsed time"),
-        ("total_flops", "Total FLOP/s", "FLOP/s", _flops, _ratio("total_flop", "elapsed_s"), "Over elapsed time"),
+        ("self_flops", "Self FLOP/s", "FLOP/s", _flops, _rate("self_flop", "self_elapsed_s"), "Over self elapsed time"),
+        ("total_flops", "Total FLOP/s", "FLOP/s", _flops, _rate("total_flop", "elapsed_s"), "Over elapsed time"),
         ("self_integer_ops", "Self int ops", "", count, _field("self_work.integer_ops"), "Integer arithmetic, per lane"),
         ("total_integer_ops", "Total int ops", "", count, _field("total_work.integer_ops"), "With inner loops and calls"),
         ("self_bytes", "Self bytes", "B", size, _field("self_bytes"), "Loaded and stored, whichever cache serves them"),
         ("total_bytes", "Total bytes", "B", size, _field("total_bytes"), "With inner loops and calls"),
-        ("self_bandwidth", "Self B/s", "B/s", rate, _ratio("self_bytes", "self_elapsed_s"), "Over self elapsed time"),
-        ("total_bandwidth", "Total B/s", "B/s", rate, _ratio("total_bytes", "elapsed_s"), "Over elapsed time"),
+        ("self_bandwidth", "Self B/s", "B/s", rate, _rate("self_bytes", "self_elapsed_s"), "Over self elapsed time"),
+        ("total_bandwidth", "Total B/s", "B/s", rate, _rate("total_bytes", "elapsed_s"), "Over elapsed time"),
         ("self_intensity", "Self AI", "FLOP/B", digits, _ratio("self_flop", "self_bytes"), "Arithmetic intensity"),
         ("total_intensity", "Total AI", "FLOP/B", digits, _ratio("total_flop", "total_bytes"), "With inner loops and calls"),
         ("single_share", "FP32 %", "share", percent, _ratio("self_work.single_flop", "self_flop"),

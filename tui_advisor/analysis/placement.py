@@ -7,11 +7,13 @@ import numpy as np
 from tui_advisor.analysis.code_index import UNKNOWN_CODE
 from tui_advisor.analysis.forest import ROOT, Forest
 from tui_advisor.libraries import Effect, Role, library_call
+from tui_advisor.project.code import STUBS
 from tui_advisor.project.survey import Frames
 from tui_advisor.project.tables import Int, find_rows
 from tui_advisor.project.trace import Contexts
 
 _NONE: frozenset[int] = frozenset()
+_ENTRY_POINT = "_start"
 _SCAFFOLDING = (Role.SYSTEM, Role.OPENMP, Role.GPU)
 
 
@@ -32,10 +34,8 @@ def place_frames(forest: Forest, frames: Frames) -> PlacedFrames:
     scope: list[int] = np.append(index.instruction_scope, UNKNOWN_CODE)[rows].tolist()
     role: list[str] = np.where(known, index.function_role[function_rows], Role.SYSTEM).tolist()
     symbols, parent = index.code.functions.symbol, frames.parent.tolist()
-    total: list[float] = frames.cpu_s.tolist()
-    for frame in reversed(range(len(frames))):
-        if parent[frame] >= 0:
-            total[parent[frame]] += total[frame]
+    total: list[float] = frames.total_s().tolist()
+    is_stub = (index.code.regions.name == STUBS)[index.scope_region[scope]].tolist()
 
     # One more entry stands for "no frame", at -1.
     node, folded = [ROOT] * (len(frames) + 1), [_NONE] * (len(frames) + 1)
@@ -62,11 +62,12 @@ def place_frames(forest: Forest, frames: Frames) -> PlacedFrames:
 
     for frame, sampled in enumerate((frames.cpu_s > 0).tolist()):
         above = shown[parent[frame]]
-        if role[above] == Role.MPI:  # all that an MPI call does is charged to that call
+        # All that an MPI call does is charged to that call, and the jump into a library to the line that calls it.
+        if role[above] == Role.MPI or (is_stub[frame] and above >= 0):
             shown[frame], node[frame], instruction[frame], folded[frame] = (
                 above, node[above], instruction[above], folded[above]
             )  # fmt: skip
-        elif role[frame] not in _SCAFFOLDING and symbols[function[frame]] != "_start":
+        elif role[frame] not in _SCAFFOLDING and symbols[function[frame]] != _ENTRY_POINT:
             shown[frame] = frame
             hang(frame, above, total[frame])
         else:
@@ -98,7 +99,7 @@ def place_contexts(forest: Forest, contexts: Contexts) -> Int:
     sites: list[int] = index.instruction_rows(contexts.site).tolist()
     node = [ROOT] * len(contexts)
     for row, context in enumerate(contexts.rows()):
-        if context.parent < 0:
+        if context.parent < 0 or index.code.functions.symbol[functions[row]] == _ENTRY_POINT:
             continue
         caller, site, function = node[context.parent], sites[row], functions[row]
         if context.is_loop:

@@ -37,6 +37,11 @@ class Profile:
         return analysis in self.result.passes
 
     @cached_property
+    def has_rates(self) -> bool:
+        """Counts may be divided by the survey's times only if the passes did the same work."""
+        return self.has("tripcounts") and not self.result.passes["tripcounts"].differs
+
+    @cached_property
     def index(self) -> CodeIndex:
         return CodeIndex(self.result.code)
 

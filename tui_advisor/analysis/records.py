@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tui_advisor.analysis.names import file_name, place, short_name
+from tui_advisor.libraries import Role
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +113,8 @@ class Region:
 
     @property
     def label(self) -> str:
+        if self.role == Role.OPENMP:
+            return f"[OpenMP wait] {self.short_name}"
         return f"loop in {self.short_name}" if self.kind == "loop" else self.short_name
 
     @property

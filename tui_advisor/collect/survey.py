@@ -12,6 +12,7 @@ from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.modules import ModuleFiles, loaded_modules
 from tui_advisor.collect.options import Options
 from tui_advisor.collect.passes import Collector, Shard
+from tui_advisor.collect.remarks import find_remarks
 from tui_advisor.collect.reruns import FileUses
 from tui_advisor.libraries import Role
 from tui_advisor.project.result import Result
@@ -74,6 +75,14 @@ class SurveyCollector(Collector):
         code = build_code_map(self._files.found, self._addresses[placed], self._seconds[placed], self.search_dirs)
         writer.add_tables("code", code)
         writer.keep_sources({*code.regions.file, *code.instructions.file} - {""}, self.search_dirs)
+        sources = set(code.regions.file[code.regions.kind == "loop"]) - {""}
+        builds = [
+            Path(path).parent
+            for path in code.modules.path[(code.modules.role == Role.USER) & (code.modules.debug_note == "")]
+        ]
+        writer.add_document(
+            "remarks", find_remarks(sources, [*builds, *(Path(each.path) for each in self.search_dirs)])
+        )
         writer.add_document("sampling", self.sampling)
         writer.add_document("files", self._uses.judge(writer.manifest.options["cwd"]))
         for module in code.modules.rows():

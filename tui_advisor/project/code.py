@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from tui_advisor.project.tables import Bool, Float, Int, Table, Tables, Text
 
+STUBS = "[PLT stubs]"  # the name of the region that holds a module's jumps to other modules
+
 
 @dataclass
 class Modules(Table):

@@ -22,7 +22,7 @@ _SHORTEST_PARALLEL_CALL_S = 20e-6  # several times what a fork and a barrier cos
 
 
 def advise(profile: Profile) -> dict[int, list[Advice]]:
-    if not profile.has("tripcounts"):
+    if not profile.has_rates:
         return {}
     advice: dict[int, list[Advice]] = {}
     threaded: set[int] = set()

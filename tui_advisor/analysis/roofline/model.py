@@ -94,7 +94,7 @@ class Roofline:
         return min(threads, self._profile.machine.host.threads) if self._profile.machine else threads
 
     def _is_timed(self, cpu_s: float, elapsed_s: float) -> bool:
-        return elapsed_s > 0 and cpu_s >= (_LEAST_SAMPLES - 0.5) * self._sample_s
+        return self._profile.has_rates and elapsed_s > 0 and cpu_s >= (_LEAST_SAMPLES - 0.5) * self._sample_s
 
     @cached_property
     def _sample_s(self) -> float:
