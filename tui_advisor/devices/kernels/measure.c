@@ -6,6 +6,17 @@
 
 #include "kernels.h"
 
+/* glibc 2.34 gave these new versions when it took in libpthread. The first ones are in every glibc. */
+#define FIRST_VERSION(name) __asm__(".symver " #name "," #name "@GLIBC_2.2.5")
+FIRST_VERSION(pthread_create);
+FIRST_VERSION(pthread_join);
+FIRST_VERSION(pthread_barrier_init);
+FIRST_VERSION(pthread_barrier_wait);
+FIRST_VERSION(pthread_barrier_destroy);
+FIRST_VERSION(sem_init);
+FIRST_VERSION(sem_post);
+FIRST_VERSION(sem_wait);
+
 #define BLOCK (1 << 20)
 #define SLICE_S 0.0005
 

@@ -80,7 +80,7 @@ static struct tracer *create_tracer(int number) {
 /* An OpenMP worker runs what the thread that forked it runs too. */
 static bool is_openmp_worker(void) {
   Dl_info found;
-  if (!agent_thread.routine || !dladdr(agent_thread.routine, &found))
+  if (!agent_thread.routine || !NEXT(dladdr)(agent_thread.routine, &found))
     return false;
   return strstr(found.dli_fname, "libgomp") || strstr(found.dli_fname, "libomp") || strstr(found.dli_fname, "libiomp");
 }
