@@ -32,6 +32,11 @@ class AnyPythonWheel(bdist_wheel):
 
 
 class BuildLibraries(build_ext):
+    def build_extensions(self):
+        # Python's own link flags may hold a search path into its installation, which programs must not inherit.
+        self.compiler.linker_so = [word for word in self.compiler.linker_so if "-rpath" not in word]
+        super().build_extensions()
+
     def get_ext_filename(self, name):
         return name.replace(".", "/") + ".so"
 
