@@ -71,7 +71,7 @@ class _Mapper:
         except UNREADABLE:
             self._damaged = True
             places, variables = Places(function, None), Variables(function, None)
-        return FunctionMap(Nests(function, places, self.text), variables).rows
+        return FunctionMap(Nests(function, places, variables, self.text)).rows
 
     def note(self) -> str:
         if self._damaged:

@@ -14,7 +14,6 @@ from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Scope
 from tui_advisor.binary.source.places import Frame, Routine, in_library, routine_of_symbol
 from tui_advisor.binary.source.tallies import Tally, tally_loops
-from tui_advisor.binary.source.variables import Variables
 from tui_advisor.collect.recurrence_rows import recurrence_rows, role_rows
 
 Rows = list[tuple[Any, ...]]
@@ -59,8 +58,8 @@ def name_function(module: Module, code: CodeRange, obstacle: str) -> FunctionRow
 
 
 class FunctionMap:
-    def __init__(self, nests: Nests, variables: Variables) -> None:
-        self._nests, self._variables = nests, variables
+    def __init__(self, nests: Nests) -> None:
+        self._nests, self._variables = nests, nests.variables
         self._function: Function = nests.function
         self._module, self._tag = nests.function.module, nests.function.module.tag
         self._address = self._tag + nests.function.address

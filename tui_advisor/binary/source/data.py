@@ -88,6 +88,11 @@ def size_of(kind: Entry | None) -> int:
     return size
 
 
+def element_of(kind: Entry | None) -> Entry | None:
+    """The type itself, unless it is an array."""
+    return element_of(type_of(kind)) if kind and kind.tag == Tag.ARRAY_TYPE else kind
+
+
 @cache
 def member_at(kind: Entry | None, offset: int) -> tuple[tuple[str, ...], Entry | None]:
     """The members that lead to an offset in an object, and the last one's type. A library's own members are left out."""

@@ -10,6 +10,7 @@ from tui_advisor.binary.isa import Flow, registers
 from tui_advisor.binary.source.parts import Part, Scope, Site
 from tui_advisor.binary.source.places import Frame, Place, Places, Position, in_library
 from tui_advisor.binary.source.text import Extent, Text, whole_lines
+from tui_advisor.binary.source.variables import Variables
 
 Texts = Callable[[str], Text | None]
 
@@ -17,14 +18,15 @@ Texts = Callable[[str], Text | None]
 # So a source loop need not hold all of a machine loop, but it must hold these shares of its instructions.
 _SHARE_WITH_CONTROL, _SHARE_WITHOUT = 0.35, 0.7
 _SHARES_WORK = re.compile(r"omp_get_num_threads$|GOMP_loop_\w+_(start|next)|__kmpc_(for_static|dispatch)_init")
+_MOST_UNROLLED = 16  # iterations of a loop that gcc unrolls completely
 _GUARD_REACH = 4  # lines between a loop's header and its body, where there is no text to show them
 
 
 class Nests:
     """The scopes of one machine function."""
 
-    def __init__(self, function: Function, places: Places, texts: Texts) -> None:
-        self.function, self.places, self._texts = function, places, texts
+    def __init__(self, function: Function, places: Places, variables: Variables, texts: Texts) -> None:
+        self.function, self.places, self.variables, self._texts = function, places, variables, texts
         self._written: dict[Frame, list[Extent]] = {}
         self._trails: dict[Place, list[Site]] = {}
         self._sites: dict[Part, Site] = {}
@@ -145,6 +147,9 @@ class Nests:
             for site in held
             if any(map(site.extent.controls, marks)) and not any(site.extent == other.extent for other in tested)
         ]
+        # After unroll-and-jam an outer loop's marks are in the inner loop, whose trip count is not a literal.
+        if any(not site.extent.trips or site.extent.trips > _MOST_UNROLLED for site in tested):
+            marked = []
         return min(tested + marked, key=lambda site: len(self._around(site)), default=None)
 
     def _choose(self, part: Part) -> Site:

@@ -1,6 +1,6 @@
 """Machine loops as the parts of source loops, and the scopes that hold them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -102,3 +102,15 @@ class Scope:
     def inner_loops(self) -> Iterator["Scope"]:
         for child in self.children.values():
             yield from [child] if child.extent else child.inner_loops()
+
+
+def forward(starts: Iterable[Block], allowed: set[Block]) -> set[Block]:
+    """The allowed blocks that follow `starts` before any loop goes round."""
+    reached: set[Block] = set()
+    pending = list(starts)
+    for block in pending:
+        for to in block.successors:
+            if to.order > block.order and to in allowed and to not in reached:
+                reached.add(to)
+                pending.append(to)
+    return reached

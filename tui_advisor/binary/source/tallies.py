@@ -5,14 +5,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import nan
 
+from tui_advisor.binary import isa
 from tui_advisor.binary.graph import Block
-from tui_advisor.binary.isa import Flow
-from tui_advisor.binary.source.copies import Group, Unrolling, forward
+from tui_advisor.binary.isa import Flow, Operation
+from tui_advisor.binary.source.copies import Group, measure_innermost, measure_outer
 from tui_advisor.binary.source.nests import Nests
-from tui_advisor.binary.source.parts import Part, Scope
+from tui_advisor.binary.source.parts import Part, Scope, forward
+from tui_advisor.binary.source.widths import find_jams
+from tui_advisor.binary.source.witnesses import Witnesses
 
 Run = tuple[Block, Block | None]  # an edge, or with None a block
 Terms = list[tuple[Run, float]]
+_IDLE = (Operation.MOVE, Operation.OTHER)
 
 
 @dataclass
@@ -73,7 +77,7 @@ class _LoopCount:
         self._nests, self._scope, self._site, self._beside, self._done = nests, scope, scope.site, beside, done
         self._own = set(scope.parts)
         self._inner = list(scope.inner_loops())
-        self._unrolling = Unrolling(nests, scope)
+        self._witnesses = Witnesses(nests, scope)
         self.tally = Tally()
         groups = self._groups()
         for outer, group in groups.items():
@@ -88,7 +92,7 @@ class _LoopCount:
         for outer, blocks in self._count_orphans():
             seeds[outer] |= blocks
         for outer, blocks in seeds.items():
-            group = groups.get(outer, Group([]))
+            group = groups.get(outer, Group([], []))
             self.tally.jams[outer] = group.jam
             self.tally.calls[outer] = _scaled(self._calls(outer, blocks, group.parts), group.jam)
         self._name_roles(groups.values())
@@ -97,12 +101,17 @@ class _LoopCount:
         groups: dict[Part | None, Group] = {}
         for part in sorted(self._scope.parts, key=lambda part: part.header.order):
             if self._own.isdisjoint(part.children):
-                groups.setdefault(part.parent, Group([])).parts.append(part)
-        innermost = [(outer, g) for outer, g in groups.items() if not any(part.children for part in g.parts)]
-        for outer, group in innermost:
-            self._unrolling.measure(group, self._beside[outer])
-        if innermost:
-            self._unrolling.find_jams([group for _, group in innermost])
+                groups.setdefault(part.parent, Group([], self._beside[part.parent])).parts.append(part)
+        innermost = []
+        for outer, group in groups.items():
+            if not any(part.children for part in group.parts):
+                measure_innermost(self._witnesses, group)
+                innermost.append(group)
+            elif not any(outer in self._done[inner].calls for inner in self._inner):
+                measure_outer(self._witnesses, group)
+        jams = find_jams(self._witnesses, [group.parts[0] for group in innermost]) if innermost else []
+        for group, jam in zip(innermost, jams, strict=True):
+            group.jam = jam
         for part in self._scope.parts:
             if part.children:
                 part.factor = max((self._done[inner].jams.get(part, 1) for inner in self._inner), default=1)
@@ -111,7 +120,7 @@ class _LoopCount:
     def _count_iterations(self, outer: Part | None, group: Group) -> None:
         terms: Terms = [((block, None), count) for block, count in group.copies.items()]
         for part in group.parts:
-            if part not in group.counted:
+            if not group.counted:
                 terms += _scaled(self._trips(part), part.factor)
         # Jump threading splits one loop into nested cycles, and then a trip of the outer one may miss the inner.
         if outer in self._own and outer and self._is_threaded(outer, group):
@@ -133,29 +142,36 @@ class _LoopCount:
             (run, 1) for run, _ in _entries(part.blocks) if run[1] in part.loop.entries[1:] and self._skips(part, run)
         ]
         before_body = self._before_body(part)
-        return terms + [((block, to), -1) for block, to in part.exits if block in before_body]
+        unfinished = [edge for edge in part.exits if edge[0] in before_body or self._hands_over(part, *edge)]
+        return terms + [(edge, -1) for edge in unfinished]
+
+    def _hands_over(self, part: Part, block: Block, to: Block) -> bool:
+        """Whether an exit leads, in mid-iteration, to another part that will count the same iteration."""
+        if block in part.latches or not self._witnesses.in_body(self._nests.place(block)) or part.parent in self._own:
+            return False
+        others = {each.header for each in self._own if each is not part and each.parent is part.parent}
+        between = {each for each in self._beside[part.parent] if not self._is_test(each)}
+        return to in others or (to in between and bool(others & forward([to], between | others)))
+
+    def _is_test(self, block: Block) -> bool:
+        return block.last.flow is Flow.BRANCH and self._site.controls(self._nests.place(block))
 
     def _skips(self, part: Part, run: Run) -> bool:
         """Whether a side entrance leads into the body, past the header."""
         return run[1] is not None and any(map(self._is_body, forward([run[0]], part.blocks - {part.header})))
 
     def _is_body(self, block: Block) -> bool:
-        places = (
-            self._nests.places.of[each.address]
-            for each in block.instructions
-            if each.memory or each.flow is not Flow.NEXT
+        """Whether it does some of the body's work. Moves between registers are given any line."""
+        places, extent = self._nests.places, self._site.extent
+        marks = (mark for each in block.instructions[1:] for mark in places.statements.get(each.address, ()))
+        working = (each for each in block.instructions if each.memory or isa.work(each).operation not in _IDLE)
+        return any(self._witnesses.in_body(places.of[each.address]) for each in working) or any(
+            extent.holds(mark) and not extent.controls(mark) for mark in marks
         )
-        return any(self._site.holds(place) and not self._site.controls(place) for place in places)
 
     def _before_body(self, part: Part) -> set[Block]:
         """The tests at the top of a loop that was not rotated."""
-        site, places = self._site, self._nests.places
-
-        def has_body(block: Block) -> bool:
-            own = [places.of[each.address] for each in block.instructions if not each.is_padding]
-            body = [place for place in own if site.holds(place) and not site.controls(place)]
-            return self._is_body(block) or 3 * len(body) >= len(own)
-
+        site, place = self._site, self._nests.place
         if not site.extent.line:
             top = part.header
             return (
@@ -168,10 +184,12 @@ class _LoopCount:
         found: set[Block] = set()
         for block in part.ordered:
             earlier = [before for before in block.predecessors if before.order < block.order and before in part.blocks]
-            if found.issuperset(earlier) and not has_body(block):
+            if found.issuperset(earlier) and not self._is_body(block):
                 found.add(block)
-        # With an empty body the test is the whole loop, and its last run is not an iteration.
-        return found if site.extent.control else set()
+        # Where the body left no trace, a copy of the test in front of the loop shows that it was rotated.
+        guards = {place(block) for block in self._beside[part.parent] if self._is_test(block)}
+        rotated = {block for block in part.latches if place(block) in guards or site.extent.trips}
+        return found - rotated if site.extent.control else set()
 
     def _count_orphans(self) -> Iterator[tuple[Part | None, set[Block]]]:
         """Each call of an inner loop from outside this one's parts is an iteration that was peeled or left over."""
@@ -197,7 +215,13 @@ class _LoopCount:
             pending += between
         guards, pending = set(), list(core)
         for block in pending:
-            found = [b for b in block.predecessors if b not in core and b not in guards and self._leads_in(b, outer)]
+            found = [
+                before
+                for before in block.predecessors
+                if before not in core and before not in guards and self._nests.part_of.get(before) is outer
+                if self._leads_in(before, outer)
+                or (not before.calls and all(to in core or to in guards for to in before.successors))
+            ]
             guards.update(found)
             pending += found
         self._scope.blocks |= core | {block for block in guards | following if self._is_guard(block, outer)}
@@ -231,7 +255,7 @@ class _LoopCount:
 
     def _signature(self, part: Part) -> set[int]:
         lines = (self._nests.places.of[block.last.address].position.line for block in part.blocks)
-        return {*lines, *(place.position.line for _, place in self._unrolling.work(part) if place)}
+        return {*lines, *(place.position.line for _, place in self._witnesses.of_trip(part) if place)}
 
     def _name_roles(self, groups: Iterable[Group]) -> None:
         everything = set(self._nests.function.blocks)

@@ -37,6 +37,7 @@ class Extent:
     shared: bool = False  # under an OpenMP work-sharing directive
     step: int = 1  # of its counter, where that is a literal
     trips: int = 0  # where its bounds are literals
+    leaves: bool = False  # its body has a break, a return or the like
     statements: int = 0  # in its body; 0 if unknown
 
     def holds(self, position: Position) -> bool:
@@ -80,6 +81,7 @@ _STATEMENT_WORD = re.compile(
     r"\s*(?:(\{)|(if|for|while|switch|_Pragma)\b[\w\s]*\(|(do)\b|[A-Z_]+\s*\([^;{]*\)\s*(?=\{))"
 )
 _ELSE, _BODY_FOLLOWS = re.compile(r"\s*else\b"), re.compile(r"\s*[{\w]")
+_C_LEAVES = re.compile(r"\b(break|return|goto)\b")
 _C_STEP = re.compile(r"[^;]*;[^;]*;\s*\w+\s*[+-]=\s*(\d+)[uUlL]*\s*\)")
 _C_TRIPS = re.compile(r"[^;=]*=\s*(\d+)\s*;\s*\w+\s*(<=?|!=)\s*(\d+)[uUlL]*\s*;[\w\s]*\+\+")
 
@@ -136,8 +138,9 @@ class _CText:
         shared = bool(_SHARING.search("\n".join(self._lines[first - 1 : line - 1])))
         step, trips = _C_STEP.fullmatch(self._code, *control[0]), _C_TRIPS.match(self._code, *control[0])
         count = int(trips[3]) - int(trips[1]) + (trips[2] == "<=") if trips else 0
-        statements = self._code.count(";", *body)
-        return Extent(self._file, line, whole, tuple(spans), shared, int(step[1]) if step else 1, count, statements)
+        leaves, statements = bool(_C_LEAVES.search(self._code, *body)), self._code.count(";", *body)
+        stride = int(step[1]) if step else 1
+        return Extent(self._file, line, whole, tuple(spans), shared, stride, count, leaves, statements)
 
     def _point(self, offset: int) -> Point:
         line = bisect_right(self._starts, offset)
@@ -188,6 +191,7 @@ _DO = re.compile(
 )
 _END_DO = re.compile(r"end\s*(do|forall)\b")
 _DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:(\d+)\s*,\s*(\d+)$|[^()]*,[^()]*,\s*-?(\d+)$)")
+_LEAVES = re.compile(r"\b(exit|return|go\s*to)\b")
 _GO_TO = re.compile(r"\bgo\s*to\s*(\d+)$")
 _END_OF_UNIT = re.compile(r"end(\s*(subroutine|function|program)\b.*)?$")
 
@@ -238,5 +242,7 @@ def _fortran_loops(file: str, statements: list[_Statement]) -> Iterator[Extent]:
             control = (whole_lines(top, end), *([whole_lines(first, last)] if closes and first > end else []))
             low, high, step = bounds.groups() if (bounds := _DO_BOUNDS.match(do.string, do.end())) else ("", "", "")
             shared, trips = directive and bool(_SHARING.search(above[2])), int(high) - int(low) + 1 if high else 0
-            yield Extent(file, line, whole_lines(top, last), control, shared, int(step or 1), trips, index - start - 1)
+            body = [code for _, _, code in statements[start + 1 : index + (not closes)]]
+            leaves = any(map(_LEAVES.search, body))
+            yield Extent(file, line, whole_lines(top, last), control, shared, int(step or 1), trips, leaves, len(body))
             closes = False

@@ -56,6 +56,7 @@ class Variables:
     def __init__(self, function: Function, debug: DebugInfo | None) -> None:
         self._function = function
         self._names: dict[int, str] = {}
+        self._elements: dict[int, tuple[int, ...]] = {}
         self._in_registers: dict[int, list[_Local]] = defaultdict(list)
         self._in_frame: list[_Local] = []
         self._in_frame_sizes: list[int] = []
@@ -75,6 +76,10 @@ class Variables:
     def used_by(self, instruction: int) -> str:
         """The variable that an instruction loads or stores, or that receives a call's result; "" if unknown."""
         return self._names.get(instruction, "")
+
+    def element_sizes(self, instruction: int) -> tuple[int, ...]:
+        """Of the array that an instruction uses, and then of the member within an element; none if unknown."""
+        return self._elements.get(instruction, ())
 
     def in_register(self, register: int, *instructions: int) -> str:
         """The variable that a register holds just before the first of these instructions at which it holds one."""
@@ -213,6 +218,8 @@ class Variables:
         if target and target.name and not operand.thread_local:
             path, kind = data.member_at(target.kind, address[1] % (data.size_of(target.kind) or 1 << 62))
             name = self._names[instruction.address] = self._separator.join((target.name, *path)).removeprefix("this.")
+            sizes = (data.size_of(data.element_of(each)) for each in (target.kind, kind))
+            self._elements[instruction.address] = tuple(filter(None, sizes))
             if not kind or kind.tag in data.POINTERS or (data.has_descriptor(kind) and (path or not address[1])):
                 loaded = {_Target(name, type_of(kind)): 1}, 0
         slot = (operand.base, operand.displacement) if uses_frame_slot(self._function, instruction) else None

@@ -1,0 +1,146 @@
+"""How many iterations were merged where no scalar copy is left to compare with, or where they were an outer loop's."""
+
+from collections import Counter
+from math import gcd, nan
+
+from tui_advisor.binary import isa
+from tui_advisor.binary.affine import affine_loop
+from tui_advisor.binary.isa import Flow, Instruction, Operation
+from tui_advisor.binary.source.parts import Part, Scope
+from tui_advisor.binary.source.places import Place
+from tui_advisor.binary.source.witnesses import FLOAT_KINDS, Witnesses
+
+_SCALAR_BYTES = 8
+_JAMS = (2, 3, 4, 8, 16)
+
+
+def _lanes(part: Part) -> int:
+    return max((work.lanes for work in map(isa.work, part.instructions()) if work.flop or work.integer_ops), default=1)
+
+
+def _is_wide(instruction: Instruction) -> bool:
+    return bool(instruction.memory) and instruction.memory[0].size > _SCALAR_BYTES
+
+
+def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: bool) -> float:
+    """The iterations in `1 / factor` of a trip: above 1 only if the compiler knew that it would need no remainder."""
+    places, extent = witnesses.nests.places, witnesses.site.extent
+    if any(places.of[each.address].position.file.endswith("intrin.h") for each in part.instructions()):
+        return 1
+    lanes = _lanes(part)
+    vector = lanes > 1 or any(_is_wide(instruction) for instruction, _ in witnesses.streams(part))
+    # Lanes can also come from alike statements of one iteration, and must if any trip count is possible.
+    if _trip_count_varies(witnesses) and (has_others or extent.statements != 1 or not vector):
+        return 1
+    if vector:
+        bounds = _vector_bounds(witnesses, part, lanes)
+    elif "clang" in places.producer:
+        bounds = _unrolling_bounds(witnesses, part)
+    else:
+        bounds = [max(_marks(witnesses, part, witnesses.scope), default=1)]
+    if not bounds:
+        return nan
+    size = gcd(*bounds)
+    return size // factor if not size % factor else 1
+
+
+def _trip_count_varies(witnesses: Witnesses) -> bool:
+    """A loop with a known trip count needs no guard."""
+    nests = witnesses.nests
+    inside = {block for part in witnesses.scope.parts for block in part.blocks}
+    branches = (block for block in nests.function.blocks if block.last.flow is Flow.BRANCH and block not in inside)
+    return any(witnesses.site.controls(nests.place(block)) for block in branches)
+
+
+def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
+    """Numbers that the iterations in a trip divide: the lanes at each line, and the elements that each stream passes."""
+    by_line: Counter[object] = Counter()
+    for instruction in part.instructions():
+        work, place = isa.work(instruction), witnesses.nests.places.of[instruction.address]
+        if work.flop or (work.integer_ops and work.lanes > 1):
+            by_line[place.frame, place.position.line, _unrolled_trips(witnesses, place), bool(work.flop)] += work.lanes
+    bounds = [amount // gcd(amount, key[2]) for key, amount in by_line.items() if amount >= lanes]  # type: ignore[index]
+    floats = {work.element for work in map(isa.work, part.instructions()) if work.flop or work.lanes == lanes > 1}
+    usual = min((int(element[1:]) // 8 for element in floats if element), default=0)
+    for instruction, stride in witnesses.streams(part):
+        declared = _element(witnesses, instruction, stride)
+        if declared or (usual and stride // usual >= lanes):
+            elements = stride // (declared or usual)
+            bounds.append(elements // gcd(elements, witnesses.site.extent.step))
+    return bounds
+
+
+def _element(witnesses: Witnesses, instruction: Instruction, stride: int) -> int:
+    """The declared size of the elements that a stream passes over; 0 if unknown."""
+    return next((size for size in witnesses.nests.variables.element_sizes(instruction.address) if not stride % size), 0)
+
+
+def _unrolling_bounds(witnesses: Witnesses, part: Part) -> list[int]:
+    """How often each operation is repeated, and the steps of the counters and streams."""
+    repeats: dict[bool, Counter[tuple[Place, Operation]]] = {True: Counter(), False: Counter()}
+    for block in filter(part.always_runs, part.ordered):
+        for instruction in block.instructions:
+            work, place = isa.work(instruction), witnesses.nests.places.of[instruction.address]
+            firm = bool(work.flop or instruction.flow is not Flow.NEXT or (work.stored and instruction.memory[0].base))
+            if witnesses.in_body(place) and (firm or work.loaded or work.operation is Operation.MULTIPLY):
+                repeats[firm][place, work.operation] += 1
+    counts = repeats[True] or repeats[False]
+    affine = affine_loop(part.loop)
+    steps = [abs(step) for register in affine.steps if (step := affine.constant_step(register))]
+    streams = [stride // gcd(stride, each.memory[0].size) for each, stride in witnesses.streams(part)]
+    amounts = [count // gcd(count, _unrolled_trips(witnesses, place)) for (place, _), count in counts.items()]
+    return [*amounts, *(steps or [1]), *streams] if amounts else [1]
+
+
+def _unrolled_trips(witnesses: Witnesses, place: Place) -> int:
+    """How often completely unrolled inner loops repeat a place. 0, which every number divides, if unknown."""
+    trail, trips = witnesses.nests.trail(place), 1
+    for site in trail[trail.index(witnesses.site) + 1 :] if witnesses.site in trail else ():
+        trips *= site.extent.trips
+    return trips
+
+
+def _marks(witnesses: Witnesses, part: Part, scope: Scope) -> list[int]:
+    """How often gcc marks each of a loop's steps and tests within a part."""
+    statements = witnesses.nests.places.statements
+    addresses = [each.address for each in part.instructions() if each.address != part.header.address]
+    marks = Counter(mark for address in addresses for mark in statements.get(address, ()))
+    return [count for mark, count in marks.items() if scope.site.extent.controls(mark)]
+
+
+def find_jams(witnesses: Witnesses, parts: list[Part]) -> list[int]:
+    """The outer iterations that share each iteration of a part, after unroll-and-jam or outer-loop vectorisation.
+
+    `parts` are one from each part of the outer loop.
+    """
+    common = [each for each in witnesses.common(parts) if each[1]]
+    voters = [each for each in common if each[0] in FLOAT_KINDS] or [each for each in common if each[0] == "store"]
+    least = {each: min(witnesses.of_trip(part)[each] / part.factor for part in parts) for each in voters}
+    jams = []
+    for part in parts:
+        ratios = {witnesses.of_trip(part)[each] / part.factor / least[each] for each in voters}
+        compared = int(ratios.pop()) if len(ratios) == 1 and ratios <= set(_JAMS) else 1
+        jams.append(max(compared, _jam_by_marks(witnesses, part), _outer_lanes(witnesses, part)) if part.parent else 1)
+    return jams
+
+
+def _jam_by_marks(witnesses: Witnesses, part: Part) -> int:
+    """Between two jammed copies of the body stands the outer loop's step."""
+    outer = witnesses.nests.scope_of[part.parent] if part.parent else witnesses.scope
+    own, between = (max(_marks(witnesses, part, scope), default=0) for scope in (witnesses.scope, outer))
+    return own // (own - between) if outer.site.extent != witnesses.site.extent and own > between > 0 else 1
+
+
+def _outer_lanes(witnesses: Witnesses, part: Part) -> int:
+    """The lanes of a one-statement loop whose vectors lie across its own direction, and so along the outer loop's."""
+    lanes, affine = _lanes(part), affine_loop(part.loop)
+    wide = [each for each in part.instructions() if _is_wide(each) and each.memory[0].base is not None]
+
+    def lies_across(instruction: Instruction) -> bool:
+        size, stride = instruction.memory[0].size, affine.constant_stride(instruction.address)
+        scalars = witnesses.nests.variables.element_sizes(instruction.address)[:1] in ((), (size // lanes,))
+        return scalars and (not stride or abs(stride) > len(wide) * size)
+
+    alone = part.factor == 1 and witnesses.site.extent.statements == 1
+    unrolled = any(_unrolled_trips(witnesses, witnesses.nests.places.of[each.address]) != 1 for each in wide)
+    return lanes if alone and wide and not unrolled and all(map(lies_across, wide)) else 1

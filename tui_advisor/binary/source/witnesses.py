@@ -1,0 +1,111 @@
+"""The work that a source loop's body does in a block or in one trip of a machine loop.
+
+An operation that runs once in every iteration is a witness: its lanes, summed over a trip or a block, are proportional
+to the iterations done there.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+from tui_advisor.binary import isa
+from tui_advisor.binary.affine import affine_loop, uses_frame_slot
+from tui_advisor.binary.graph import Block
+from tui_advisor.binary.isa import Flow, Instruction, Operation
+from tui_advisor.binary.source.nests import Nests
+from tui_advisor.binary.source.parts import Part, Scope
+from tui_advisor.binary.source.places import Place
+
+Witness = tuple[str, Place | None]  # a kind of work, at one place or anywhere in the loop
+Amounts = Counter[Witness]  # bytes of loads and stores, lanes of the rest
+
+FLOAT_KINDS = ("multiply", "divide", "add", "convert")
+_KINDS_OF = {
+    Operation.ADD: ("add",),
+    Operation.MIN_MAX: ("add",),
+    Operation.MULTIPLY: ("multiply",),
+    Operation.FMA: ("multiply", "add"),
+    Operation.DIVIDE: ("divide",),
+    Operation.ROOT: ("divide",),
+    Operation.CONVERT: ("convert",),
+}
+
+
+class Witnesses:
+    def __init__(self, nests: Nests, scope: Scope) -> None:
+        self.nests, self.scope, self.site = nests, scope, scope.site
+        self.of_trip = cache(self._of_trip)
+        self.streams = cache(self._streams)
+
+    def in_body(self, place: Place) -> bool:
+        return self.site.holds(place) and not self.site.controls(place)
+
+    def of_block(self, block: Block, in_loop: bool = False) -> Amounts:
+        """Outside a machine loop, only what the line table puts in the body counts."""
+        amounts: Amounts = Counter()
+        for instruction in _without_reloads(block):
+            place = self.nests.places.of[instruction.address]
+            in_body = self.in_body(place)
+            for kind, amount in self._kinds(instruction) if in_body or in_loop else ():
+                if in_body:
+                    amounts[kind, place] += amount
+                if kind not in ("integer", "call"):
+                    amounts[kind, None] += amount
+        return amounts
+
+    def common(self, parts: list[Part]) -> list[Witness]:
+        return [each for each in self.of_trip(parts[0]) if all(each in self.of_trip(part) for part in parts)]
+
+    def stride(self, part: Part) -> int:
+        """The shortest constant one; 0 if there is none."""
+        return min((stride for _, stride in self.streams(part)), default=0)
+
+    def _kinds(self, instruction: Instruction) -> Iterator[tuple[str, int]]:
+        work = isa.work(instruction)
+        if instruction.flow is Flow.CALL:
+            yield "call", 1
+        if work.element.startswith("f"):
+            yield from ((kind, work.lanes) for kind in _KINDS_OF.get(work.operation, ()))
+        elif work.integer_ops and work.element:
+            yield "integer", work.lanes
+        if instruction.memory and not uses_frame_slot(self.nests.function, instruction):
+            if work.stored:
+                yield "store", work.stored
+            if work.loaded and (instruction.memory[0].base, instruction.memory[0].index) != (None, None):
+                yield "load", work.loaded
+
+    def _of_trip(self, part: Part) -> Amounts:
+        """What every trip does, whichever way it goes."""
+        least: dict[Block, Amounts] = {}
+        most: dict[Block, Amounts] = {}
+        for block in part.ordered:
+            earlier = [] if block is part.header else [before for before in block.predecessors if before in least]
+            low, high = _bounds([least[each] for each in earlier], [most[each] for each in earlier])
+            own = self.of_block(block, in_loop=True) if self.nests.part_of[block] is part else Counter()
+            least[block], most[block] = low + own, high + own
+        low, high = _bounds([least[each] for each in part.latches], [most[each] for each in part.latches])
+        return Counter({witness: amount for witness, amount in low.items() if high[witness] == amount})
+
+    def _streams(self, part: Part) -> list[tuple[Instruction, int]]:
+        """The accesses that move by a constant number of bytes each trip."""
+        affine = affine_loop(part.loop)
+        strides = ((each, affine.constant_stride(each.address)) for each in part.instructions() if each.memory)
+        return [(instruction, abs(stride)) for instruction, stride in strides if stride]
+
+
+def _without_reloads(block: Block) -> Iterator[Instruction]:
+    """To widen a vector, gcc loads its lower half and then all of it."""
+    for instruction, following in zip(block.instructions, [*block.instructions[1:], None], strict=True):
+        if instruction.memory and following and following.memory and not following.memory[0].writes:
+            first, second = instruction.memory[0], following.memory[0]
+            same = (first.base, first.index, first.displacement) == (second.base, second.index, second.displacement)
+            if same and first.size < second.size and not first.writes:
+                continue
+        yield instruction
+
+
+def _bounds(lows: list[Amounts], highs: list[Amounts]) -> tuple[Amounts, Amounts]:
+    low, high = (lows[0], highs[0]) if lows else (Counter(), Counter())
+    for other_low, other_high in zip(lows[1:], highs[1:], strict=True):
+        low, high = low & other_low, high | other_high
+    return low, high
