@@ -27,6 +27,7 @@ class PassKind:
 
 PASSES = {
     "survey": PassKind("Survey", "tui_advisor.collect.survey:SurveyCollector"),
+    "gpu": PassKind("GPU trace", "tui_advisor.collect.gpu.collector:GpuCollector"),
     "tripcounts": PassKind("Trip counts and FLOP", "tui_advisor.collect.counts:CountsCollector", ("survey",), 1.1),
     "memory": PassKind(
         "Memory and dependences", "tui_advisor.collect.memory:MemoryCollector", ("survey", "tripcounts"), 2.0

@@ -19,6 +19,7 @@ class Demo:
     summary: str
     arguments: tuple[str, ...]  # of the C compiler, run in a copy of the demo's folder
     analyses: tuple[str, ...] = ("offload",)  # as `collect` names them
+    sources: str = ""  # its folder, if it shares one
 
     @property
     def snapshot(self) -> Path:
@@ -36,6 +37,24 @@ DEMOS = {
             "three_loops",
             "One loop worth offloading, one ruined by transfers, one with a true dependence",
             ("-O3", "-march=native", "three_loops.c", "-lm"),
+        ),
+        Demo(
+            "iso3dfd-naive",
+            "The stencil ported with OpenMP target, copying its fields at every step (needs an offloading compiler)",
+            ("-O2", "-fopenmp", "iso3dfd_target.c", "-lm"),
+            sources="iso3dfd_target",
+        ),
+        Demo(
+            "iso3dfd-tuned",
+            "The same port, with the fields kept on the device",
+            ("-O2", "-fopenmp", "-DRESIDENT", "iso3dfd_target.c", "-lm"),
+            sources="iso3dfd_target",
+        ),
+        Demo(
+            "opencl",
+            "Heat flow in OpenCL, held up by its own host code: the GPU timeline (needs OpenCL; PoCL will do)",
+            ("-O2", "heat.c", "-lOpenCL", "-lm"),
+            ("gpu",),
         ),
     )
 }
@@ -60,7 +79,7 @@ def build_demo(name: str, project: Path) -> list[str]:
         )
     folder = project.absolute() / "demo" / name
     folder.mkdir(parents=True, exist_ok=True)
-    for source in (HERE / name).iterdir():
+    for source in (HERE / (DEMOS[name].sources or name)).iterdir():
         if not (folder / source.name).exists():
             shutil.copyfile(source, folder / source.name)
     command += ["-g", "-o", name, *DEMOS[name].arguments]

@@ -98,3 +98,13 @@ def find_rows(keys: Int, wanted: Int) -> Int:
         return np.full(np.shape(wanted), -1, np.int64)
     rows = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
     return np.where(keys[rows] == wanted, rows, -1)
+
+
+def pick(column: Any, rows: Int, missing: Any = -1) -> Any:
+    """`column[rows]`, with `missing` for row -1."""
+    return np.append(column, missing)[rows]
+
+
+def nearest(points: Int, wanted: Int) -> Int:
+    """The row of the nearest of sorted `points`, of which there must be some, to each wanted value."""
+    return np.searchsorted(points[:-1] + np.diff(points) // 2, wanted)

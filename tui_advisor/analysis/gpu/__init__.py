@@ -1,0 +1,1 @@
+"""What a program that already uses a GPU did with it."""

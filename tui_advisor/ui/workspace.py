@@ -1,0 +1,133 @@
+"""What is open and what is selected. Panes read it, and change it through its methods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui_advisor.errors import AdvisorError
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.gpu.records import TaskRow
+    from tui_advisor.analysis.offload.projection import Projection
+    from tui_advisor.analysis.offload.records import OffloadSettings
+    from tui_advisor.analysis.profile import Profile
+    from tui_advisor.analysis.records import Region
+    from tui_advisor.project.store import Project
+    from tui_advisor.ui.job import Job
+    from tui_advisor.ui.loading import Baseline, Opened
+
+_WHAT_IS_MISSING = {
+    "survey": "the survey",
+    "gpu": "a GPU trace",
+    "tripcounts": "trip counts and FLOP",
+    "memory": "the memory and dependence analysis",
+}
+
+
+@dataclass
+class Workspace:
+    path: Path  # of the project, which need not exist yet
+    root: Path  # where other projects are looked for
+    on_change: Callable[[], None] = lambda: None
+    on_select: Callable[[], None] = lambda: None
+    project: Project | None = None
+    profile: Profile | None = None
+    loading: bool = True
+    settings: OffloadSettings | None = None  # with the what-ifs
+    stock_settings: OffloadSettings | None = None  # without
+    baseline: Baseline | None = None
+    ticked: frozenset[int] = frozenset()
+    job: Job | None = None
+    selected: Region | None = None
+    line: int | None = None  # in the selected region's file, where the user has put the cursor
+    gpu_window: tuple[int, int] | None = None  # of the timeline, in nanoseconds; None until it is zoomed or panned
+    gpu_task: TaskRow | None = None
+    revision: int = 0  # rises with any change but the selection's
+    selection_count: int = 0
+    _projections: dict[OffloadSettings, Projection | None] = field(default_factory=dict)
+
+    def changed(self) -> None:
+        self.revision += 1
+        self.on_change()
+
+    def adopt(self, opened: Opened) -> None:
+        previous = self.selected
+        if opened.path != self.path:
+            self.baseline = None
+        self.path, self.project, self.profile = opened.path, opened.project, opened.profile
+        self.settings = self.stock_settings = opened.settings
+        self.loading, self.line, self._projections = False, None, {}
+        self.gpu_window = self.gpu_task = None
+        regions = self.profile.regions if self.profile else {}
+        self.selected = regions.get(previous.id if previous else 0) or opened.first_selection
+        self.ticked = frozenset(self.projection.program.regions if self.projection else ())
+        self.changed()
+
+    def select(self, region: int, line: int | None = None) -> None:
+        assert self.profile
+        found = self.profile.regions.get(region)
+        if found and (found is not self.selected or line != self.line):
+            self.selected, self.line = found, line
+            self.selection_count += 1
+            self.on_select()
+
+    def select_gpu_task(self, task: TaskRow) -> None:
+        self.gpu_task = task
+        self.selection_count += 1
+        self.on_select()
+
+    def projection_for(self, settings: OffloadSettings | None) -> Projection | None:
+        if not (self.profile and settings):
+            return None
+        if settings not in self._projections:
+            kept = {key: value for key, value in self._projections.items() if key == self.stock_settings}
+            self._projections = {**kept, settings: self.profile.offload(settings)}
+        return self._projections[settings]
+
+    @property
+    def projection(self) -> Projection | None:
+        return self.projection_for(self.settings)
+
+    def model(self, settings: OffloadSettings) -> None:
+        self.settings = settings
+        self.changed()
+
+    def writable_project(self) -> Project:
+        """Made on first use, so that browsing leaves no directory behind."""
+        if not self.project:
+            from tui_advisor.project.store import Project
+
+            self.project = Project.create(self.path)
+        self.require_writable()
+        return self.project
+
+    def require_writable(self) -> None:
+        if self.project and self.project.read_only:
+            raise AdvisorError("A snapshot is read-only.", "Press b to open a project.")
+
+    def is_marked(self, region: Region) -> bool:
+        return bool(self.project and self.project.settings.marks and _mark(region) in self.project.settings.marks)
+
+    def toggle_mark(self, region: Region) -> None:
+        project = self.writable_project()
+        project.settings.marks = sorted(set(project.settings.marks) ^ {_mark(region)})
+        project.save_settings()
+        self.changed()
+
+    def missing(self, analysis: str | None) -> str | None:
+        """What to say in place of a view that needs this pass; None if the view can be shown."""
+        if self.loading:
+            return "Reading the result…"
+        if analysis is None or (self.profile and self.profile.has(analysis)):
+            return None
+        what = f"This view needs {_WHAT_IS_MISSING.get(analysis, f'the {analysis} analysis')}."
+        if self.project and self.project.read_only:
+            return f"{what}\nThis snapshot was made without it."
+        return f"{what}\n" + ("A collection is running." if self.job else "Press r to run it.")
+
+
+def _mark(region: Region) -> str:
+    return region.place if region.file and region.line else str(region.id)
