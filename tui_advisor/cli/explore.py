@@ -7,10 +7,16 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tui_advisor.cli.offload_options import add_offload_options
 from tui_advisor.cli.options import DEFAULT_PROJECT, add_result_options, open_project, project_path
 from tui_advisor.cli.streams import on_terminal
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.offload.records import OffloadSettings
+    from tui_advisor.analysis.profile import Profile
+    from tui_advisor.project.store import Project
 
 EXAMPLES = """
 tui-advisor                        ./advisor-project
@@ -43,5 +49,13 @@ def show_result(path: Path, result: str | None, args: argparse.Namespace) -> int
 
     if is_project(path) or not (os.path.isdir(path) or path == DEFAULT_PROJECT):
         open_project(path)  # what is wrong with it is better said here than inside the app
-    explore(path, result, args.target, args.overrides)
+
+    def modelling(project: "Project", profile: "Profile") -> "OffloadSettings":
+        from tui_advisor.cli.reporting import build_request
+
+        settings = build_request(project, profile, args).offload
+        assert settings
+        return settings
+
+    explore(path, result, modelling)
     return 0

@@ -10,7 +10,7 @@ from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.selection import loop_numbers
 from tui_advisor.report.text import Column, facts, table
 
-_LONG_TEXT = ("name", "location", "module", "traits", "advice")
+_LONG_TEXT = ("name", "location", "module", "traits", "advice", "why_scalar")
 
 
 def collected(profile: Profile, keys: Iterable[str] = METRICS) -> list[Metric]:

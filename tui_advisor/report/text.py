@@ -55,6 +55,11 @@ def table(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell]]) -> Ta
     return result
 
 
+def bar(share: float, width: int) -> str:
+    halves = round(max(0.0, min(1.0, share)) * width * 2)
+    return ("━" * (halves // 2) + "╸" * (halves % 2)).ljust(width)
+
+
 def facts(pairs: Iterable[tuple[str, Cell]]) -> Table:
     """Labels, each with its value beside it."""
     result = Table.grid(padding=(0, 2, 0, 0))
