@@ -2,7 +2,13 @@
 
 from tui_advisor.binary.isa.x86_64 import assembler, registers, semantics
 from tui_advisor.binary.isa.x86_64.instruction import Flow, Instruction, MemoryOperand, decode
-from tui_advisor.binary.isa.x86_64.linear import LinearUpdate, is_plain_load, jump_register, linear_update
+from tui_advisor.binary.isa.x86_64.linear import (
+    LinearUpdate,
+    is_plain_load,
+    jump_register,
+    linear_update,
+    tests_low_bit,
+)
 from tui_advisor.binary.isa.x86_64.operations import Operation, Work, work
 
 RELATIVE_RELOCATION = 8  # R_X86_64_RELATIVE
@@ -22,5 +28,6 @@ __all__ = [
     "linear_update",
     "registers",
     "semantics",
+    "tests_low_bit",
     "work",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from tui_advisor.collect.tracing.weights import LoopWeight, Weights
 
-_SECONDS_PER_WORK = 12e-9  # in the tracer; one block or access
+_SECONDS_PER_WORK = 25e-9  # in the tracer; one block or access
 _EVERYTHING = 1 << 50
 _RATE = 1024  # the tracer's fixed point
 _WINDOWS = 16  # that a loop's share is spread over, where its trips are small enough
@@ -17,7 +17,7 @@ class Budget:
         self.weights, self.chosen, self.around, self.exhaustive = weights, chosen, around, exhaustive
         seconds = weights.cpu_s / weights.processes
         # A long run needs no larger a part than a short one to show its habits.
-        self.work = (0.05 + min(0.4 * seconds, 1 + 0.1 * seconds)) / _SECONDS_PER_WORK
+        self.work = (0.04 + min(0.4 * seconds, 1 + 0.1 * seconds)) / _SECONDS_PER_WORK
         spread = sum(weights.loops[loop].work for loop in chosen if loop in weights.loops) or weights.total
         self.share = min(self.work * weights.processes / max(spread, 1), 1)
         # Cold loops are followed too: one of them may force a transfer or be a launch.
@@ -41,8 +41,17 @@ class Budget:
         allowed = weight.work / self.weights.processes * self.share
         least = min(2.5 * trip, entry)
         first = max(min(allowed / 4, _LONGEST_WINDOW), self.floor)
-        # Worth the whole share: one entry from end to end, or failing that two trips that follow each other.
-        first = max([first, *(1.1 * wish for wish in (entry, least) if wish <= min(allowed, _LONGEST_WINDOW))])
+        # One entry from end to end is worth the whole share. Two trips in a row, without which there is no verdict, more.
+        first = max(
+            [
+                first,
+                *(
+                    1.1 * wish
+                    for wish, most in ((entry, allowed), (least, 2 * allowed))
+                    if wish <= min(most, _LONGEST_WINDOW)
+                ),
+            ]
+        )
         budget = {"first_quota": first, "least_quota": max(least, 1), "glance": glance}
         window = max(min(allowed / _WINDOWS, _LONGEST_WINDOW / 4), 1.2 * least)
         if window <= min(allowed / 2, _LONGEST_WINDOW):

@@ -3,7 +3,7 @@
 
 enum { GLANCED_BYTES = 256 }; /* of a long copy, outside windows */
 
-static void take_step(struct step *step, const struct level *level, uintptr_t address) {
+HOT void take_step(struct step *step, const struct level *level, uintptr_t address) {
   word trips = level->trip - step->last_trip, moved = address - step->first;
   if (trips <= 0)
     return;
@@ -20,10 +20,10 @@ static void take_step(struct step *step, const struct level *level, uintptr_t ad
   }
 }
 
-static void note_steps(struct tracer *tracer, struct access *access, uintptr_t address) {
+HOT void note_steps(struct tracer *tracer, struct access *access, uintptr_t address) {
   struct step *steps = ROW(tracer, STEPS, step, access->first_step);
   int level = levels_since(tracer, access->time);
-  if (level && access->time < tracer->levels[level - 1].trip_time) {
+  if (in_later_trip(tracer, level, access->time)) {
     level--;
     take_step(&steps[level], &tracer->levels[level], address);
   }
@@ -36,7 +36,7 @@ static void note_steps(struct tracer *tracer, struct access *access, uintptr_t a
   access->last = address;
 }
 
-static void sample_address(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address) {
+COLD void sample_address(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address) {
   if (access->samples % SAMPLE_RUN == 0) {
     if (access->samples == SAMPLE_RUN * SAMPLE_RUNS || access->sampled_window == tracer->windows)
       return;
@@ -65,12 +65,18 @@ static struct extent stack_frame_at(struct tracer *tracer, uintptr_t address) {
   return (struct extent){frame->entry_sp, 0, *object};
 }
 
-static void find_object(struct tracer *tracer, struct access *access, uintptr_t address) {
+COLD void find_object(struct tracer *tracer, struct access *access, uintptr_t address) {
   access->generation = object_generation;
   bool on_stack = address >= tracer->sp - 4096 && address < tracer->frames[1].entry_sp;
   struct extent extent = on_stack ? stack_frame_at(tracer, address) : object_at(address);
   access->low = extent.low;
   access->high = extent.high;
+  struct object_state *state = &tracer->object_states[extent.object];
+  word births = OBJECT(extent.object)->births;
+  if (state->births != births) {
+    *state = (struct object_state){.births = births};
+    access->flow_time = -1;
+  }
   if (extent.object == access->last_object)
     return;
   word row = access - ROW(tracer, ACCESSES, access, 0);
@@ -82,7 +88,7 @@ static void find_object(struct tracer *tracer, struct access *access, uintptr_t 
     *ROW(tracer, TOUCHES, touch, access->touch) = (struct touch){row, extent.object, INT64_MAX, INT64_MIN, 0};
 }
 
-static void note_flow(struct tracer *tracer, const struct access *access, const struct object_state *state) {
+COLD void note_flow(struct tracer *tracer, const struct access *access, const struct object_state *state) {
   int at = tracer->frame_count - 1, level = tracer->depth - 1;
   for (; at && tracer->frames[at].entry_time > state->write_time; at--)
     level -= tracer->frames[at].loop >= 0;
@@ -101,7 +107,7 @@ static void note_flow(struct tracer *tracer, const struct access *access, const 
   flow->time = time;
 }
 
-static void note_touch(struct tracer *tracer, struct access *access, uintptr_t address, size_t size) {
+HOT void note_touch(struct tracer *tracer, struct access *access, uintptr_t address, size_t size) {
   if (address < (uintptr_t)access->low || address >= (uintptr_t)access->high || access->generation != object_generation)
     find_object(tracer, access, address);
   if (access->last_object < 0)
@@ -112,29 +118,29 @@ static void note_touch(struct tracer *tracer, struct access *access, uintptr_t a
   touch->high = end > touch->high ? end : touch->high;
   touch->seen++;
 
-  struct object_state *state = &tracer->object_states[access->last_object];
-  word births = OBJECT(access->last_object)->births;
-  if (state->births != births) {
-    *state = (struct object_state){.births = births};
-    access->flow_time = -1;
-  }
+  const struct object_state *state = &tracer->object_states[access->last_object];
   if (state->writer != access->context + 1 && access->flow_time != state->write_time) {
     access->flow_time = state->write_time;
     note_flow(tracer, access, state);
   }
 }
 
-static void note_bytes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size) {
+COLD size_t affordable_bytes(struct tracer *tracer, size_t size) {
+  size_t most = GLANCED_BYTES + (tracer->window_level < 0 ? 0 : 16 * (tracer->window_limit - tracer->window_start));
+  if (size > most)
+    note_gap(tracer, tracer->depth);
+  return size < most ? size : most;
+}
+
+HOT void note_bytes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size) {
   if (!site->frame_slot) {
     note_touch(tracer, access, address, size);
-    if (tracer->window_level >= 0 && CONTEXT(tracer, access->context)->depth == tracer->depth)
+    bool due = access->samples % SAMPLE_RUN || access->seen % 32 == 1;
+    if (due && tracer->window_level >= 0 && CONTEXT(tracer, access->context)->depth == tracer->depth)
       sample_address(tracer, access, site, address);
   }
-  size_t most = tracer->window_level < 0 ? GLANCED_BYTES : 16 * (size_t)(tracer->window_limit - tracer->window_start);
-  if (size > most) {
-    size = most;
-    note_gap(tracer, tracer->depth);
-  }
+  if (size > GLANCED_BYTES)
+    size = affordable_bytes(tracer, size);
   /* Outside all loops no two trips can meet, but a read still shows that what a loop left is used. */
   if (tracer->depth || !site->write)
     shadow_access(tracer, access, site, address, size);
@@ -152,7 +158,23 @@ static bool is_active(const word *captures, const struct site *site, int lane) {
   return captures[site->mask] >> lane & 1;
 }
 
-static void note_access(struct tracer *tracer, struct access *access, const struct site *site, bool stepping) {
+COLD void note_lanes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, bool stepping) {
+  const word *captures = tracer->area->captures;
+  for (int lane = 0; lane < site->lanes; lane++) {
+    const void *indices = &captures[site->index];
+    word offset = site->index_size == 8   ? ((const int64_t *)indices)[lane] * site->scale
+                  : site->index_size == 4 ? ((const int32_t *)indices)[lane] * site->scale
+                                          : lane * site->size;
+    if (stepping && !lane)
+      note_steps(tracer, access, address + offset);
+    if (is_active(captures, site, lane)) {
+      tracer->work++;
+      note_bytes(tracer, access, site, address + offset, site->size);
+    }
+  }
+}
+
+HOT void note_access(struct tracer *tracer, struct access *access, const struct site *site, bool stepping) {
   const word *captures = tracer->area->captures;
   uintptr_t address = site->displacement + plan.biases[site->module];
   if (site->base >= 0)
@@ -172,21 +194,10 @@ static void note_access(struct tracer *tracer, struct access *access, const stru
       note_bytes(tracer, access, site, address, access->size);
     return;
   }
-  for (int lane = 0; lane < site->lanes; lane++) {
-    const void *indices = &captures[site->index];
-    word offset = site->index_size == 8   ? ((const int64_t *)indices)[lane] * site->scale
-                  : site->index_size == 4 ? ((const int32_t *)indices)[lane] * site->scale
-                                          : lane * site->size;
-    if (stepping && !lane)
-      note_steps(tracer, access, address + offset);
-    if (is_active(captures, site, lane)) {
-      tracer->work++;
-      note_bytes(tracer, access, site, address + offset, site->size);
-    }
-  }
+  note_lanes(tracer, access, site, address, stepping);
 }
 
-static word add_accesses(struct tracer *tracer, const struct block *block, word context) {
+COLD word add_accesses(struct tracer *tracer, const struct block *block, word context) {
   word depth = CONTEXT(tracer, context)->depth;
   word step = table_add(&tracer->tables[STEPS], block->sites * depth);
   word first = step < 0 ? -1 : table_add(&tracer->tables[ACCESSES], block->sites);

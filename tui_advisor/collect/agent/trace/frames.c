@@ -2,6 +2,8 @@
    exceptions, longjmp and tail calls need no events of their own. */
 #include "tracer.h"
 
+enum { ENTRY_WORK = 2, SKIP_WORK = 4 }; /* what these cost, against one access */
+
 static struct frame *top(struct tracer *tracer) { return &tracer->frames[tracer->frame_count - 1]; }
 
 void note_gap(struct tracer *tracer, int levels) {
@@ -28,12 +30,13 @@ static word child_context(struct tracer *tracer, word address, word site, const 
   return row < 0 ? 0 : row;
 }
 
-static void begin_trip(struct tracer *tracer, struct level *level) {
+HOT void begin_trip(struct tracer *tracer, struct level *level) {
   struct context *context = CONTEXT(tracer, level->context);
   context->followed++;
   context->pairs += level->followed && level->trip == level->previous_trip + 1;
   level->previous_time = level->trip_time;
   level->trip_time = ++tracer->clock;
+  tracer->times[level - tracer->levels + 1].trip = level->trip_time;
   level->gap_in_trip = false;
   if (level->clean_since == NEVER)
     level->clean_since = level->trip_time;
@@ -43,7 +46,7 @@ static void begin_trip(struct tracer *tracer, struct level *level) {
   tracer->after_whole = level->previous_whole ? tracer->after_whole | bit : tracer->after_whole & ~bit;
 }
 
-static void end_trip(struct tracer *tracer, struct level *level) {
+HOT void end_trip(struct tracer *tracer, struct level *level) {
   struct context *context = CONTEXT(tracer, level->context);
   context->whole += !level->gap_in_trip;
   context->whole_pairs += !level->gap_in_trip && level->previous_whole;
@@ -60,6 +63,8 @@ static void enter_loop(struct tracer *tracer, const struct block *block, word nu
                           .stack_floor = sp - block->red_zone, .context = top(tracer)->context,
                           .frame = tracer->frame_count - 1, .loop = loop, .history = level->history};
   struct context *context = CONTEXT(tracer, level->context);
+  tracer->times[tracer->depth] = (struct level_times){level->entry_time, 0};
+  tracer->work += ENTRY_WORK;
   context->entries += !partial;
   context->entry_time = level->entry_time;
   if (partial) {
@@ -167,6 +172,7 @@ static bool start_trip(struct tracer *tracer, bool resumed) {
   level->gap_in_trip = level->gap_in_entry = true; /* but missing whole trips makes no finding in the others doubtful */
   level->previous_whole = false;
   tracer->area->countdown = tracer->skipped = trips;
+  tracer->work += SKIP_WORK;
   return false;
 }
 
@@ -182,13 +188,8 @@ static bool follow_entry(struct tracer *tracer, const struct block *block, uintp
   return true;
 }
 
-bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp) {
-  if (block->kind == BLOCK_RETURN && !is_under_way(tracer, block->function, sp))
-    return false;
-  tracer->area->armed = false;
-  tracer->sp = sp < tracer->sp ? sp : tracer->sp;
-  finish_block(tracer);
-  tracer->sp = sp;
+/* Brings the frames into line with a block that is not simply the next in the same loop. */
+COLD bool move_to(struct tracer *tracer, const struct block *block, uintptr_t sp) {
   if (block->kind == BLOCK_RETURN)
     return true;
   bool was_skipping = tracer->skipped, ran_out = was_skipping && end_skip(tracer);
@@ -226,6 +227,30 @@ bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp
       level->trip++;
     }
     if (!start_trip(tracer, resumed))
+      return false;
+  }
+  tracer->pending = block;
+  return true;
+}
+
+bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp) {
+  if (block->kind == BLOCK_RETURN && !is_under_way(tracer, block->function, sp))
+    return false;
+  tracer->area->armed = false;
+  tracer->sp = sp < tracer->sp ? sp : tracer->sp;
+  finish_block(tracer);
+  tracer->sp = sp;
+  const struct frame *frame = top(tracer);
+  if (block->kind > BLOCK_HEADER || tracer->skipped || frame->loop != block->loop || frame->function != block->function ||
+      frame->entry_sp < sp)
+    return move_to(tracer, block, sp);
+  if (block->kind == BLOCK_HEADER) {
+    struct level *level = &tracer->levels[tracer->depth - 1];
+    end_trip(tracer, level);
+    level->trip++;
+    if (tracer->window_level >= 0 && tracer->work < tracer->window_end && tracer->clock < LAST_MOMENT && !agent_paused)
+      begin_trip(tracer, level);
+    else if (!start_trip(tracer, false))
       return false;
   }
   tracer->pending = block;

@@ -48,7 +48,7 @@ word trips_to_skip(struct tracer *tracer, bool resumed) {
   const struct level *level = &tracer->levels[tracer->depth - 1];
   const struct loop *loop = level->loop;
   struct context *context = CONTEXT(tracer, level->context);
-  if (tracer->clock > NEVER - (1 << 24))
+  if (tracer->clock >= LAST_MOMENT)
     tracer->exhausted = true;
   if (tracer->exhausted)
     return TO_THE_END;

@@ -45,7 +45,7 @@ struct context {
 
 struct access {
   word context, instruction, write, size, seen, last, last_object;
-  word _private, first_step, time, touch, low, high, generation, flow_time, conflict, sampled_window, samples;
+  word _private, first_step, time, touch, low, high, generation, flow_time, page, conflict, sampled_window, samples;
 };
 
 struct step {

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 enum { CHUNK_BITS = 7, PAGE_BITS = 12, CHUNKS = 1 << (PAGE_BITS - CHUNK_BITS), COARSEST = 4 };
-enum { DIRECTORY_BITS = 18, MOST_PAGES = 1 << (DIRECTORY_BITS - 1), CHUNK_WORK = 4 };
+enum { DIRECTORY_BITS = 18, MOST_PAGES = 1 << (DIRECTORY_BITS - 1), CHUNK_WORK = 6 };
 
 struct cell {
   moment written, read; /* `read` is since the last write */
@@ -28,7 +28,6 @@ struct page {
 struct shadow {
   struct cell *cells;
   size_t cell_count, most_cells, page_count;
-  struct page *recent[64];
   uint32_t directory[1 << DIRECTORY_BITS];
   struct page pages[MOST_PAGES];
 };
@@ -52,9 +51,6 @@ static void zero(void *memory, size_t bytes) {
 static struct page *page_of(struct shadow *shadow, uintptr_t address, bool create) {
   uintptr_t number = address >> PAGE_BITS;
   uint64_t hash = number * 0x9e3779b97f4a7c15u;
-  struct page **recent = &shadow->recent[hash >> 58];
-  if (*recent && (*recent)->number == number)
-    return *recent;
   size_t at = hash >> (64 - DIRECTORY_BITS);
   while (shadow->directory[at] && shadow->pages[shadow->directory[at]].number != number)
     at = (at + 1) % (1 << DIRECTORY_BITS);
@@ -65,30 +61,43 @@ static struct page *page_of(struct shadow *shadow, uintptr_t address, bool creat
     zero(page, sizeof *page);
     page->number = number;
   }
-  return *recent = &shadow->pages[shadow->directory[at]];
+  return &shadow->pages[shadow->directory[at]];
 }
 
-/* The cell of `address`, in a chunk whose cells are no larger than 1 << *bits, which is set to their size. */
-static struct cell *cell_of(struct tracer *tracer, uintptr_t address, int *bits) {
+/* The chunk of `address`, with cells no larger than 1 << bits. */
+COLD uint32_t make_chunk(struct tracer *tracer, struct access *access, uintptr_t address, int bits) {
   struct shadow *shadow = tracer->shadow;
   if (shadow->page_count == MOST_PAGES || shadow->cell_count + (1 << CHUNK_BITS) > shadow->most_cells) {
     zero(shadow->directory, sizeof shadow->directory);
-    zero(shadow->recent, sizeof shadow->recent);
+    for (size_t n = 0; n < shadow->page_count; n++)
+      shadow->pages[n].number = 0;
     shadow->cell_count = shadow->page_count = 1;
     note_gap(tracer, tracer->depth);
   }
-  uint32_t *chunk = &page_of(shadow, address, true)->chunks[address >> CHUNK_BITS & (CHUNKS - 1)];
-  if (!*chunk || (int)(*chunk & 7) > *bits) {
+  struct page *page = page_of(shadow, address, true);
+  access->page = page - shadow->pages;
+  tracer->work++;
+  uint32_t *chunk = &page->chunks[address >> CHUNK_BITS & (CHUNKS - 1)];
+  if (!*chunk || (int)(*chunk & 7) > bits) {
     struct cell *cells = &shadow->cells[shadow->cell_count];
-    size_t count = 1 << (CHUNK_BITS - *bits);
+    size_t count = 1 << (CHUNK_BITS - bits);
     for (size_t n = 0; n < count; n++)
-      cells[n] = *chunk ? shadow->cells[(*chunk >> 3) + (n >> ((*chunk & 7) - *bits))] : (struct cell){0};
-    *chunk = shadow->cell_count << 3 | *bits;
+      cells[n] = *chunk ? shadow->cells[(*chunk >> 3) + (n >> ((*chunk & 7) - bits))] : (struct cell){0};
+    *chunk = shadow->cell_count << 3 | bits;
     shadow->cell_count += count;
     tracer->work += CHUNK_WORK;
   }
-  *bits = *chunk & 7;
-  return &shadow->cells[(*chunk >> 3) + ((address & ((1 << CHUNK_BITS) - 1)) >> *bits)];
+  return *chunk;
+}
+
+/* The cell of `address`. It is no larger than 1 << *bits, which is set to its size. */
+HOT struct cell *cell_of(struct tracer *tracer, struct access *access, uintptr_t address, int *bits) {
+  const struct page *page = &tracer->shadow->pages[access->page];
+  uint32_t chunk = page->chunks[address >> CHUNK_BITS & (CHUNKS - 1)];
+  if (page->number != address >> PAGE_BITS || !chunk || (int)(chunk & 7) > *bits)
+    chunk = make_chunk(tracer, access, address, *bits);
+  *bits = chunk & 7;
+  return &tracer->shadow->cells[(chunk >> 3) + ((address & ((1 << CHUNK_BITS) - 1)) >> *bits)];
 }
 
 void shadow_forget(struct shadow *shadow, uintptr_t address, size_t size) {
@@ -169,11 +178,11 @@ static uint32_t below(int levels) { return (1u << levels) - 1; }
 
 /* The bit of the loop that has moved on to another trip since `time`, if there is one. */
 static uint32_t carrier(const struct tracer *tracer, int levels, moment time) {
-  return levels && time < tracer->levels[levels - 1].trip_time ? 1u << (levels - 1) : 0;
+  return (uint32_t)in_later_trip(tracer, levels, time) << levels >> 1;
 }
 
 /* Overwriting is harmless if nothing reads the result, or if every trip writes and so the last trip's value stands. */
-static void judge_overwrite(struct tracer *tracer, struct cell *cell, int levels) {
+COLD void judge_overwrite(struct tracer *tracer, struct cell *cell, int levels) {
   struct conflict *found = ROW(tracer, CONFLICTS, conflict, cell->overwrite - 1);
   if (found->level < levels)
     return;
@@ -182,7 +191,7 @@ static void judge_overwrite(struct tracer *tracer, struct cell *cell, int levels
   cell->overwrite = 0;
 }
 
-static void read_cell(const struct meeting *meeting, struct cell *cell) {
+HOT void read_cell(const struct meeting *meeting, struct cell *cell) {
   struct tracer *tracer = meeting->tracer;
   word update = meeting->site->update;
   if (cell->written) {
@@ -201,17 +210,18 @@ static void read_cell(const struct meeting *meeting, struct cell *cell) {
       judge_overwrite(tracer, cell, levels);
   }
   if (!update) {
-    int levels = levels_since(tracer, cell->read);
+    int levels = cell->read ? levels_since(tracer, cell->read) : 0;
     cell->read_earlier = (cell->read_earlier & below(levels)) | carrier(tracer, levels, cell->read);
     cell->read = tracer->clock;
     cell->reader = meeting->site - plan.sites;
   }
 }
 
-static void write_cell(const struct meeting *meeting, struct cell *cell) {
+HOT void write_cell(const struct meeting *meeting, struct cell *cell) {
   struct tracer *tracer = meeting->tracer;
   word update = meeting->site->update;
-  int levels = levels_since(tracer, cell->written), read_levels = levels_since(tracer, cell->read);
+  int levels = cell->written ? levels_since(tracer, cell->written) : 0;
+  int read_levels = cell->read ? levels_since(tracer, cell->read) : 0;
   uint32_t kept = below(levels), carried = carrier(tracer, levels, cell->written);
   uint32_t readers = (cell->read_earlier & below(read_levels)) | carrier(tracer, read_levels, cell->read);
   /* A read that followed a write in the same entry was either private or a flow dependence already. */
@@ -250,24 +260,30 @@ static bool same(const struct cell *one, const struct cell *other) {
   return !((a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]));
 }
 
+HOT void meet(const struct meeting *meeting, struct cell *cell) {
+  if (meeting->site->write)
+    write_cell(meeting, cell);
+  else
+    read_cell(meeting, cell);
+}
+
 void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size) {
   struct meeting meeting = {tracer, access, site, address};
-  int grain = __builtin_ctzl(address | size | 1 << COARSEST);
-  for (uintptr_t end = address + size; meeting.address < end;) {
-    int bits = grain;
-    struct cell *cell = cell_of(tracer, meeting.address, &bits), before = *cell;
+  int grain = __builtin_ctzl(address | size | 1 << COARSEST), bits = grain;
+  struct cell *cell = cell_of(tracer, access, address, &bits);
+  for (uintptr_t end = address + size;;) {
     uintptr_t chunk_end = (meeting.address | ((1 << CHUNK_BITS) - 1)) + 1, stop = end < chunk_end ? end : chunk_end;
-    (site->write ? write_cell : read_cell)(&meeting, cell);
-    /* The cells under a vector mostly share one history. */
-    while ((meeting.address += 1 << bits) < stop) {
-      if (same(++cell, &before))
-        *cell = cell[-1];
-      else {
-        before = *cell;
-        (site->write ? write_cell : read_cell)(&meeting, cell);
-        tracer->work++;
-      }
-    }
-    tracer->work += size > 64;
+    /* The cells under a vector mostly share one history, and so share one outcome. */
+    size_t alike = 1;
+    while (meeting.address + (alike << bits) < stop && same(cell, cell + alike))
+      alike++;
+    meet(&meeting, cell);
+    for (size_t n = 1; n < alike; n++)
+      cell[n] = *cell;
+    if ((meeting.address += alike << bits) >= end)
+      return;
+    tracer->work++;
+    bits = meeting.address < stop ? bits : grain;
+    cell = meeting.address < stop ? cell + alike : cell_of(tracer, access, meeting.address, &bits);
   }
 }

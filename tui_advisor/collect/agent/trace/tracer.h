@@ -11,6 +11,11 @@ enum { SAMPLE_RUN = 1024, SAMPLE_RUNS = 4 };
 /* Logical time: it advances at each call, loop entry, trip and exit that is followed. 0 is never. */
 typedef uint32_t moment;
 #define NEVER UINT32_MAX
+#define LAST_MOMENT (NEVER - (1 << 24)) /* leaves time to wind down */
+
+#define HOT static inline __attribute__((always_inline))
+#define COLD static __attribute__((noinline))
+#pragma GCC visibility push(hidden)
 
 struct trace_plan {
   word block_count, loop_count;
@@ -32,7 +37,7 @@ bool table_open(struct table *table, const char *name, int number, size_t width,
 bool table_reopen(struct table *table); /* in a fork's child: the same rows at the same address, in its own file */
 
 static inline word table_count(const struct table *table) { return table->file[0]; }
-static inline void *table_row(const struct table *table, word row) { return (char *)(table->file + 8) + row * table->width; }
+static inline void *table_rows(const struct table *table) { return table->file + 8; }
 
 /* The first of `rows` new zeroed rows, or -1. */
 static inline word table_add(struct table *table, word rows) {
@@ -87,6 +92,9 @@ struct tracer {
   int frame_count, depth;
   struct frame frames[MOST_FRAMES];
   struct level levels[MOST_LEVELS];
+  struct level_times {
+    moment entry, trip;
+  } times[MOST_LEVELS + 1]; /* of level n at n + 1, packed for the search that each access makes; zeros come first */
   uint32_t after_whole; /* the levels whose trip follows a whole one */
 
   int window_level; /* all is followed until this loop has had its quota; -1 for none */
@@ -112,7 +120,7 @@ struct tracer {
   struct shadow *shadow;
 };
 
-#define ROW(tracer, table, type, row) ((struct type *)table_row(&(tracer)->tables[table], row))
+#define ROW(tracer, table, type, row) ((struct type *)table_rows(&(tracer)->tables[table]) + (row))
 #define CONTEXT(tracer, row) ROW(tracer, CONTEXTS, context, row)
 
 /* The row with this key, made if need be, which sets `*fresh`. -1 if the table is full. */
@@ -121,10 +129,13 @@ word find_row(struct tracer *tracer, int table, uint64_t key, bool *fresh);
 /* How many loops have stayed entered since `time`. */
 static inline int levels_since(const struct tracer *tracer, moment time) {
   int count = tracer->depth;
-  while (count && tracer->levels[count - 1].entry_time > time)
+  while (tracer->times[count].entry > time)
     count--;
   return count;
 }
+
+/* Whether the innermost of those loops has moved on to another trip. */
+static inline bool in_later_trip(const struct tracer *tracer, int levels, moment time) { return time < tracer->times[levels].trip; }
 
 /* frames.c */
 bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp); /* false diverts the thread */
@@ -148,7 +159,7 @@ void shadow_forget(struct shadow *shadow, uintptr_t address, size_t size);
 /* objects.c */
 extern struct table objects;
 extern volatile word object_generation;
-#define OBJECT(row) ((struct object *)table_row(&objects, row))
+#define OBJECT(row) ((struct object *)table_rows(&objects) + (row))
 struct extent {
   uintptr_t low, high;
   word object;
@@ -165,4 +176,5 @@ extern THREAD_LOCAL bool own_allocations; /* what is allocated now is not the pr
 
 /* trace.c */
 extern THREAD_LOCAL struct tracer *own_tracer;
+#pragma GCC visibility pop
 #endif
