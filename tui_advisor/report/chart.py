@@ -9,6 +9,8 @@ from typing import Self
 from rich.text import Text
 
 from tui_advisor.analysis.units import digits
+from tui_advisor.devices.roofs import Roof
+from tui_advisor.devices.targets import Target
 
 LABEL_WIDTH = 5  # of the y axis
 SMALLEST = (24, 7)
@@ -22,9 +24,29 @@ class Ceiling:
     slanted: bool
     device: bool = False  # a GPU's; it meets only the other roofs of that GPU
 
+    @classmethod
+    def of(cls, roof: Roof) -> Self:
+        return cls(roof.name, roof.value, roof.kind == "memory")
+
+    @classmethod
+    def of_target(cls, target: Target) -> list[Self]:
+        return [
+            cls("GPU memory", target.memory_gb_per_s * 1e9, slanted=True, device=True),
+            cls("GPU FP32", target.fp32_flop_per_s, slanted=False, device=True),
+            cls("GPU FP64", target.fp64_flop_per_s, slanted=False, device=True),
+        ]
+
     @property
     def style(self) -> str:
         return "green" if self.device else "blue" if self.slanted else "magenta"
+
+
+def main_roofs(roofs: Sequence[Roof], element: str, all_levels: bool = False) -> list[Roof]:
+    """Few enough to read on a small screen: the memory roofs, the top peak for this element, and the scalar one."""
+    memory = [roof for roof in roofs if roof.kind == "memory" and (all_levels or roof.name != "L2")]
+    vector = [roof for roof in roofs if roof.element == element and roof.vector]
+    scalar = [roof for roof in roofs if roof.element[:1] == element[0] and not roof.vector]
+    return memory + sorted(vector, key=lambda roof: roof.value)[-1:] + sorted(scalar, key=lambda roof: roof.value)[:1]
 
 
 @dataclass(frozen=True)
@@ -137,10 +159,13 @@ class _Canvas:
         if not y_ticks:
             y_ticks, y_labels = [view.bottom], [""]
         y_labels = [label.rjust(LABEL_WIDTH)[:LABEL_WIDTH] for label in y_labels]
-        for axis, limits, ticks in ("x", (view.left, view.right), x_ticks), (
-            "y",
-            (view.bottom, view.top),
-            (y_ticks, y_labels),
+        for axis, limits, ticks in (
+            ("x", (view.left, view.right), x_ticks),
+            (
+                "y",
+                (view.bottom, view.top),
+                (y_ticks, y_labels),
+            ),
         ):
             figure.ruler(axis).lim(*limits)
             figure.ruler(axis).alignment(lim="edge")
@@ -215,7 +240,8 @@ def draw(
         along = [canvas.cell(x0 + (x1 - x0) * step / 60, y0 + (y1 - y0) * step / 60) for step in range(1, 60)]
         on_line = [cell for cell in along if cell]
         if ceiling.slanted:
-            places = [(column - len(text) // 2, row) for column, row in on_line]
+            third = len(on_line) // 3
+            places = [(column - len(text) // 2, row) for column, row in on_line[third:] + on_line[third::-1]]
         else:
             places = [(column - len(text), row) for column, row in reversed(on_line)]
         canvas.label(text, ceiling.style, places)

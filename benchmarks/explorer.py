@@ -1,0 +1,151 @@
+"""The explorer's speed on a result with 50,000 regions and source files of 20,000 lines.
+
+    python benchmarks/explorer.py [FOLDER]
+
+The program is generated, compiled and collected once, which takes minutes; FOLDER keeps it for the next run.
+The app runs in a 120x35 true-colour pseudo-terminal. Times are its CPU time, from a key until it falls quiet.
+"""
+
+import fcntl
+import os
+import pty
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from pathlib import Path
+
+FILES, FUNCTIONS = 3, 3334  # in each file; a function and its four loops are five regions on six lines
+FUNCTION = """__attribute__((noinline)) static void step_{file}_{index}(void) {{
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) a[i][j] = 0.5 * b[i][j] + {index};
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) b[i][j] = 0.25 * a[j][i];
+}}
+"""
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Footer, Static, TabbedContent, TabPane
+
+class Empty(App):
+    def compose(self):
+        with TabbedContent():
+            for title in "Summary Regions Source Top-Down Roofline Plan What-If Log".split():
+                with TabPane(title):
+                    yield Static()
+        yield Footer()
+
+Empty().run()
+"""
+
+
+def collect(folder: Path) -> Path:
+    project = folder / "advisor-project"
+    if not (project / "r001").exists():
+        for file in range(FILES):
+            steps = "".join(FUNCTION.format(file=file, index=index) for index in range(FUNCTIONS))
+            calls = " ".join(f"step_{file}_{index}();" for index in range(FUNCTIONS))
+            text = f"extern int n; extern double a[64][64], b[64][64];\n{steps}void part_{file}(void) {{ {calls} }}\n"
+            (folder / f"part_{file}.c").write_text(text)
+        parts = " ".join(f"void part_{file}(void); part_{file}();" for file in range(FILES))
+        main = f"int n = 64; double a[64][64], b[64][64];\nint main(void) {{\nfor (int t = 0; t < 20; t++) {{ {parts} }}\n}}\n"
+        (folder / "main.c").write_text(main)
+        subprocess.run("gcc -O1 -g -o wide *.c", shell=True, cwd=folder, check=True)
+        subprocess.run(
+            [sys.executable, "-m", "tui_advisor", "collect", "offload", "--", "./wide"], cwd=folder, check=True
+        )
+    return project
+
+
+class Terminal:
+    def __init__(self, *arguments: str) -> None:
+        self.master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 35, 120, 0, 0))
+        self.settings = tempfile.TemporaryDirectory()
+        environment = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "XDG_CONFIG_HOME": self.settings.name}
+        self.process = subprocess.Popen(
+            [sys.executable, *arguments], stdin=slave, stdout=slave, stderr=slave, env=os.environ | environment
+        )
+        os.close(slave)
+
+    def cpu_ms(self) -> float:
+        return time.clock_gettime((~self.process.pid << 3) | 2) * 1000  # what clock_getcpuclockid would give
+
+    def read(self, wait_s: float) -> bytes:
+        return os.read(self.master, 1 << 16) if select.select([self.master], [], [], wait_s)[0] else b""
+
+    def until(self, text: bytes) -> float:
+        seen = b""
+        while text not in seen:
+            seen += self.read(1)
+        return self.cpu_ms()
+
+    def press(self, key: str) -> tuple[float, int]:
+        """CPU milliseconds and bytes sent."""
+        start, sent = self.cpu_ms(), 0
+        os.write(self.master, key.encode())
+        while True:
+            before, data = self.cpu_ms(), self.read(0.25)
+            sent += len(data)
+            if not data and self.cpu_ms() - before < 3:
+                return before - start, sent
+
+    def peak_mb(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        os.close(self.master)
+
+
+def first_frame(*arguments: str) -> float:
+    times = []
+    for _ in range(5):
+        terminal = Terminal(*arguments)
+        times.append(terminal.until(b"Roofline"))
+        terminal.close()
+    return min(times)
+
+
+def report(terminal: Terminal, label: str, keys: str, before: str = "") -> None:
+    for key in before:
+        terminal.press(key)
+    times, sizes = zip(*map(terminal.press, keys), strict=True)
+    print(
+        f"{label:38} {statistics.median(times):6.1f} ms (most {max(times):6.1f}) {statistics.median(sizes) / 1e3:5.1f} kB"
+    )
+
+
+def main() -> None:
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else tempfile.mkdtemp())
+    folder.mkdir(exist_ok=True)
+    explorer = ("-m", "tui_advisor", str(collect(folder)))
+    ours, empty = first_frame(*explorer), first_frame("-c", EMPTY_APP)
+    print(f"First frame {ours:.0f} ms; an empty Textual app with the same tabs {empty:.0f} ms: {ours / empty:.2f}x")
+    terminal = Terminal(*explorer)
+    print(f"Summary shown after {terminal.until(b'r001') + terminal.press('')[0]:.0f} ms")
+    report(terminal, "First visit to a tab", "2345")
+    report(terminal, "Tab switch", "12345" * 2)
+    report(terminal, "Regions: move, other panes following", "jjjjkkkk", before="2g")
+    report(terminal, "Regions: move, table alone", "jjjjkkkk", before="z")
+    report(terminal, "Regions: sort", "ssss>>>", before="gjl")
+    report(terminal, "Regions: filter", "fff")
+    report(terminal, "Regions: search, each letter", "step_1", before="/")
+    report(terminal, "Source: move", "jjjjkkkk", before="\r3")
+    report(terminal, "Source: to the end and back", "GgGg")
+    report(terminal, "Top-Down: move", "jjjjkkkk", before="4g")
+    report(terminal, "Roofline: next dot", "jjjjkkkk", before="5")
+    report(terminal, "What-If: change a bandwidth", "llhh", before="7jjjj")
+    start, sent = terminal.cpu_ms(), len(terminal.read(3))
+    print(f"Idle for 3 s: {sent} bytes, {terminal.cpu_ms() - start:.0f} ms. Peak memory {terminal.peak_mb():.0f} MB")
+    terminal.close()
+
+
+if __name__ == "__main__":
+    main()

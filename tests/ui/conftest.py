@@ -1,0 +1,106 @@
+import asyncio
+import shutil
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+from textual import events
+from textual.keys import _character_to_key, key_to_character
+
+from tui_advisor.ui.app import Explorer
+
+SOURCE = Path(__file__).parents[1] / "programs/ui/mixed.c"
+
+
+@pytest.fixture(scope="session")
+def collected(build, collect, tmp_path_factory):
+    """A folder with mixed.c, and the project of its one collection."""
+    folder = tmp_path_factory.mktemp("mixed")
+    program = build(shutil.copy(SOURCE, folder), "-fno-math-errno", "-lm")
+    collect(program, analysis="offload", project=folder / "advisor-project")
+    return folder
+
+
+@pytest.fixture
+def project(collected, tmp_path):
+    return shutil.copytree(collected / "advisor-project", tmp_path / "advisor-project")
+
+
+class User:
+    """Presses keys and reads the screen."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+        self.main, self.workspace = self.app.main, self.app.workspace
+
+    async def settle(self):
+        await self.pilot.pause(0)
+        await self.until(lambda: not (self.app.background_tasks or self.workspace.loading or self.main.following))
+        await self.pilot.pause(0)
+        await self.pilot.pause(0)
+
+    async def until(self, condition):
+        async with asyncio.timeout(60):
+            while not condition() and not self.app._exit:
+                await self.pilot.pause(0.01)
+
+    async def press(self, *keys):
+        """As the pilot's own, without its fixed waits."""
+        for key in keys:
+            key = _character_to_key(key) if len(key) == 1 else key
+            self.app.post_message(events.Key(key, key_to_character(key)))
+            await self.pilot.pause(0)
+            await self.pilot.pause(0)
+        await self.settle()
+
+    async def fill(self, text):
+        await self.press("end", "ctrl+u")
+        self.app.post_message(events.Paste(str(text)))
+        await self.settle()
+
+    async def choose(self, label):
+        """An item of the open menu."""
+        document = self.app.screen.document
+        for _ in range(60):
+            if label in document.cursor_text():
+                return await self.press("enter")
+            await self.press("down")
+        raise AssertionError(f"no {label} in\n{self.screen}")
+
+    async def shows(self, text):
+        async with asyncio.timeout(60):
+            while text not in self.screen:
+                await self.pilot.pause(0.02)
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def selected(self):
+        return self.workspace.selected.line
+
+    @property
+    def rows(self):
+        """The source line of each row of the focused table."""
+        pane = self.main.pane
+        return [pane.profile.regions[pane.region_of(item)].line for item in pane.table.items]
+
+
+@pytest.fixture
+def explore(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+    monkeypatch.setenv("TERM", "xterm-256color")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+    @asynccontextmanager
+    async def explore(path, size=(80, 24), ascii=False):
+        app = Explorer(Path(path))
+        app.glyphs.ascii = ascii
+        async with app.run_test(size=size, notifications=False) as pilot:
+            user = User(pilot)
+            await user.settle()
+            yield user
+
+    return explore

@@ -1,0 +1,55 @@
+"""The real command in a pseudo-terminal."""
+
+import os
+import pty
+import re
+import select
+import subprocess
+
+import pytest
+
+
+@pytest.fixture
+def terminal(advisor_command, project):
+    started = []
+
+    def terminal(**environment):
+        master, slave = pty.openpty()
+        environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"} | environment
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
+        started.append(subprocess.Popen([*advisor_command, project], env=environment, **streams))
+        os.close(slave)
+        return started[-1], master
+
+    yield terminal
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def read_until(master, text):
+    seen = b""
+    while text not in seen:
+        assert select.select([master], [], [], 60)[0], seen
+        seen += os.read(master, 1 << 16)
+    return seen
+
+
+def test_no_colour_and_an_ascii_locale(terminal):
+    process, master = terminal(NO_COLOR="1", LC_ALL="C")
+    seen = read_until(master, b"offloaded")
+    os.write(master, b"\xff\xc35")  # invalid UTF-8, as from a reattached terminal's mouse
+    seen += read_until(master, b"FLOP/byte")
+    os.write(master, b"q")
+    seen += read_until(master, b"\x1b[?1049l")
+    assert process.wait(60) == 0
+    os.close(master)
+    codes = {int(code) for run in re.findall(rb"\x1b\[([\d;]+)m", seen) for code in run.split(b";")}
+    assert seen.isascii() and codes <= {*range(30), 39, 49}
+
+
+def test_a_dropped_connection_ends_the_app(terminal):
+    process, master = terminal()
+    read_until(master, b"offloaded")
+    os.close(master)
+    assert process.wait(60) == 0

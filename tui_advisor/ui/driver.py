@@ -1,0 +1,48 @@
+"""Textual's terminal driver, mended for SSH: as it comes it spins at end of file and panics on invalid UTF-8."""
+
+import codecs
+import io
+import os
+import select
+import sys
+from contextlib import suppress
+
+from textual._xterm_parser import XTermParser
+from textual.drivers.linux_driver import LinuxDriver
+
+
+class _Output(io.TextIOWrapper):
+    """Drops what a lost terminal cannot take. An error would end Textual's writer thread and block the app."""
+
+    def write(self, text: str) -> int:
+        with suppress(OSError):
+            super().write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            super().flush()
+
+
+class RemoteDriver(LinuxDriver):
+    def start_application_mode(self) -> None:
+        self._file = _Output(io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False)), "utf-8", "replace")
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def run_input_thread(self) -> None:
+        parser = XTermParser(self._debug)
+        decode = codecs.getincrementaldecoder("utf-8")("ignore").decode
+        while not self.exit_event.is_set():
+            if select.select([self.fileno], [], [], 0.05)[0]:
+                try:
+                    data = os.read(self.fileno, 4096)
+                except OSError:
+                    data = b""
+                if not data:
+                    self._app.call_later(self._app.exit)
+                    return
+                # The parser takes an empty string for the end of its input.
+                for event in parser.feed(text) if (text := decode(data)) else ():
+                    self.process_message(event)
+            for event in parser.tick():
+                self.process_message(event)

@@ -1,0 +1,78 @@
+"""Opens results. It runs in a thread after the first frame, and works out ahead what the first views will ask for."""
+
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_advisor.analysis.compare import Comparison, compare
+from tui_advisor.analysis.offload.records import OffloadSettings
+from tui_advisor.analysis.profile import Profile
+from tui_advisor.analysis.records import Region
+from tui_advisor.collect.recovery import recover
+from tui_advisor.devices.targets import load_target
+from tui_advisor.libraries import Role
+from tui_advisor.project.store import Project, is_intel, is_project
+
+DEFAULT_PROJECT = "advisor-project"
+Modelling = Callable[[Project, Profile], OffloadSettings]
+
+
+@dataclass(frozen=True)
+class Opened:
+    path: Path
+    project: Project | None = None
+    profile: Profile | None = None
+    settings: OffloadSettings | None = None
+    first_selection: Region | None = None
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The result that the open one is compared with."""
+
+    title: str
+    path: Path
+    profile: Profile
+    comparison: Comparison
+
+
+def _stored_modelling(project: Project, profile: Profile) -> OffloadSettings:
+    target, overrides = project.settings.target_choice(None)
+    card = load_target(target, overrides, profile.machine.host.gpus if profile.machine else ())
+    return OffloadSettings(card, project.settings.accuracy)  # type: ignore[arg-type]
+
+
+def open_result(path: Path, name: str | None, modelling: Modelling | None = None) -> Opened:
+    """`path` is a project, a snapshot, a folder to keep a project in, or the name for a new project."""
+    if path.is_dir() and not is_project(path) and not is_intel(path):
+        path = path if path.name == DEFAULT_PROJECT else path / DEFAULT_PROJECT
+    if not is_project(path) and not path.is_file() and not is_intel(path):
+        return Opened(path)
+    if is_project(path):
+        recover(path)
+    project = Project.open(path)
+    if name is None and not project.result_names():
+        return Opened(path, project)
+    profile = Profile(project.result(name))
+    settings = (modelling or _stored_modelling)(project, profile)
+    regions = profile.regions
+    projection = profile.offload(settings)
+    best = [regions[region] for region in projection.program.regions] if projection else []
+    if best:
+        first = max(best, key=lambda region: region.elapsed_s)
+    else:
+        own = (region for region in regions.values() if region.role == Role.USER)
+        first = max(own, key=lambda region: (region.self_s, region.total_s), default=None)
+    _ = profile.top_down, profile.has("tripcounts") and profile.advice
+    # A full collection would walk every region, in the middle of some key press.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    return Opened(path, project, profile, settings, first)
+
+
+def open_baseline(path: Path, name: str | None, current: Profile) -> Baseline:
+    profile = Profile(Project.open(path).result(name))
+    title = path.name if path.is_file() else profile.result.name
+    return Baseline(title, path, profile, compare(profile, current))

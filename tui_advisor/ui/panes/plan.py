@@ -1,0 +1,201 @@
+"""The porting plan, the gain of any ticked set of loops, and the directives to write."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+
+from tui_advisor.analysis.offload.projection import Projection
+from tui_advisor.analysis.offload.records import Dialect, Directive, PlanStep
+from tui_advisor.analysis.records import Region
+from tui_advisor.analysis.units import count, factor, seconds, size
+from tui_advisor.report import offload_views
+from tui_advisor.report.text import line
+from tui_advisor.ui.panes.base import TablePane, TextPane
+from tui_advisor.ui.panes.cells import region_name, region_text
+from tui_advisor.ui.panes.details import RegionPane
+from tui_advisor.ui.widgets.document import Block, Item
+from tui_advisor.ui.widgets.tree_table import Column, Rows
+from tui_advisor.ui.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    loops: Sequence[Region]
+    step: PlanStep | None = None
+
+
+Row = Group | Region
+
+
+def projection_of(workspace: Workspace) -> Projection:
+    assert workspace.projection
+    return workspace.projection
+
+
+def _loops(row: Row) -> set[int]:
+    return {loop.id for loop in row.loops} if isinstance(row, Group) else {row.id}
+
+
+class PlanPane(TablePane[Row]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "tick", "Tick", tooltip="Tick or untick the loop, or all of the step", priority=True),
+        Binding("u", "tick_so_far", "Up to here", tooltip="Tick this step and those before it, and nothing else"),
+        Binding("0", "tick_best", "Best set", tooltip="Tick the recommended loops, and nothing else"),
+    ]
+    follows_after_show = False  # a tick must leave the cursor on its step
+    _groups: Sequence[Group] = ()
+
+    def region_of(self, item: Row) -> int | None:
+        return item.id if isinstance(item, Region) else None
+
+    def lineage(self, region: int) -> Sequence[object]:
+        return next(([group.title, region] for group in self._groups if region in _loops(group)), ())
+
+    def columns(self) -> list[Column[Row]]:
+        projection = projection_of(self.workspace)
+
+        def of_step(label: str, field: str, format: object, help: str) -> Column[Row]:
+            def value(row: Row) -> object:
+                return getattr(row.step, field) if isinstance(row, Group) and row.step else None
+
+            return Column(label, value, lambda r: "" if value(r) is None else format(value(r)), 7, True, help, "So far")  # type: ignore[operator]
+
+        def measured(row: Row) -> float | None:
+            return row.elapsed_s if isinstance(row, Region) else None
+
+        def alone(row: Row) -> float | None:
+            estimate = projection.estimate(row.id) if isinstance(row, Region) else None
+            return estimate.cost.speedup if estimate and estimate.cost else None
+
+        def forced(row: Row) -> Text:
+            step = row.step if isinstance(row, Group) else None
+            return line(offload_views.places(self.profile, step.forced_by, 2) if step else "", "yellow")
+
+        return [
+            of_step("Speed-up", "program_speedup", factor, "Of the whole program, after this step and those before it"),
+            of_step("Copied", "transfer_bytes", size, "Data that still crosses the link, both ways"),
+            of_step("Lines", "lines", count, "Source lines touched"),
+            Column(
+                "Measured", measured, lambda r: seconds(measured(r)) if measured(r) else "", 8, True, "Elapsed", "Loop"
+            ),
+            Column(
+                "Alone",
+                alone,
+                lambda r: factor(alone(r)) if alone(r) else "",
+                7,
+                True,
+                "If only it were ported",
+                "Loop",
+            ),
+            Column(
+                "Copies forced by",
+                lambda r: forced(r).plain or None,
+                forced,
+                30,
+                False,
+                "Host code that uses the arrays",
+            ),
+        ]
+
+    def rows(self) -> Rows[Row]:
+        projection, regions = projection_of(self.workspace), self.profile.regions
+        groups = [
+            Group(f"Step {number}", [regions[region] for region in step.regions], step)
+            for number, step in enumerate(projection.plan, 1)
+        ]
+        planned = {region for step in projection.plan for region in step.regions}
+        estimates = projection.estimates
+        others = [
+            region for id, region in regions.items() if id in estimates and estimates[id].cost and id not in planned
+        ]
+        self._groups = groups + [Group("Other loops", others)] * bool(others)
+
+        def name(row: Row) -> Text:
+            loops, ticked = _loops(row), self.workspace.ticked
+            box = ("[x] ", "bold green") if loops <= ticked else ("[-] " if loops & ticked else "[ ] ", "dim")
+            if isinstance(row, Region):
+                return Text.assemble(box, region_name(self.workspace, row, loops_only=True))
+            return Text.assemble(
+                box, (row.title, "bold"), line(f"  {', '.join(row.step.objects)}" if row.step else "", "dim")
+            )
+
+        return Rows(
+            self._groups,
+            lambda row: row.title if isinstance(row, Group) else row.id,
+            name,
+            lambda row: row.title if isinstance(row, Group) else region_text(row),
+            lambda row: row.loops if isinstance(row, Group) else (),
+            lambda row: not groups or (isinstance(row, Group) and bool(row.step)),
+            "Steps, and the arrays they share",
+            "No loop can become a kernel.",
+        )
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return super().check_action(action, parameters) and (action != "tick" or self.table.has_focus)
+
+    def _tick(self, loops: set[int] | frozenset[int]) -> None:
+        self.workspace.ticked = frozenset(loops)
+        self.workspace.changed()
+
+    def action_tick(self) -> None:
+        if (row := self.table.current) is not None:
+            loops, ticked = _loops(row), self.workspace.ticked
+            self._tick(ticked - loops if loops <= ticked else ticked | loops)
+
+    def action_tick_so_far(self) -> None:
+        loops: set[int] = set()
+        for group in self._groups:
+            loops |= _loops(group) if group.step else set()
+            if (row := self.table.current) is not None and _loops(row) <= _loops(group):
+                break
+        self._tick(loops)
+
+    def action_tick_best(self) -> None:
+        self._tick(frozenset(projection_of(self.workspace).program.regions))
+
+
+class TickedPane(TextPane):
+    def blocks(self) -> Iterator[Block]:
+        if not self.workspace.ticked:
+            yield Text("Tick loops with the space bar to see what they gain together.", "dim")
+            return
+        program = projection_of(self.workspace).port(self.workspace.ticked)
+        yield from (offload_views.verdict(self.profile, program), *offload_views.time_bars(program, self.width))
+        if program.cost:
+            yield from ("", *offload_views.transfers(self.profile, program.cost))
+
+
+class DirectivesPane(RegionPane):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("d", "dialect", "OpenMP/OpenACC", tooltip="Switch between OpenMP and OpenACC"),
+        Binding("y", "screen.dialog('export:copy')", "Copy", tooltip="Copy the directive"),
+    ]
+    dialect: Dialect = "openmp"
+    _directives: dict[int, Directive]
+
+    def about(self, region: Region) -> Iterator[Block]:
+        self._directives = {}
+        directives = projection_of(self.workspace).directives(region.id, self.dialect) if region.kind == "loop" else []
+        if not directives:
+            yield Text("The selection holds no kernel. Select a loop of the plan.", "dim")
+        for directive in directives:
+            item = Item(line(directive.text, "green"), choose=lambda at=directive.location: self._go(at.file, at.line))  # type: ignore[misc]
+            self._directives[id(item)] = directive
+            yield from (line(f"Above {directive.location}{'. ' * bool(directive.note)}{directive.note}", "dim"), item)
+
+    def _go(self, file: str, number: int) -> None:
+        if region := self.workspace.selected:
+            self.select(region.id, number if file == region.file else None)
+            self.main.visit("source")
+
+    def copied_text(self) -> str:
+        directive = self._directives.get(id(self.document.current))
+        return directive.text if directive else ""
+
+    def action_dialect(self) -> None:
+        self.dialect = "openacc" if self.dialect == "openmp" else "openmp"
+        self.follow()
