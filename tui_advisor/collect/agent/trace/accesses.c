@@ -81,7 +81,7 @@ COLD void find_object(struct tracer *tracer, struct access *access, uintptr_t ad
     return;
   word row = access - ROW(tracer, ACCESSES, access, 0);
   bool fresh;
-  access->touch = find_row(tracer, TOUCHES, mix(row, extent.object << 32), &fresh);
+  access->touch = find_row(tracer, TOUCHES, mix(row, extent.object), &fresh);
   access->last_object = access->touch < 0 ? -1 : extent.object;
   access->flow_time = -1;
   if (fresh)
@@ -94,7 +94,7 @@ COLD void note_flow(struct tracer *tracer, const struct access *access, const st
     level -= tracer->frames[at].loop >= 0;
   const struct frame *common = &tracer->frames[at];
   struct flow wanted = {access->last_object, state->writer - 1, access->context, access->write, common->context, .time = -1};
-  uint64_t key = mix(mix(mix(wanted.object, wanted.writer << 32), wanted.toucher * 2 + wanted.write), wanted.common);
+  uint64_t key = mix(mix(mix(wanted.object, wanted.writer), wanted.toucher * 2 + wanted.write), wanted.common);
   bool fresh;
   word row = find_row(tracer, FLOWS, key, &fresh);
   if (row < 0)
@@ -218,7 +218,7 @@ static word visit(struct tracer *tracer, const struct block *block, word context
   struct block_state *state = &tracer->block_states[block - plan.blocks];
   if (state->context != context + 1) {
     bool fresh;
-    word row = find_row(tracer, VISITS, mix(context, (block - plan.blocks) << 32), &fresh);
+    word row = find_row(tracer, VISITS, mix(context, block - plan.blocks), &fresh);
     if (row < 0)
       return -1;
     struct visit *found = ROW(tracer, VISITS, visit, row);

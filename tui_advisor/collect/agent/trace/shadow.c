@@ -153,7 +153,7 @@ static uint32_t conflict(const struct meeting *meeting, int number, enum conflic
   word row = access->conflict;
   if (row < 0 || ROW(tracer, CONFLICTS, conflict, row)->key != key) {
     bool fresh;
-    if ((row = find_row(tracer, CONFLICTS, mix(mix(key, 0), meeting->site - plan.sites), &fresh)) < 0)
+    if ((row = find_row(tracer, CONFLICTS, mix(key, meeting->site - plan.sites), &fresh)) < 0)
       return 0;
     if (fresh)
       *ROW(tracer, CONFLICTS, conflict, row) = (struct conflict){

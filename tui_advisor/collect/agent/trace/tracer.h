@@ -45,7 +45,7 @@ static inline word table_add(struct table *table, word rows) {
 }
 
 static inline uint64_t mix(uint64_t key, uint64_t more) {
-  key = (key ^ more) * 0x9e3779b97f4a7c15u;
+  key = (key * 0xd6e8feb86659fd93u + more) * 0x9e3779b97f4a7c15u;
   return (key ^ key >> 29) * 0xbf58476d1ce4e5b9u + 1;
 }
 
