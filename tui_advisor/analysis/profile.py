@@ -13,6 +13,8 @@ from tui_advisor.analysis.gpu.trace import GpuTrace
 from tui_advisor.analysis.lines import SourceFigures
 from tui_advisor.analysis.memory.accesses import Accesses
 from tui_advisor.analysis.memory.records import LoopMemory
+from tui_advisor.analysis.offload.projection import Projection, Projections
+from tui_advisor.analysis.offload.records import OffloadSettings
 from tui_advisor.analysis.ranks import Balance, rank_balance
 from tui_advisor.analysis.records import Advice, CallPath, Region
 from tui_advisor.analysis.regions import build_regions, top_down
@@ -64,8 +66,13 @@ class Profile:
 
     @cached_property
     def elapsed_s(self) -> float:
-        """The wall time of the survey, of which shares are taken."""
-        return max(self.merged.wall_s or 0.0, float(self.tree.self_elapsed_s.sum()))
+        """The wall time of the survey."""
+        return max(self.merged.wall_s or 0.0, self.busy_s)
+
+    @cached_property
+    def busy_s(self) -> float:
+        """The part of that in which some thread was running."""
+        return float(self.tree.self_elapsed_s.sum())
 
     @cached_property
     def imbalance_s(self) -> float:
@@ -123,6 +130,14 @@ class Profile:
     @cached_property
     def roofline(self) -> Roofline:
         return Roofline(self)
+
+    def offload(self, settings: OffloadSettings | None = None) -> Projection | None:
+        """None without counts. The default settings model the GPU where the program ran, else an H100."""
+        return self._projections.under(settings) if self.has("tripcounts") and self.has("survey") else None
+
+    @cached_property
+    def _projections(self) -> Projections:
+        return Projections(self)
 
     @cached_property
     def remarks(self) -> list[Remark]:

@@ -30,7 +30,7 @@ class RankTimes(Table):
 
 @dataclass
 class MergedSurvey(Tables):
-    frames: Frames  # of all threads together; elapsed time is that of the average rank
+    frames: Frames  # of all threads together, with the highest `thread`; elapsed time is that of the average rank
     ranks: RankTimes
 
 
@@ -75,12 +75,14 @@ def merge_surveys(shards: Sequence[tuple[Image, SurveyShard]]) -> MergedSurvey:
     rank = np.repeat([-1 if image.rank is None else image.rank for image, _ in shards], _lengths(tables)).astype(int)
     # The launcher's own processes run beside the ranks, so they add no wall time.
     elapsed = frames.elapsed_s * (rank >= 0) / len(set(ranked)) if ranked else frames.elapsed_s
+    worker = np.zeros(len(first), np.int64)
+    np.maximum.at(worker, merged, frames.thread)
     timed = (rank >= 0) & (frames.elapsed_s > 0)
     return MergedSurvey(
         Frames(
             np.where(parent[first] < 0, -1, merged[parent[first]]),
             frames.address[first],
-            frames.thread[first],
+            worker,
             sums(merged, frames.samples, len(first)).astype(np.int64),
             sums(merged, frames.cpu_s, len(first)),
             sums(merged, elapsed, len(first)),

@@ -43,6 +43,8 @@ def build_tree(index: CodeIndex, merged: Merged) -> CallTree:
 
     calls = own(counts.cells.calls)
     calls[activations] = list(apportioned.calls.values())
+    tallied = np.isin(index.code.scopes.id, index.code.tallies.scope)[layout.scope]
+    calls[~tallied & (layout.activation != np.arange(size))] = np.nan
     self_work = WorkTable(*map(own, vars(counts.work).values()))
     countable = is_any(role, Role.USER, Role.MATH) | (functions == UNKNOWN_CODE)
     below_s = layout.total(self_s)
@@ -65,7 +67,7 @@ def build_tree(index: CodeIndex, merged: Merged) -> CallTree:
         counts=counts,
         shares=shares,
         calls=calls,
-        iterations=own(counts.cells.iterations),
+        iterations=np.where(tallied, own(counts.cells.iterations), np.nan),
         self_work=self_work,
         total_work=_total_work(layout, self_work, calls, apportioned),
         counted=1 - layout.total(self_s * (countable & ~has_counts)) / np.where(below_s > 0, below_s, 1),

@@ -34,6 +34,11 @@ DEMOS = {
             "iso3dfd", "A 3-D acoustic wave stencil: a clear win on a GPU", ("-O3", "-march=native", "iso3dfd.c", "-lm")
         ),
         Demo(
+            "roofline",
+            "One kernel in four stages, from a poor layout to the compute roof",
+            ("-O3", "-march=native", "roofline.c"),
+        ),
+        Demo(
             "three_loops",
             "One loop worth offloading, one ruined by transfers, one with a true dependence",
             ("-O3", "-march=native", "three_loops.c", "-lm"),

@@ -11,8 +11,8 @@ from tui_advisor.analysis.advice.advise import offload_advice
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Advice, Region
-from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck
-from tui_advisor.analysis.units import percent, seconds
+from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck, Dot
+from tui_advisor.analysis.units import digits, percent, rate, seconds
 from tui_advisor.report.chart import Ceiling, Mark, draw, main_roofs, rank_mark
 from tui_advisor.report.kinds import Request
 from tui_advisor.report.regions import collected
@@ -20,7 +20,7 @@ from tui_advisor.report.text import Column, heading, left_out, line, table
 
 DEFAULT_ROWS = 9
 _CHART_SIZE = (100, 20)
-_COLUMNS = ("win_s", "self_elapsed_s", "self_flops", "self_intensity", "bound", "headroom")
+_COLUMNS = ("bound", "headroom", "win_s")
 _ROW_GROUPS = ("Work", "Memory", "Roofline")
 
 
@@ -69,24 +69,33 @@ def _details(profile: Profile, region: Region, in_full: bool) -> Iterator[Render
 
 def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     roofline, machine = profile.roofline, profile.machine
+    if not profile.has_rates:
+        yield line(
+            f"There is no roofline, since the passes did different work: {profile.result.passes['tripcounts'].differs}"
+        )
+        return
     arithmetic: Arithmetic = "float" if any(dot.operations for dot in roofline.dots()) else "integer"
+    unit = "FLOP" if arithmetic == "float" else "OP"
     dots = [dot for dot in roofline.dots(arithmetic) if not request.selected or dot.region in request.selected]
     marks = [rank_mark(dot.intensity() or 0, dot.rate, rank, dot.share) for rank, dot in enumerate(dots, 1)]
     roofs = main_roofs(machine.at(roofline.threads), roofline.element(arithmetic)) if machine else []
     if machine:
         rough = "; measured while other jobs ran, so rough" * machine.under_load
         yield heading(f"Roofs of {machine.host.cpu}, {roofline.threads} of {machine.host.threads} threads{rough}")
-    yield _Chart([Ceiling.of(roof) for roof in roofs], marks, "FLOP" if arithmetic == "float" else "OP")
+    yield _Chart([Ceiling.of(roof) for roof in roofs], marks, unit)
 
     glyphs = {dot.region: mark.glyph if dot.operations else "" for dot, mark in zip(dots, marks, strict=True)}
     ranked = [each.region for each in roofline.ranking if each.region in glyphs] or list(glyphs)
     shown = [profile.regions[each] for each in ranked[: request.top or DEFAULT_ROWS]]
-    metrics = [METRICS[key] for key in _COLUMNS]
+    by_region = {dot.region: dot for dot in dots}
     yield table(
-        ["Dot", Column("Loop or function", shrink=True), Column("Location", shrink=True)]
-        + [Column(metric.label, left=not metric.numeric) for metric in metrics],
+        ["Dot", Column("Loop or function", shrink=True), Column("Location", shrink=True), "Time", "Rate", f"{unit}/B"]
+        + [Column(METRICS[key].label, left=not METRICS[key].numeric, shrink=key == "bound") for key in _COLUMNS],
         (
-            [glyphs[region.id], region.label, region.place, *(_cell(profile, region, each.key) for each in metrics)]
+            [
+                *(glyphs[region.id], region.label, region.place, *_figures(by_region[region.id], unit)),
+                *(METRICS[key].text(profile, region) for key in _COLUMNS),
+            ]
             for region in shown
         ),
     )
@@ -99,9 +108,10 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         yield from _details(profile, profile.regions[region], in_full=bool(request.selected))
 
 
-def _cell(profile: Profile, region: Region, key: str) -> str:
-    """A loop with no FLOP shows its bandwidth."""
-    return METRICS["self_bandwidth" if key == "self_flops" and not region.self_flop else key].text(profile, region)
+def _figures(dot: Dot, unit: str) -> tuple[str, str, str]:
+    """A loop that only moves data shows its bandwidth."""
+    speed = rate(dot.rate, unit) if dot.operations else rate(dot.bandwidth())
+    return seconds(dot.elapsed_s), speed, digits(dot.intensity()) if dot.operations and dot.intensity() else ""
 
 
 def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:

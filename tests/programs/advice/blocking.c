@@ -1,6 +1,6 @@
 // advice: cache-blocking Block
-// flags: -O3 -march=native -fno-loop-unroll-and-jam
-// mended: -O3 -march=native -fno-loop-unroll-and-jam
+// flags: -O3 -march=native -fno-loop-unroll-and-jam -fno-loop-interchange
+// mended: -O3 -march=native -fno-loop-unroll-and-jam -fno-loop-interchange
 // repeats: 4
 #include "case.h"
 

@@ -1,6 +1,7 @@
 """Builds every case of advice and its mended twin into one program, for the tests and for benchmarks/advice.py."""
 
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,16 +37,17 @@ def build(folder):
     for case in CASES:
         for entry, flags in zip(case.entries, (case.flags, [*case.mended_flags, "-DMENDED"]), strict=True):
             objects.append(folder / f"{entry}.o")
-            source = HERE / f"{case.name}.c"
-            subprocess.run(["gcc", "-g", "-c", *flags, f"-DRUN={entry}", source, "-o", objects[-1]], check=True)
+            source = shutil.copy(HERE / f"{case.name}.c", folder / f"{entry}.c")  # or the twins would share their rows
+            subprocess.run(
+                ["gcc", "-g", "-c", "-I", HERE, *flags, f"-DRUN={entry}", source, "-o", objects[-1]], check=True
+            )
     program = folder / "advice"
     link = ["-fopenmp", "-rdynamic", "-lm", "-ldl", "-o", program]
     subprocess.run(["gcc", "-g", "-O1", HERE / "main.c", *objects, *link], check=True)
     return program
 
 
-def regions_under(profile, entry):
-    """Those that a case's entry reaches."""
-    (top,) = (region for region in profile.regions.values() if region.kind == "function" and region.name == entry)
-    tree = profile.tree
-    return [profile.regions[each] for each in dict.fromkeys(tree.region[tree.below(tree.nodes_of(top.id))].tolist())]
+def advice_for(profile, entry):
+    """For the loops in a case's file."""
+    regions = (region for region in profile.regions.values() if Path(region.file or "").stem == entry)
+    return [advice for region in regions for advice in profile.advice.get(region.id, ())]

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 from tui_advisor.analysis.advice.hot_loop import HotLoop
 from tui_advisor.analysis.advice.instructions import instruction_advice
 from tui_advisor.analysis.advice.layout import layout_advice
+from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.records import Advice, Region
 from tui_advisor.analysis.roofline.limits import Core
 from tui_advisor.analysis.roofline.model import AT_THE_ROOF
-from tui_advisor.analysis.units import count, percent, seconds
+from tui_advisor.analysis.units import count, seconds
 from tui_advisor.libraries import Role
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.offload.projection import Projection
     from tui_advisor.analysis.profile import Profile
 
-HOT = 0.01  # of the program's elapsed time
+HOT = 0.01  # of the time that the program was running
 _SHORTEST_PARALLEL_CALL_S = 20e-6  # several times what a fork and a barrier cost
 
 
@@ -26,11 +27,11 @@ def advise(profile: Profile) -> dict[int, list[Advice]]:
         return {}
     advice: dict[int, list[Advice]] = {}
     threaded: set[int] = set()
-    hot = (each for each in profile.regions.values() if each.elapsed_s >= HOT * profile.elapsed_s)
+    hot = (each for each in profile.regions.values() if each.elapsed_s >= HOT * profile.busy_s)
     loops = [HotLoop(profile, each) for each in hot if each.kind == "loop" and each.role == Role.USER]
     for loop in sorted(loops, key=lambda each: each.node):  # outer loops first
         found = [*layout_advice(loop), *instruction_advice(loop)]
-        least_s = max(HOT * profile.elapsed_s, (1 - 1 / AT_THE_ROOF) * loop.region.self_elapsed_s)
+        least_s = max(HOT * profile.busy_s, (1 - 1 / AT_THE_ROOF) * loop.region.self_elapsed_s)
         found = [each for each in found if (each.gain_s or 0) >= least_s]
         if threaded.isdisjoint(profile.tree.ancestors(loop.node)) and (threads := _parallelise(loop)):
             threaded.add(loop.node)
@@ -54,8 +55,12 @@ def _parallelise(loop: HotLoop) -> Advice | None:
     if not (machine and dependence and dependence.parallel and region.calls) or region.explicit:
         return None
     cores = machine.host.threads
-    already_busy = region.total_s / region.elapsed_s > 1.25 or region.imbalance_s or region.mpi_s
+    nodes = profile.tree.frame_nodes[profile.merged.survey.frames.thread > 0]
+    on_workers = ((loop.node <= nodes) & (nodes < profile.tree.end[loop.node])).any()
+    already_busy = on_workers or region.total_s / region.elapsed_s > 1.25 or region.imbalance_s or region.mpi_s
     if already_busy or loop.trips < 2 or region.elapsed_s / region.calls < _SHORTEST_PARALLEL_CALL_S:
+        return None
+    if _shares_arrays_needlessly(loop, dependence):
         return None
     least_s, limit = region.elapsed_s / min(cores, loop.trips), ""
     if traffic := profile.roofline.levels(region.id, total=True).get("DRAM"):
@@ -67,8 +72,23 @@ def _parallelise(loop: HotLoop) -> Advice | None:
     shared = sorted({each.variable for each in dependence.privates if each.size is not None and each.variable})
     text = f"Run it on {cores} threads with {loop.in_dialect('parallel for' + loop.reduction_clauses())}"
     text += f", giving each thread its own {', '.join(shared)}." if shared else "."
-    evidence = (
-        f"One thread runs its {count(loop.trips)} iterations in {seconds(region.elapsed_s / region.calls)} a call, and no "
-        f"dependence{' but a reduction' * (dependence.verdict == 'reduction')} was seen in {percent(dependence.observed)} of them.{limit}"
-    )
+    each_s = seconds(region.elapsed_s / region.calls)
+    evidence = f"One thread runs its {count(loop.trips)} iterations, in {each_s} a call. {dependence.reason}{limit}"
     return Advice("parallelise", text, region.elapsed_s - least_s, evidence)
+
+
+def _shares_arrays_needlessly(loop: HotLoop, dependence: Dependence) -> bool:
+    """Each thread would need its own copy of an array, while the loop only repeats its work or has a better one inside."""
+    if not (any(each.array for each in dependence.reductions) or any(each.size for each in dependence.privates)):
+        return False
+    profile, tree = loop.profile, loop.profile.tree
+    steps = (access.step(loop.node) for access in profile.accesses.within(loop.node))
+    if not any(step and step.bytes for step in steps) and all(each.array for each in dependence.reductions):
+        return True
+    inner = (node for node in range(loop.node + 1, tree.end[loop.node]) if tree.is_loop[node])
+    return any(
+        tree.total_s[node] > 0.8 * tree.total_s[loop.node]
+        and tree.elapsed_s[node] > _SHORTEST_PARALLEL_CALL_S * tree.calls[node]
+        and getattr(profile.dependences.get(int(tree.region[node])), "verdict", None) == "none"
+        for node in inner
+    )

@@ -11,6 +11,7 @@ from tui_advisor.analysis.memory.records import Access
 from tui_advisor.analysis.records import Location, Region
 from tui_advisor.analysis.roofline.records import Bottleneck
 from tui_advisor.analysis.work import Executions
+from tui_advisor.libraries import Role
 from tui_advisor.project.code import Instructions
 from tui_advisor.project.tables import Bool
 
@@ -52,6 +53,14 @@ class HotLoop:
             for each in own
             if not each.frame_slot and each.bytes and each.steps and each.steps[0].node == self.node
         ]
+
+    @property
+    def innermost(self) -> bool:
+        """No loop of the program's runs inside it, in a callee either."""
+        tree = self.profile.tree
+        inside = slice(self.node + 1, tree.end[self.node])
+        own_code = tree.index.function_role[tree.function_row[inside]] == Role.USER
+        return self.region.innermost and not (tree.is_loop[inside] & own_code).any()
 
     @property
     def bottleneck(self) -> Bottleneck | None:

@@ -111,7 +111,9 @@ def _scalar_math(loop: HotLoop) -> Advice | None:
         return None
     callees = [child for node in tree.nodes_of(region.id).tolist() for child in tree.children(node)]
     math_s = sum(
-        tree.elapsed_s[child] for child in callees if tree.index.function_role[tree.function_row[child]] == Role.MATH
+        float(tree.elapsed_s[child])
+        for child in callees
+        if tree.index.function_role[tree.function_row[child]] == Role.MATH
     )
     if math_s < _NOTABLE * region.elapsed_s:
         return None

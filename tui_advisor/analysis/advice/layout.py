@@ -1,5 +1,6 @@
 """Advice on the order in which a loop walks through memory."""
 
+import re
 from collections.abc import Iterator
 
 from tui_advisor.analysis.advice.hot_loop import HotLoop
@@ -11,7 +12,7 @@ from tui_advisor.analysis.units import count, digits, factor, percent, size
 
 _NOTABLE = 0.2  # of a loop's bytes
 _LARGEST_STRUCTURE = 512
-_LEAST_MISS_S = 2e-9  # a scattered miss of L2, with several in flight
+_MISS_S = 5e-9  # a scattered miss of L2, with several in flight
 
 
 def layout_advice(loop: HotLoop) -> Iterator[Advice]:
@@ -66,7 +67,7 @@ def _split_structures(loop: HotLoop, gain_s: float) -> Advice | None:
     if _bytes(fields) < _NOTABLE * _bytes(loop.accesses):
         return None
     worst = max(fields, key=lambda access: access.bytes or 0)
-    use = loop.profile.accesses.line_use(worst, min(nest_depth(loop.accesses), len(worst.steps)))
+    use = loop.profile.accesses.line_use(worst, min(nest_depth(loop.profile, loop.node), len(worst.steps)))
     shuffled = loop.ran.count[loop.code.operation == "shuffle"].sum() > _NOTABLE * loop.ran.count.sum()
     if use > 1 / AT_THE_ROOF and not shuffled:
         return None
@@ -78,7 +79,8 @@ def _split_structures(loop: HotLoop, gain_s: float) -> Advice | None:
             else "shuffles must sort its fields into vectors."
         )
     )
-    text = f"Turn {worst.variable} from an array of structures into a structure of arrays: one array for each field."
+    array = re.split(r"(\.|%|->)\w+$", worst.variable)[0]
+    text = f"Turn {array} from an array of structures into a structure of arrays: one array for each field."
     return Advice("strided-access", text, gain_s, evidence)
 
 
@@ -90,7 +92,7 @@ def _block(loop: HotLoop, gain_s: float) -> Advice | None:
     limit = bottleneck.bound
     if limit.name not in shares or now[limit.name].bytes < AT_THE_ROOF * least[limit.name].bytes:
         return None
-    cache, depth = shares[limit.name], nest_depth(loop.accesses)
+    cache, depth = shares[limit.name], nest_depth(profile, loop.node)
 
     def wasted(access: Access, blocked: int = depth) -> float:
         return sum(profile.accesses.traffic(access, cache)) - sum(profile.accesses.traffic(access, cache, blocked))
@@ -120,7 +122,7 @@ def _irregular(loop: HotLoop, gain_s: float) -> Advice | None:
         return None
     fetched = [profile.accesses.traffic(access, caches[-1])[0] for access in scattered]
     misses = sum(fetched) / LINE
-    if sum(fetched) < 2 * _bytes(scattered) or misses * _LEAST_MISS_S < _NOTABLE * loop.region.self_s:
+    if sum(fetched) < 2 * _bytes(scattered) or misses * _MISS_S < _NOTABLE * loop.region.self_s:
         return None
     worst = scattered[fetched.index(max(fetched))]
     text = (

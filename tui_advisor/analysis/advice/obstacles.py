@@ -20,7 +20,7 @@ class Obstacle:
 def why_scalar(loop: HotLoop) -> Obstacle | None:
     """For an innermost scalar loop that was counted: what most surely stands in the way."""
     region, code, dependence = loop.region, loop.code, loop.dependence
-    if not region.innermost or region.vector or not region.iterations:
+    if not loop.innermost or region.vector or not region.iterations:
         return None
     if (calls := loop.usual & (code.operation == "call")).any():
         return _call_obstacle(loop, int((loop.ran.count * calls).argmax()))
@@ -103,7 +103,7 @@ def _simd(loop: HotLoop) -> str:
 def explain_scalar(loop: HotLoop) -> str:
     """Our own evidence, then the compiler's word."""
     region = loop.region
-    if not region.innermost or region.vector or not region.total_s or not region.line:
+    if not region.innermost or region.vector or not region.total_s or not region.line or not loop.innermost:
         return ""
     lines = range(region.line, (region.end_line or region.line) + 1)
     said = dict.fromkeys(each.text for each in loop.profile.remarks if each.line in lines and each.file == region.file)

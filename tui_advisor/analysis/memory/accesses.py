@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tui_advisor.addresses import stable_id
 from tui_advisor.analysis.instruction_mix import ARITHMETIC
+from tui_advisor.analysis.memory.objects import name_objects
 from tui_advisor.analysis.memory.records import LINE, Access, AccessRow, LoopMemory, MemoryObject, Step, Strides
 from tui_advisor.analysis.memory.reuse import Reuse
 from tui_advisor.analysis.memory.streams import IRREGULAR, Streams
-from tui_advisor.analysis.names import short_name
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.units import ratio
 
@@ -26,7 +25,7 @@ class Accesses:
     @cached_property
     def objects(self) -> list[list[MemoryObject]]:
         """For each row of `tree.traces`, and each row of its shard's objects."""
-        return [self._name_objects(row) for row in range(len(self._tree.traces))]
+        return [name_objects(self._tree, trace) for trace in self._tree.traces]
 
     def of(self, node: int) -> list[Access]:
         """A node's own, in the order of their instructions."""
@@ -122,21 +121,6 @@ class Accesses:
             ):
                 found[node][instruction, write].append((at, row))
         return dict(found)
-
-    def _name_objects(self, trace: int) -> list[MemoryObject]:
-        index, named = self._tree.index, []
-        nodes, same = self._tree.traces[trace].node, Counter[tuple[object, ...]]()
-        for each in self._tree.traces[trace].shard.objects.rows():
-            location = None if each.kind in ("stack", "static") else index.location_at(each.site)
-            site = index.instruction_rows(np.array([each.site]))[0]
-            name = each.name or (location and index.code.instructions.variable[site])
-            name = name or (f"allocated at {location}" if location else f"{each.kind} memory")
-            if each.kind == "stack" and not each.name and (row := index.function_rows(np.array([each.site]))[0]) > 0:
-                name = f"stack of {short_name(index.code.regions.name[index.scope_region[index.function_scope[row]]])}"
-            key = (each.kind, each.name, each.site, nodes[each.context] if each.context >= 0 else -1, each.size)
-            same[key] += 1
-            named.append(MemoryObject(stable_id(*key, same[key]), each.kind, name, location, each.size, each.blocks))
-        return named
 
     def _gather(self, node: int) -> list[Access]:
         tree, code = self._tree, self._tree.index.code.instructions

@@ -117,7 +117,7 @@ class Reuse:
             else:
                 scattered = each * missing
             fetched, written = max(fetched, scattered), max(written, scattered * member.write)
-        return fetched, written
+        return float(fetched), float(written)
 
     def _union(self, loop: int, whole: bool = True, writes: bool = False, line: int = LINE) -> _Union:
         """Of one entry of the loop, or of one trip."""

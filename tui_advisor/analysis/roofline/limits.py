@@ -99,7 +99,7 @@ class Core:
             if "call" not in body.operation and (each := _carried_latency(body)) > 1:
                 before = ran.count[(code.loop != header) & (code.address < header)]
                 entries = before[-1] if len(before) and before[-1] < trips else 0.0
-                cycles += each * max(0.0, trips - entries * _WINDOW / len(body))
+                cycles += each * max(0.0, float(trips - entries * _WINDOW / len(body)))
                 longest = max(longest, each)
         evidence = f"each trip waits about {longest:.0f} cycles for a result of the one before"
         return Limit(CHAIN, "latency", cycles / self._cycles_per_s, evidence) if cycles else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,7 +30,7 @@ class Roofline:
         self._profile = profile
         self._hosts = len(profile.result.main_pass.hosts)
         self.bottleneck = cache(self._bottleneck)
-        self._traffic = cache(self._model_traffic)
+        self._traffic = cache(partial(node_traffic, profile))
 
     @cached_property
     def threads(self) -> int:
@@ -54,7 +54,7 @@ class Roofline:
             if work and self._is_timed(cpu_s, elapsed_s):
                 operations = _operations(work, arithmetic) / self._hosts
                 threads = self._threads(cpu_s - region.imbalance_s * total, elapsed_s)
-                share = elapsed_s / self._profile.elapsed_s
+                share = elapsed_s / self._profile.busy_s
                 dots.append(Dot(region.id, operations, elapsed_s, share, threads, self.traffic(region.id, total)))
         return sorted(dots, key=lambda dot: -dot.elapsed_s)
 
@@ -85,9 +85,6 @@ class Roofline:
         return {
             level: Traffic(each.fetched / self._hosts, each.written / self._hosts) for level, each in levels.items()
         }
-
-    def _model_traffic(self, node: int, cache_bytes: float, least: bool) -> Traffic:
-        return node_traffic(self._profile.accesses, node, cache_bytes, least)
 
     def _threads(self, cpu_s: float, elapsed_s: float) -> int:
         threads = max(1, round(cpu_s / elapsed_s / self._hosts)) if elapsed_s else 1
@@ -155,12 +152,9 @@ class Roofline:
         bound = limits[0]
         share = min(1.0, bound.least_s / elapsed_s)
         text = f"{bound.name} accounts for {percent(share)} of its time: {bound.evidence}."
-        if nearest and nearest != bound.name:
-            own = next((limit.least_s for limit in limits if limit.name == nearest), None)
-            if own is not None and own < bound.least_s / AT_THE_ROOF:
-                text += f" The nearest roof, {nearest}, is not the culprit: it accounts for {percent(own / elapsed_s)}."
-            elif own is None and modelled:
-                text += f" The nearest roof, {nearest}, is not the culprit."
+        own_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
+        if nearest and modelled and own_s < bound.least_s / AT_THE_ROOF:
+            text += f" Its dot lies just under the {nearest} roof, but that is not the culprit."
         if not modelled:
             return f"{text} Its traffic beyond L1 was not measured, and may bind it instead."
         memory = self._profile.memory(region.id)
@@ -192,5 +186,5 @@ def _nearest_roof(core: Core, work: Work, elapsed_s: float) -> str | None:
         for name, roof in core.roofs.items()
         if roof.element in elements or name == "Scalar Add"
     }
-    above = [name for name, time in times.items() if 0 < time <= elapsed_s]
-    return max(above, key=times.__getitem__, default=None)
+    above = [name for name, time in times.items() if elapsed_s / AT_THE_ROOF <= time <= elapsed_s]
+    return max(above, key=times.__getitem__) if above and work.flop else None

@@ -11,7 +11,7 @@ class Dot:
     region: int
     operations: float  # FLOP or integer operations; 0 for a loop that only moves data
     elapsed_s: float
-    share: float  # of the program's elapsed time
+    share: float  # of the elapsed time in which the program was running
     threads: int  # that were busy, on average
     traffic: dict[str, float]  # bytes: "L1" is all loads and stores; "L2", "L3" and "DRAM" come with the memory pass
 
@@ -43,7 +43,7 @@ class Bottleneck:
     limits: tuple[Limit, ...]  # tightest first
     ideal_s: float  # its operations at the top roof, or the least traffic that its data allows: the slower
     threads: int
-    nearest_roof: str | None  # the first above its cache-aware dot, which need not be the culprit
+    nearest_roof: str | None  # one that its cache-aware dot lies just under, which need not be the culprit
     reason: str
 
     @property

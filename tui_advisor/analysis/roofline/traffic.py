@@ -1,11 +1,14 @@
 """Bytes that cross each level of the host's memory."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from __future__ import annotations
 
-from tui_advisor.analysis.memory.accesses import Accesses
-from tui_advisor.analysis.memory.records import Access
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from tui_advisor.devices.host import Host
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.profile import Profile
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +16,7 @@ class Traffic:
     fetched: float = 0.0
     written: float = 0.0
 
-    def __add__(self, other: "Traffic") -> "Traffic":
+    def __add__(self, other: Traffic) -> Traffic:
         return Traffic(self.fetched + other.fetched, self.written + other.written)
 
     @property
@@ -30,20 +33,28 @@ def cache_shares(host: Host, threads: int) -> dict[str, float]:
     }
 
 
-def nest_depth(own: Iterable[Access]) -> int:
-    """How many loops around these accesses walk through their data. Loops further out only repeat the walk."""
-    moving = (depth for access in own for depth, step in enumerate(access.steps, 1) if step.bytes)
-    return max(moving, default=1)
+def nest_depth(profile: Profile, node: int) -> int:
+    """How many loops around a node walk through data. Loops further out, such as time loops, only repeat the walk."""
+    own = [access for access in profile.accesses.of(node) if not access.frame_slot]
+    depth = max((depth for access in own for depth, step in enumerate(access.steps, 1) if step.bytes), default=1)
+    for step in max((access.steps for access in own), key=len, default=())[depth:]:
+        # What moves with an outer loop alone is loaded outside the inner ones.
+        hoisted = (access.steps[0].bytes for access in profile.accesses.of(step.node) if access.steps)
+        if not any(hoisted) or not getattr(
+            profile.dependences.get(int(profile.tree.region[step.node])), "parallel", False
+        ):
+            break
+        depth += 1
+    return depth
 
 
-def node_traffic(accesses: Accesses, node: int, cache: float, least: bool = False) -> Traffic:
+def node_traffic(profile: Profile, node: int, cache: float, least: bool = False) -> Traffic:
     """Of a node's own accesses. The `least` is what perfect blocking and layout would leave."""
-    own = [access for access in accesses.of(node) if access.steps and not access.frame_slot]
-    depth, total = nest_depth(own) if least else 1, Traffic()
-    for access in own:
+    accesses, depth, total = profile.accesses, nest_depth(profile, node) if least else 1, Traffic()
+    for access in accesses.of(node):
         fetched, written = accesses.traffic(access, cache, depth)
-        use = accesses.line_use(access, min(depth, len(access.steps))) if least else 1.0
-        if least and access.stride == "irregular":
-            use = min(use, (access.bytes or 0) / fetched if fetched else 1.0)
+        use = accesses.line_use(access, min(depth, len(access.steps))) if least and fetched + written else 1.0
+        if least and fetched and access.stride == "irregular":
+            use = min(use, (access.bytes or 0) / fetched)
         total += Traffic(fetched * use, written * use)
     return total
