@@ -145,6 +145,28 @@ template <typename T, int BODY> static void walks(size_t threads, size_t across,
              timed([&] { LAUNCH((walk<T, BODY>), threads, threads, (T *)pool, across, along, trips, (T *)(pool + 2 * GIB)); }));
 }
 
+// Rows of `width` threads all walk down the columns of one table.
+template <typename T> __global__ void table_walk(int n, const T *a, int width, int trips, T *out)
+{
+    int i = thread_index();
+    if (i >= n)
+        return;
+    T x = 0;
+    for (int k = 0; k < trips; k++)
+        x += a[i % width + k * width];
+    out[i] = x;
+}
+
+// Each thread sums its own short run of an array, of `least` to `most` elements.
+template <typename T> __global__ void ragged(const T *a, int least, int most, T *out)
+{
+    int i = thread_index(), trips = least + mix(i) % (most - least + 1);
+    T x = 0;
+    for (int k = 0; k < trips; k++)
+        x += a[i * ((least + most) / 2) + k];
+    out[i] = x;
+}
+
 // Every block reads the same few lines again and again.
 template <typename T> __global__ void cached(const T *a, int step, int shift, int trips, T *out)
 {
@@ -246,6 +268,13 @@ template <typename T> static void families()
     for (size_t threads : {1000, 32000})
         for (size_t along : {1, 4, 8})
             walks<T, 0>(threads, 0, along, 20000), walks<T, 1>(threads, 0, along, 20000);
+    for (size_t width : {100, 512, 777, 3001, 20000})
+        for (size_t trips : {30, 500})
+            show("table", {{"size", sizeof(T)}, {"threads", MIB}, {"width", width}, {"trips", trips}},
+                 timed([&] { LAUNCH(table_walk<T>, MIB, MIB, (T *)pool, width, trips, (T *)(pool + 2 * GIB)); }));
+    for (size_t most : {9, 21, 45, 101})
+        show("ragged", {{"size", sizeof(T)}, {"threads", 2 * MIB}, {"least", 1}, {"most", most}},
+             timed([&] { LAUNCH(ragged<T>, 2 * MIB, (T *)pool, 1, most, (T *)(pool + 2 * GIB)); }));
     for (size_t bytes = 4096; bytes <= GIB; bytes *= 4)
         indirects<T, LOAD>("gather", bytes / sizeof(T)), indirects<T, STORE>("scatter", bytes / sizeof(T));
     for (size_t n : {MIB / 64, MIB, 32 * MIB})

@@ -22,6 +22,8 @@ COMMANDS = {
     "compare": "two results, loop by loop",
     "results": "list a project's results",
     "mark": "choose the loops for deeper analysis",
+    "targets": "list the GPUs that can be modelled",
+    "calibrate": "measure this machine and its NVIDIA card",
     "doctor": "say what works on this machine, and how to mend the rest",
     "completion": "print a completion script for your shell",
 }

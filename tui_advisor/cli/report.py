@@ -45,6 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--all-columns", action="store_true", help="every metric, however wide the table gets")
     add("--rank", type=rank_list, metavar="LIST", help="only these MPI ranks, as 0 or 0,4-7 (default: all together)")
     add("-q", "--quiet", action="store_true", help="no notes on stderr")
+    add("--all-targets", action="store_true", help="for offload: this program on every GPU")
+    add("--directives", choices=("openmp", "openacc"), default="openmp", help="for offload: which to write")
     add("--cpus", type=positive, metavar="N", help="for suitability: the cores to model")
     add("--threading-model", metavar="NAME", help="for suitability: whose overheads to assume")
     add_offload_options(parser)

@@ -75,7 +75,8 @@ class Target:
         return replace(self, **_checked(changes, "--set"))
 
     def to_toml(self) -> str:
-        return "".join(f"{key} = {json.dumps(getattr(self, key), ensure_ascii=False)}\n" for key in KEYS)
+        settings = (f"{key} = {json.dumps(getattr(self, key), ensure_ascii=False)}" for key in KEYS)
+        return "".join(f"{setting:32}  # {help}\n" for setting, help in zip(settings, KEYS.values(), strict=True))
 
 
 _FIELDS = {each.name: each for each in fields(Target) if each.metadata}

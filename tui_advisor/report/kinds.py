@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING
 from tui_advisor.errors import AdvisorError
 
 if TYPE_CHECKING:
-    from tui_advisor.analysis.offload.records import OffloadSettings
+    from tui_advisor.analysis.offload.records import Dialect, OffloadSettings
     from tui_advisor.project.result import Result
 
 
@@ -34,6 +34,8 @@ class Request:
     top: int | None = None  # rows of a text table; None for the kind's own default
     selected: frozenset[int] = frozenset()  # ids of regions to show in detail
     all_columns: bool = False
+    all_targets: bool = False
+    directives: "Dialect" = "openmp"
     cpus: int | None = None
     threading_model: str | None = None
 
@@ -63,6 +65,7 @@ KINDS = {
         Kind("summary", "the findings, on one screen", None),
         Kind("survey", "time, counts and vector facts of each loop and function", "survey", "survey"),
         Kind("top-down", "the tree of calls and loops", "survey", "survey"),
+        Kind("offload", "what each loop would gain on a GPU, a porting plan and directives", "tripcounts", "offload"),
         Kind("roofline", "each loop against this machine's roofs, with advice", "tripcounts", "roofline"),
         Kind("memory", "strides, footprints and cache traffic", "memory", "memory"),
         Kind("dependencies", "which loops can run in parallel, and what prevents the others", "memory", "dependencies"),

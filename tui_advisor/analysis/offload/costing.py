@@ -1,0 +1,224 @@
+"""The time of ported code on one target: kernels, copies, launches, and what stays on the host."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from math import ceil
+from typing import TYPE_CHECKING
+
+from tui_advisor.analysis.offload import constants
+from tui_advisor.analysis.offload.flows import Crossing
+from tui_advisor.analysis.offload.port import Launched, Port, Ported
+from tui_advisor.analysis.offload.records import Bound, Cost, KernelEstimate, OffloadSettings, Range, Transfer
+from tui_advisor.analysis.offload.timing import arithmetic, launch_time
+from tui_advisor.analysis.offload.traffic import held_in_l2, touched_bytes
+from tui_advisor.analysis.offload.what_if import REAL_SIZE, changed
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.profile import Profile
+
+# Factors that held nine in ten of the errors in docs/accuracy.md. Other cards' errors are unmeasured, and taken as wider.
+KERNEL_ERROR, TRANSFER_ERROR, LAUNCH_ERROR = 1.6, 1.4, 1.2
+_UNVALIDATED = {"validated": 1.0, "calibrated": 1.2}
+_DATA_SHEET, _UNWATCHED = 1.5, 3.0
+_FORK_S = 1e-6  # for a team of host threads to start and finish a loop
+_SCALAR_BYTES = 8
+
+_touched = lru_cache(maxsize=1 << 14)(touched_bytes)
+
+
+class Costing:
+    def __init__(self, profile: "Profile", port: Port, settings: OffloadSettings) -> None:
+        self._profile, self.port, self.settings = profile, port, settings
+        self._tree, self.target = profile.tree, settings.target
+        result = profile.result
+        self.ranks, self._hosts = max(len(result.ranks), 1), max(len(result.main_pass.hosts), 1)
+        self.gpus = ceil(self.ranks / settings.ranks_per_gpu) if settings.ranks_per_gpu else self._hosts
+        self.copies = port.watched and settings.data_transfer != "off"
+        self.kernel = cache(self._kernel)
+
+    def _kernel(self, launched: Launched, warm: float) -> KernelEstimate:
+        kernel = changed(launched.kernel, self.settings.precision, self.settings.coalesced)
+        one, work, launches = launch_time(kernel, self.target, warm), arithmetic(kernel), kernel.launches
+        return KernelEstimate(
+            int(self._tree.region[launched.node]),
+            len(launched.nest),
+            round(launches),
+            round(kernel.threads),
+            one.seconds * launches / self.gpus,
+            one.bounded_by,
+            {bound: seconds * launches / self.gpus for bound, seconds in one.bound_s.items()},
+            {level: moved * launches for level, moved in one.traffic.items()},
+            {kind: count * kernel.threads * launches for kind, count in work.operations.items()},
+            one.occupancy,
+            one.coalescing,
+            work.lane_use,
+            kernel.registers,
+        )
+
+    def _phases(self, kernels: Iterable[Launched]) -> Iterable[list[Launched]]:
+        """Kernels that take turns: those within one outermost loop."""
+        phases = defaultdict(list)
+        for each in kernels:
+            phases[self.port.nodes.outermost_loop[each.node]].append(each)
+        return phases.values()
+
+    def warmth(self, kernels: Iterable[Launched]) -> float:
+        """The share of their data that one kernel leaves in the last-level cache for the next."""
+        if not self.port.watched:
+            return 1.0
+        touched: dict[int, float] = defaultdict(float)
+        for each in kernels:
+            for key, size in _touched(changed(each.kernel, self.settings.precision, self.settings.coalesced)).items():
+                touched[key] = max(touched[key], size)
+        return round(held_in_l2(sum(touched.values()) * self.ranks / self.gpus, self.target.l2_mib * 2**20), 1)
+
+    def launch_s(self, launches: float, kernel_s: float) -> float:
+        """The host queues kernels while the device runs earlier ones, so only what it cannot hide is paid."""
+        queueing = launches * self.target.launch_us * 1e-6
+        return max(queueing / self.ranks - kernel_s, min(queueing, launches * constants.KERNEL_GAP_S) / self.gpus)
+
+    def wait_s(self, waits: float) -> float:
+        """After each wait the queue is empty, and the next launch is paid in full."""
+        return waits * (self.target.launch_us + self.target.wait_us) * 1e-6 / self.ranks
+
+    def copy_s(self, crossing: Crossing, pinned: bool | None = None) -> float:
+        target = self.target
+        if target.integrated or not self.copies:
+            return 0.0
+        pinned = self.settings.pinned if pinned is None else pinned
+        rates = (target.to_device_gb_per_s, target.from_device_gb_per_s)
+        inward, outward = (max(rate, target.pinned_gb_per_s) if pinned else rate for rate in rates)
+        fixed = (crossing.copies_in + crossing.copies_out) * crossing.array.blocks * target.copy_us * 1e-6
+        return (fixed + (crossing.bytes_in / inward + crossing.bytes_out / outward) / 1e9) / self.gpus
+
+    def _scale(self, kernels: Iterable[Launched]) -> dict[int, float]:
+        """Of each array's size, in another precision."""
+        size = REAL_SIZE.get(self.settings.precision)
+        return {key: size / old for each in kernels for key, old in each.real_size.items() if old >= 4} if size else {}
+
+    def _at_each_entry(self, groups: Iterable[tuple[float, Sequence[Launched]]]) -> list[Crossing]:
+        """With no data left on the device from one entry of a group of kernels to the next."""
+        counts: dict[int, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        arrays = {}
+        for entries, kernels in groups:
+            for way, use in enumerate(("read", "written")):
+                for key in {key for each in kernels for key in getattr(each, use)}:
+                    counts[key][way] += entries
+            arrays |= {key: array for each in kernels for key, array in each.arrays.items()}
+        return [
+            Crossing(arrays[key], a, b, a * arrays[key].size, b * arrays[key].size) for key, (a, b) in counts.items()
+        ]
+
+    def crossings(self, ported: Ported) -> list[Crossing]:
+        if not self.copies:
+            return []
+        found = list(self.port.crossings(ported, self.settings.gpu_aware_mpi))
+        if self.settings.data_transfer != "full":
+            entries = ((self.port.nodes.entries(top), self.port.ported((top,)).kernels) for top in ported.nodes)
+            least = {each.array.id: each for each in self._at_each_entry(entries)}
+            found = [max(each, least.get(each.array.id, each), key=self.copy_s) for each in found]
+        scale = self._scale(ported.kernels)
+        return [
+            replace(each, bytes_in=each.bytes_in * ratio, bytes_out=each.bytes_out * ratio)
+            if (ratio := scale.get(each.array.id))
+            else each
+            for each in found
+        ]
+
+    def _transfer(self, crossing: Crossing) -> Transfer:
+        array, moved = crossing.array, not self.target.integrated
+        forced_by = sorted(crossing.forced_by, key=lambda node: -self._tree.total_s[node])
+        return Transfer(
+            array.name,
+            array.kind,
+            array.allocated_at,
+            array.size,
+            moved * round(crossing.copies_in),
+            moved * round(crossing.copies_out),
+            moved * round(crossing.bytes_in),
+            moved * round(crossing.bytes_out),
+            self.copy_s(crossing),
+            max(crossing.copies_in, crossing.copies_out) <= 1.5 * self.ranks,
+            tuple(dict.fromkeys(int(self._tree.region[node]) for node in forced_by)),
+        )
+
+    def result_of(self, launched: Launched) -> Transfer | None:
+        """A reduction's total is cleared before each launch and read after it."""
+        if not launched.kernel.reductions or not self.copies or self.target.integrated:
+            return None
+        found = self._profile.dependences[int(self._tree.region[launched.node])].reductions
+        name = ", ".join(dict.fromkeys(each.variable or "a sum" for each in found if not each.array))
+        times, size = round(launched.kernel.launches), _SCALAR_BYTES * launched.kernel.reductions
+        seconds = 2 * times * self.target.copy_us * 1e-6 / self.gpus
+        return Transfer(name, "scalar", None, size, times, times, times * size, times * size, seconds, times == 1, ())
+
+    def threaded_s(self, launched: Launched) -> float | None:
+        """On all the host's cores, as far as its memory bandwidth allows."""
+        machine, tree, node = self._profile.machine, self._tree, launched.node
+        if not machine or not launched.nest:
+            return launched.elapsed_s if machine else None
+        cores = min(machine.host.cores * self._hosts, launched.kernel.threads * self.ranks)
+        working_s = float(tree.total_s[node] - tree.imbalance_s[node])
+        memory_s = self.port.dram_bytes(node) / (machine.bandwidth("DRAM", machine.host.threads) or float("inf"))
+        forks_s = launched.kernel.launches / self.ranks * _FORK_S
+        return min(launched.elapsed_s, max(working_s / cores, memory_s) + forks_s)
+
+    def cost(self, tops: tuple[int, ...]) -> Cost | None:
+        """None if they hold no kernel."""
+        ported = self.port.ported(tops)
+        if not ported.kernels:
+            return None
+        kernels, launch_s = [], 0.0
+        for phase in self._phases(ported.kernels):
+            warm = self.warmth(phase)
+            kernels += (own := [self.kernel(each, warm) for each in phase])
+            launch_s += self.launch_s(sum(each.launches for each in own), sum(each.kernel_s for each in own))
+        kernel_s, launches = sum(each.kernel_s for each in kernels), sum(each.launches for each in kernels)
+        crossings = self.crossings(ported)
+        transfers = [*map(self._transfer, crossings), *filter(None, map(self.result_of, ported.kernels))]
+        waits = sum(each.copies_out for each in crossings)
+        waits += sum(each.kernel.launches for each in ported.kernels if each.kernel.reductions)
+        launch_s += self.wait_s(min(launches, max(waits, self.ranks)))
+        if self.settings.hide_taxes:
+            launch_s = len(kernels) * self.target.launch_us * 1e-6
+        transfer_s = sum(each.time_s for each in transfers)
+
+        parts: dict[Bound, float] = defaultdict(float, transfer=transfer_s, host=ported.host_s, launch=launch_s)
+        slowest = max(kernels, key=lambda each: each.kernel_s)
+        parts[slowest.bounded_by] += kernel_s
+        threaded = [self.threaded_s(each) for each in ported.kernels]
+        saved_s = sum(each.elapsed_s - (own or 0) for each, own in zip(ported.kernels, threaded, strict=True))
+        scale = self._scale(ported.kernels)
+        no_reuse = self._at_each_entry((each.kernel.launches, [each]) for each in ported.kernels)
+        return Cost(
+            ported.measured_s,
+            None if None in threaded else ported.measured_s - saved_s,
+            kernel_s,
+            transfer_s,
+            launch_s,
+            ported.host_s,
+            self._range(kernel_s, transfer_s, launch_s, ported.host_s),
+            launches,
+            sum(each.to_device_bytes for each in transfers) if self.copies else None,
+            sum(each.from_device_bytes for each in transfers) if self.copies else None,
+            round(sum((each.bytes_in + each.bytes_out) * scale.get(each.array.id, 1) for each in no_reuse)) if self.copies else None,
+            round(sum(each.size * scale.get(key, 1) for key, each in ported.arrays.items()) * self.ranks / self.gpus) if self.port.watched else None,
+            max(parts, key=parts.__getitem__),
+            tuple(sorted(kernels, key=lambda each: -each.kernel_s)),
+            tuple(sorted(transfers, key=lambda each: -each.time_s)),
+        )  # fmt: skip
+
+    def _range(self, kernel_s: float, transfer_s: float, launch_s: float, host_s: float) -> Range:
+        wider = _UNVALIDATED.get(self.target.basis, _DATA_SHEET) * (1 if self.port.watched else _UNWATCHED)
+        parts = ((kernel_s, KERNEL_ERROR * wider), (transfer_s, TRANSFER_ERROR), (launch_s, LAUNCH_ERROR))
+        return Range(
+            host_s + sum(seconds / error for seconds, error in parts),
+            host_s + sum(seconds * error for seconds, error in parts),
+        )
+
+    def with_other_memory(self, tops: tuple[int, ...], cost: Cost) -> float:
+        """The total time if pageable memory were pinned, or pinned memory pageable."""
+        crossings = self.crossings(self.port.ported(tops))
+        return cost.total_s + sum(self.copy_s(each, not self.settings.pinned) - self.copy_s(each) for each in crossings)

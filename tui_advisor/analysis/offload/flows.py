@@ -1,0 +1,222 @@
+"""Where each memory object's data goes, and so how often it crosses the link once some code is on the device."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+from functools import cache
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from tui_advisor.analysis.memory.accesses import Accesses
+from tui_advisor.analysis.memory.records import Access, MemoryObject
+from tui_advisor.analysis.offload.footprint import granules
+from tui_advisor.analysis.offload.nodes import Nodes
+from tui_advisor.analysis.offload.streams import step_in
+from tui_advisor.analysis.tree import Trace
+from tui_advisor.libraries import Effect, library_call
+
+_PAGE = 4096
+_SLICE = 0.5  # kernels that use less of an object than this are given just their part
+
+
+class Site(NamedTuple):
+    """Code that is either all on the host or all on the device: a node's own, or one library call that it makes."""
+
+    node: int
+    call: int = -1  # row of the instruction
+
+
+@dataclass(frozen=True, slots=True)
+class _Flow:
+    writer: frozenset[Site]  # empty where the object is as it was allocated
+    toucher: frozenset[Site]
+    write: bool
+    common: int  # node
+    times: float
+    source: int  # flows from one write share this
+
+
+@dataclass(frozen=True, slots=True)
+class Crossing:
+    array: MemoryObject
+    copies_in: float
+    copies_out: float
+    bytes_in: float
+    bytes_out: float
+    forced_by: frozenset[int] = frozenset()  # nodes whose host code makes it cross again and again
+    host_ends: frozenset[tuple[Site, bool]] = frozenset()  # of every crossing, with whether it is to the device
+
+
+@dataclass(slots=True)
+class _History:
+    array: MemoryObject
+    sites: set[Site] = field(default_factory=set)
+    flows: list[_Flow] = field(default_factory=list)
+
+
+def _representative(traces: list[Trace]) -> int:
+    """Of the main threads, the one that saw most. Those of other ranks are taken to do the same."""
+    mains = {trace.process: row for row, trace in reversed(list(enumerate(traces)))}
+    return max(mains.values(), key=lambda row: len(traces[row].shard.accesses))
+
+
+class Flows:
+    def __init__(self, nodes: Nodes, accesses: Accesses, processes: int) -> None:
+        self._nodes, self._accesses, self._processes = nodes, accesses, processes
+        self._histories: dict[int, _History] = {}
+        self._touched: dict[tuple[int, int], list[MemoryObject]] = defaultdict(list)
+        self._crossing = cache(self._cross)
+        self._reach = cache(self._bytes_reached)
+        if nodes.tree.traces:
+            self._read(_representative(nodes.tree.traces))
+
+    def objects_of(self, access: Access) -> list[MemoryObject]:
+        """As the representative thread knew them, if it made this access."""
+        return self._touched.get((access.node, access.instruction)) or list(access.objects)
+
+    def sites(self, array: int) -> Set[Site]:
+        return self._histories[array].sites if array in self._histories else frozenset()
+
+    def is_mpi(self, site: Site) -> bool:
+        return (
+            site.call >= 0 and library_call(self._nodes.code.instructions.callee_symbol[site.call]).effect is Effect.MPI
+        )
+
+    def crossing(self, array: int, on_device: Set[Site]) -> Crossing | None:
+        """None if the representative thread never touched it from any of those sites."""
+        sites = frozenset(on_device & self.sites(array))
+        return self._crossing(array, sites) if sites else None
+
+    def _read(self, row: int) -> None:
+        tree, code = self._nodes.tree, self._nodes.code.instructions
+        trace, arrays = tree.traces[row], self._accesses.objects[row]
+        touches = trace.shard.touches
+        seen = trace.shard.accesses.take(touches.access)
+        instructions = tree.index.instruction_rows(seen.instruction)
+        nodes = trace.node[seen.context]
+        known = (instructions >= 0) & (nodes >= 0)
+        nodes[known] = tree.beside(nodes[known], tree.index.instruction_scope[instructions[known]])
+        # The last trips of a vector loop run outside its machine loop, so a context alone does not say whose they are.
+        ends: dict[tuple[int, int, bool], set[Site]] = defaultdict(set)
+        columns = (touches.object, seen.context, seen.write, nodes, instructions)
+        for target, context, write, node, instruction in zip(*(each.tolist() for each in columns), strict=True):
+            array = arrays[target]
+            site = Site(node, instruction if instruction >= 0 and code.callee_symbol[instruction] else -1)
+            ends[target, context, write].add(site)
+            self._histories.setdefault(array.id, _History(array)).sites.add(site)
+            if array not in self._touched[node, instruction]:
+                self._touched[node, instruction].append(array)
+
+        def end(target: int, context: int, write: bool) -> frozenset[Site]:
+            return frozenset(ends.get((target, context, write)) or [Site(int(trace.node[context]))] * (context >= 0))
+
+        scale = self._scales(trace)
+        for flow in trace.shard.flows.rows():
+            array = arrays[flow.object]
+            writer, toucher = end(flow.object, flow.writer, True), end(flow.object, flow.toucher, flow.write)
+            common = max(flow.common, 0)
+            times = max(flow.count * scale[common], 1.0)
+            history = self._histories.setdefault(array.id, _History(array))
+            history.flows.append(_Flow(writer, toucher, flow.write, int(trace.node[common]), times, flow.writer))
+
+    def _scales(self, trace: Trace) -> list[float]:
+        """For each context: its trips or calls in the whole run, over those that were followed."""
+        nodes, contexts = self._nodes, trace.shard.contexts
+        seen = np.where(contexts.is_loop, contexts.trips, contexts.entries)
+        followed = np.where(contexts.is_loop, contexts.followed, contexts.entries)
+        size = len(nodes.tree) + 1
+        entries = np.zeros(size)  # a loop's parts are entered one after another, and its versions one or another
+        np.maximum.at(entries, trace.node, contexts.entries)
+        parents = np.maximum(contexts.parent, 0)
+        scales = []
+        for node, above, trips, watched, own in zip(
+            trace.node.tolist(), parents.tolist(), seen, followed, contexts.entries, strict=True
+        ):
+            if node < 0 or not nodes.tree.calls[node] > 0:
+                scales.append(
+                    trips / max(watched, 1) * (scales[above] if scales else self._processes) or self._processes
+                )
+            else:
+                scales.append(trips / max(watched, 1) * nodes.entries(node) / max(entries[node], own, 1))
+        return scales
+
+    def _bytes_reached(self, array: int, node: int, write: bool, common: int, granule: int) -> float:
+        """The most that a node's accesses could cover in one trip of `common`."""
+        nodes, size = self._nodes, self._histories[array].array.size
+        own = [
+            access
+            for access in self._accesses.of(node)
+            if access.write == write and access.bytes and any(each.id == array for each in self.objects_of(access))
+        ]
+        if not own:
+            return 0.0
+        groups: dict[int, list[Access]] = defaultdict(list)
+        for access in own:
+            groups[access.group].append(access)
+        main = max(groups.values(), key=lambda group: sum(access.bytes or 0 for access in group))
+        loops = [step.node for step in main[0].steps if step.node > common]
+        steps = {loop: step_in(nodes, main[0], loop) for loop in dict.fromkeys(loops)}
+        if len(main[0].objects) > 1:  # a step from one array to another, as pointers are swapped
+            steps = {loop: 0 if step is None or abs(step) >= size else step for loop, step in steps.items()}
+            steps |= {loop: None for loop in loops[:1] if main[0].steps[0].irregular}
+        runs = nodes.iterations(node) if nodes.is_looped(node) else nodes.entries(node)
+        made = (
+            sum(access.bytes or 0 for access in own)
+            / runs
+            * prod(nodes.trips(loop) for loop, step in steps.items() if step != 0)
+        )
+        if None in steps.values():
+            return min(size, made if granule == 1 else made * granule)
+        dimensions = tuple((step or 0, nodes.trips(loop)) for loop, step in steps.items())
+        offsets = tuple(sorted({access.origin - main[0].origin for access in main}))
+        covered = granule * granules(dimensions, offsets, max(access.size for access in main), granule, 1)
+        parts = {nodes.code.instructions.loop[access.instruction] for access in own}
+        covered *= len(groups) / len(parts) if len(groups) > len(parts) else 1
+        return min(size, covered, made if granule == 1 else size)
+
+    def _covered(self, array: int, sites: Iterable[Site], write: bool, common: int, granule: int) -> set[float]:
+        return {self._reach(array, node, write, common, granule) for node in {site.node for site in sites} if node >= 0}
+
+    def _replaces_all(self, array: int, flow: _Flow, side: Set[Site]) -> bool:
+        """Whether the toucher's side of the link writes all that anybody reads, so that the old data is not needed."""
+        history, tree = self._histories[array], self._nodes.tree
+        readers = {site for each in history.flows if not each.write for site in each.toucher}
+        needed = max(self._covered(array, readers, False, -1, 1), default=0.0)
+        first = min(site.node for site in flow.toucher)
+        top = next((node for node in [*reversed(list(tree.ancestors(first))), first] if node > flow.common), first)
+        beside = {site for site in side if top <= site.node < tree.end[top]}
+        # Loops that write equally much are taken to write the same places; an interior and its edges add up.
+        written = sum(self._covered(array, beside | flow.toucher, True, flow.common, 1))
+        return written >= needed - 1
+
+    def _cross(self, array: int, device: frozenset[Site]) -> Crossing:
+        history = self._histories[array]
+        size = history.array.size
+        most: dict[tuple[bool, int], _Flow] = {}  # one copy serves all that follow one write
+        ends: set[tuple[Site, bool]] = set()
+        forced: set[int] = set()
+        for flow in history.flows:
+            inward = flow.toucher <= device
+            if inward == (bool(flow.writer) and flow.writer <= device):
+                continue
+            if flow.write and self._replaces_all(array, flow, device if inward else history.sites - device):
+                continue
+            host = (flow.writer if inward else flow.toucher) - device
+            ends |= {(site, inward) for site in host}
+            forced |= {site.node for site in host if site.node >= 0 and flow.times > 1.5 * self._processes}
+            key = inward, flow.source
+            if key not in most or flow.times > most[key].times:
+                most[key] = flow
+        copies, moved = [0.0, 0.0], [0.0, 0.0]
+        for (inward, _), flow in most.items():
+            used = sum(
+                sum(self._covered(array, device, write, flow.common, _PAGE)) for write in (False, True)[not inward :]
+            )
+            part = used if 0 < used < _SLICE * size and history.array.blocks == 1 else size
+            copies[inward] += flow.times
+            moved[inward] += flow.times * part
+        return Crossing(
+            history.array, copies[True], copies[False], moved[True], moved[False], frozenset(forced), frozenset(ends)
+        )

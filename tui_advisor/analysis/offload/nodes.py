@@ -1,0 +1,139 @@
+"""Facts about nodes of the call tree that the rest of the model builds on."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from tui_advisor.analysis.offload.kernel import WARP
+from tui_advisor.analysis.tree import CallTree
+from tui_advisor.analysis.work import Executions
+from tui_advisor.libraries import Effect, Role, library_call
+from tui_advisor.project.tables import Int
+
+
+@dataclass(frozen=True, slots=True)
+class TripSpread:
+    """How a loop's trips vary between neighbouring iterations of the loop around it."""
+
+    uniform: bool = True
+    uneven: float = 1.0  # the most among 32 neighbours, over their mean
+    longest: float = 1.0  # the most of all, over that
+
+
+def consecutive(outer_trips: Int) -> list[Int]:
+    """The positions of samples, in runs that stay within one entry of the outer loop and skip none of its trips."""
+    moves = np.diff(outer_trips)
+    return np.split(np.arange(len(outer_trips)), np.flatnonzero((moves < 0) | (moves > 1)) + 1)
+
+
+class Nodes:
+    def __init__(self, tree: CallTree) -> None:
+        self.tree = tree
+        self.code = tree.index.code
+        self.ran = cache(self._ran)
+        self.calls_by_effect = cache(self._calls_by_effect)
+        self.team = cache(self._team)
+        self.spread = cache(self._spread)
+
+    def _ran(self, node: int) -> Executions:
+        return self.tree.executions(node)
+
+    @cached_property
+    def is_own(self) -> list[bool]:
+        """The program's code, as against a library that a device has its own of, or cannot call."""
+        tree = self.tree
+        own = tree.index.function_role[tree.function_row] == Role.USER
+        for node, symbol in enumerate(self.code.functions.symbol[tree.function_row]):
+            if own[node] and library_call(symbol).effect is Effect.MATH:  # linked into the program
+                own[node : tree.end[node]] = False
+        found: list[bool] = own.tolist()
+        return found
+
+    @cached_property
+    def outermost_loop(self) -> list[int]:
+        """For each node, the outermost loop around it, or else the node itself."""
+        found: list[int] = []
+        for node, parent in enumerate(self.tree.parent.tolist()):
+            found.append(found[parent] if parent >= 0 and self.tree.is_loop[found[parent]] else node)
+        return found
+
+    def own_below(self, node: int) -> list[int]:
+        return [each for each in range(node, self.tree.end[node]) if self.is_own[each]]
+
+    @cached_property
+    def _looped_scopes(self) -> frozenset[int]:
+        return frozenset(self.tree.index.loop_scope.tolist())
+
+    def is_looped(self, node: int) -> bool:
+        """A loop that ran, and that the compiler did not unroll away."""
+        tree = self.tree
+        return bool(tree.is_loop[node] and tree.iterations[node] > 0 and tree.scope_row[node] in self._looped_scopes)
+
+    def _calls_by_effect(self, node: int) -> dict[Effect, dict[str, float]]:
+        """How often it called each function of another module."""
+        ran, found = self.ran(node), defaultdict(lambda: defaultdict(float))  # type: ignore[var-annotated]
+        symbols = self.code.instructions.callee_symbol[ran.instruction]
+        for at in np.flatnonzero(symbols != "").tolist():
+            found[library_call(symbols[at]).effect][symbols[at]] += ran.count[at]
+        return dict(found)
+
+    def _team(self, node: int) -> float:
+        """The OpenMP threads that each made one of its calls, where a serial program would have made one for all."""
+        tree, parent = self.tree, int(self.tree.parent[node])
+        if parent < 0:
+            return 1.0
+        if self.code.regions.explicit[tree.region_row[parent]]:
+            return 1.0
+        if tree.activation[node] == node:
+            calls = self.calls_by_effect(parent).get(Effect.FORK, {})
+            forks = sum(count for symbol, count in calls.items() if "_create" not in symbol and "_task" not in symbol)
+            if forks and tree.calls[node] > forks and "omp" in self.code.functions.symbol[tree.function_row[node]]:
+                return self.team(parent) * float(tree.calls[node] / forks)
+        return self.team(parent)
+
+    def entries(self, node: int) -> float:
+        return max(1.0, float(np.nan_to_num(self.tree.calls[node])) / self.team(node))
+
+    def iterations(self, node: int) -> float:
+        """A team shares those of a work-sharing loop, and repeats those of any loop around it."""
+        tree = self.tree
+        shared = self.team(node) == 1 or self.code.regions.explicit[tree.region_row[node]]
+        around = not shared and self.code.regions.explicit[tree.region_row[node : tree.end[node]]].any()
+        return float(np.nan_to_num(tree.iterations[node])) / (self.team(node) if around else 1.0)
+
+    def trips(self, node: int) -> float:
+        return self.iterations(node) / self.entries(node)
+
+    @cached_property
+    def _trip_samples(self) -> dict[int, tuple[Int, Int, int]]:
+        """By node, of the machine loop that did most: trips, the outer loop's trip for each, and the most ever seen."""
+        found: dict[int, tuple[Int, Int, int]] = {}
+        weights: dict[int, int] = {}
+        for trace in self.tree.traces:
+            samples, contexts = trace.shard.trip_samples, trace.shard.contexts
+            order = np.argsort(samples.context, kind="stable")
+            keys, starts = np.unique(samples.context[order], return_index=True)
+            for context, rows in zip(keys.tolist(), np.split(order, starts[1:]), strict=False):
+                node = int(trace.node[context])
+                if contexts.trips[context] > weights.get(node, 0):
+                    weights[node] = contexts.trips[context]
+                    found[node] = samples.trips[rows], samples.outer_trip[rows], int(contexts.most_trips[context])
+        return found
+
+    def _spread(self, node: int) -> TripSpread:
+        if node not in self._trip_samples:
+            return TripSpread()
+        trips, outer_trips, most = self._trip_samples[node]
+        runs = [trips[rows] for rows in consecutive(outer_trips)]
+        # Peeling for alignment moves a vector loop's count by one.
+        slack = int(self.trips(node) > 1.5 * trips.mean())
+        if all(np.ptp(run) <= slack for run in runs):
+            return TripSpread()
+        whole = [run[: len(run) // WARP * WARP] for run in runs if len(run) >= WARP]
+        warps = np.concatenate(whole).reshape(-1, WARP) if whole else max(runs, key=len)[None]
+        uneven = float(warps.max(axis=1).mean() / max(warps.mean(), 1))
+        mean = self.trips(node) if not slack else float(trips.mean())
+        uneven = max(1.0, min(uneven, most / mean))
+        return TripSpread(False, uneven, max(1.0, most / mean / uneven))

@@ -1,0 +1,140 @@
+"""An order of work for a program whose loops each lose to their own copies, and gain only together."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from math import ceil, isinf
+from typing import TYPE_CHECKING
+
+from tui_advisor.analysis.memory.records import MemoryObject
+from tui_advisor.analysis.offload.choice import outermost_nodes
+from tui_advisor.analysis.offload.costing import Costing
+from tui_advisor.analysis.offload.flows import Site
+from tui_advisor.analysis.offload.port import Launched
+from tui_advisor.analysis.offload.records import PlanStep, ProgramEstimate
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.profile import Profile
+
+_MOST_STEPS = 12
+_LEAST_GAIN = 0.005  # of the run
+_SHARED_BY_ALL = 0.5  # an array that more of the loops than this use says nothing about which belong together
+
+
+class _Savings:
+    """The time that porting more loops would save. Only the arrays of those loops are looked at again."""
+
+    def __init__(self, costing: Costing, kernels: dict[int, list[Launched]]) -> None:
+        self._costing, self.ported = costing, set[int]()
+        self.arrays = {
+            region: {key: array for each in own for key, array in each.arrays.items()}
+            for region, own in kernels.items()
+        }
+        self.users: dict[int, set[int]] = defaultdict(set)
+        for region, arrays in self.arrays.items():
+            for key in arrays:
+                self.users[key].add(region)
+        self._kernels = kernels
+        self._copies: dict[tuple[int, frozenset[int]], float] = {}
+        self._gain = {region: sum(map(self._kernel_gain, own)) for region, own in kernels.items()}
+
+    def _kernel_gain(self, launched: Launched) -> float:
+        costing = self._costing
+        own, result = costing.kernel(launched, 0.0), costing.result_of(launched)
+        result_s = result.time_s + costing.wait_s(own.launches) if result else 0.0
+        return launched.elapsed_s - own.kernel_s - costing.launch_s(own.launches, own.kernel_s) - result_s
+
+    def _copies_s(self, array: MemoryObject, regions: frozenset[int]) -> float:
+        if regions and (array.id, regions) not in self._copies:
+            costing, kernels = self._costing, [each for region in regions for each in self._kernels[region]]
+            device: set[Site] = {site for each in kernels for site in each.sites}
+            crossing = costing.port.crossing(array, device, kernels, costing.settings.gpu_aware_mpi)
+            self._copies[array.id, regions] = costing.copy_s(crossing) + costing.wait_s(crossing.copies_out)
+        return self._copies.get((array.id, regions), 0.0)
+
+    def of(self, more: frozenset[int]) -> float:
+        saved = sum(self._gain[region] for region in more)
+        for key, array in {key: array for region in more for key, array in self.arrays[region].items()}.items():
+            before = frozenset(self.users[key] & self.ported)
+            saved -= self._copies_s(array, before | (more & self.users[key])) - self._copies_s(array, before)
+        return saved
+
+
+def _moves(savings: _Savings) -> list[tuple[frozenset[int], float]]:
+    """Each move ports one loop, or all that use one array. The best for its size goes first, even if it loses."""
+    left = set(savings.arrays)
+    groups = {frozenset(users) for users in savings.users.values()} | {frozenset([region]) for region in left}
+    value = {group: savings.of(group) for group in groups}
+    moves = []
+    while left:
+        # While all moves lose, the one that leaves an array on the device for good does more than the smallest.
+        whole = {frozenset(users & left) for users in savings.users.values()}
+        worthy = [group for group in value if value[group] > 0 or group in whole] or list(value)
+        best = max(worthy, key=lambda group: (value[group] / len(group), len(group), -min(group)))
+        moves.append((best, value[best]))
+        savings.ported |= best
+        left -= best
+        affected = {user for region in best for key in savings.arrays[region] for user in savings.users[key]} | best
+        stale = {group - best for group in value if group & affected}
+        value = {group: saved for group, saved in value.items() if not group & affected}
+        value |= {group: savings.of(group) for group in stale if group}
+    return moves
+
+
+def _steps(moves: list[tuple[frozenset[int], float]], least_s: float) -> list[frozenset[int]]:
+    """Up to the best total. A step ends where the total is better than ever, or else where it has grown large."""
+    totals, total = [], 0.0
+    for _, saved in moves:
+        totals.append(total := total + saved)
+    if not totals or max(totals) < least_s:
+        return []
+    end = next(at for at, each in enumerate(totals) if each >= max(totals) - least_s and each >= least_s) + 1
+    loops = sum(len(group) for group, _ in moves[:end])
+    steps: list[frozenset[int]] = []
+    step, best = frozenset[int](), 0.0
+    for at, (group, _) in enumerate(moves[:end]):
+        step |= group
+        better = totals[at] > best + least_s and len(step) >= loops // _MOST_STEPS
+        if better or at == end - 1 or len(step) >= max(10, ceil(2 * loops / _MOST_STEPS)):
+            steps.append(step)
+            step, best = frozenset(), max(best, totals[at])
+    return steps
+
+
+def plan_steps(
+    profile: "Profile", costing: Costing, port: Callable[[Iterable[int]], ProgramEstimate]
+) -> list[PlanStep]:
+    tree, regions = profile.tree, profile.regions
+    kernels: dict[int, list[Launched]] = defaultdict(list)
+    for launched in map(costing.port.launched, costing.port.heads(-1)):
+        if not isinf(costing.kernel(launched, 0.0).kernel_s):
+            kernels[int(tree.region[launched.node])].append(launched)
+    savings = _Savings(costing, kernels)
+    done: list[int] = []
+    lines: set[tuple[str, int]] = set()
+    plan = []
+    for step in _steps(_moves(savings), _LEAST_GAIN * profile.elapsed_s):
+        ordered = sorted(step, key=lambda region: -regions[region].elapsed_s)
+        done += ordered
+        for top in outermost_nodes(tree, ordered):
+            for node in costing.port.nodes.own_below(top):
+                if (inner := regions.get(int(tree.region[node]))) and inner.file and inner.line:
+                    lines |= {
+                        (inner.file, line) for line in range(inner.line, max(inner.end_line or 0, inner.line) + 1)
+                    }
+        arrays = {key: array for region in step for key, array in savings.arrays[region].items()}
+        general = {key for key in arrays if len(savings.users[key]) > max(2, _SHARED_BY_ALL * len(kernels))}
+        shared = sorted(arrays, key=lambda key: (key in general, -len(savings.users[key] & step), -arrays[key].size))
+        estimate = port(done)
+        transfers = estimate.cost.transfers if estimate.cost else ()
+        plan.append(
+            PlanStep(
+                tuple(ordered),
+                tuple(dict.fromkeys(arrays[key].name for key in shared)),
+                len(lines),
+                estimate.program_speedup,
+                sum(each.to_device_bytes + each.from_device_bytes for each in transfers),
+                sum(each.time_s for each in transfers),
+                tuple(dict.fromkeys(region for each in transfers for region in each.forced_by)),
+            )
+        )
+    return plan

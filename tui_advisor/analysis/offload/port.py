@@ -1,0 +1,278 @@
+"""The direct port: which loops become kernels, and what a set of ported loops then holds. No device is involved."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tui_advisor.analysis.memory.records import Access, MemoryObject
+from tui_advisor.analysis.offload.describe import describe, describe_bulk
+from tui_advisor.analysis.offload.flows import Crossing, Flows, Site
+from tui_advisor.analysis.offload.kernel import Kernel
+from tui_advisor.analysis.offload.nodes import Nodes
+from tui_advisor.analysis.offload.records import OffloadSettings
+from tui_advisor.analysis.offload.streams import is_bulk
+from tui_advisor.libraries import Effect, library_call
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.profile import Profile
+
+_HOST_ONLY = {Effect.MPI: "calls MPI", Effect.IO: "does I/O", Effect.STATEFUL: "calls a function with hidden state"}
+_LEAST_COUNTED = 0.9
+_FEW_SAMPLES = 5
+_INSTRUCTION_S = 0.5e-9  # of host code too short to have been sampled
+_BULK_BYTES_PER_S = 2e9  # a memcpy is no slower
+
+
+class Policy(NamedTuple):
+    """The settings that decide which loops are kernels."""
+
+    watched: bool
+    checked: bool
+    assume_serial: bool
+    parallel: frozenset[int]
+    serial: frozenset[int]
+
+    @classmethod
+    def of(cls, settings: OffloadSettings) -> "Policy":
+        high = settings.accuracy == "high"
+        assume_serial = high if settings.assume_dependencies is None else settings.assume_dependencies
+        return cls(settings.accuracy != "low", high, assume_serial, settings.set_parallel, settings.set_dependency)
+
+
+class Judgement(NamedTuple):
+    parallel: bool
+    why: str  # of a serial loop, the reason; of a parallel one, what was assumed, or ""
+    known: bool = True
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Launched:
+    """A kernel in its place in the program."""
+
+    nest: tuple[int, ...]  # nodes, outermost first; none for a memcpy or memset
+    node: int
+    kernel: Kernel
+    sites: frozenset[Site]
+    arrays: dict[int, MemoryObject]
+    read: frozenset[int]
+    written: frozenset[int]
+    real_size: dict[int, int]  # of the arrays that hold floating-point numbers
+    elapsed_s: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Ported:
+    """Some nodes with all their kernels on the device."""
+
+    nodes: tuple[int, ...]
+    kernels: tuple[Launched, ...]
+    arrays: dict[int, MemoryObject]
+    measured_s: float
+    host_s: float
+
+
+class Port:
+    def __init__(self, profile: "Profile", policy: Policy, nodes: Nodes, flows: Flows) -> None:
+        self._profile, self.policy, self.nodes, self.flows = profile, policy, nodes, flows
+        self.tree = profile.tree
+        self.watched = policy.watched and bool(self.tree.traces)
+        self.judge = cache(self._judge)
+        self.heads = cache(self._heads)
+        self.launched = cache(self._launched)
+        self.ported = cache(self._ported)
+        self.crossings = cache(self._crossings)
+        self.dram_bytes = cache(self._dram_bytes)
+
+    def _judge(self, node: int) -> Judgement:
+        nodes, region = self.nodes, int(self.tree.region[node])
+        if region in self.policy.serial:
+            return Judgement(False, "It was declared serial with --set-dependency.")
+        if self.tree.recursive[node]:
+            return Judgement(False, "It recurses, which the model does not follow.", known=False)
+        if self.tree.counted[node] < _LEAST_COUNTED:
+            return Judgement(False, "Much of its time is in code that could not be counted.", known=False)
+        declared = region in self.policy.parallel
+        for each in nodes.own_below(node):
+            for effect, symbols in nodes.calls_by_effect(each).items():
+                if effect is Effect.MPI or (effect in _HOST_ONLY and not declared):
+                    return Judgement(
+                        False, f"It {_HOST_ONLY[effect]} ({next(iter(symbols))}), so it stays on the host."
+                    )
+        if declared:
+            return Judgement(True, "declared parallel with --set-parallel")
+        found = self._profile.dependences.get(region)
+        if self.nodes.code.regions.explicit[self.tree.region_row[node]]:
+            return Judgement(True, "")
+        in_the_code = found and any(each.evidence == "code" for each in found.findings)
+        if found and found.verdict and (self.policy.checked or in_the_code):
+            return Judgement(found.parallel, "" if found.parallel else found.reason)
+        if not self.policy.assume_serial:
+            return Judgement(True, "assumed parallel: its dependences were not checked")
+        why = found.reason if found and self.policy.checked else "Its dependences were not checked."
+        return Judgement(
+            False, f"{why} It is taken as serial; --no-assume-dependencies or --set-parallel lifts that.", False
+        )
+
+    def is_kernel(self, node: int) -> bool:
+        return self.nodes.is_own[node] and self.nodes.is_looped(node) and self.judge(node).parallel
+
+    def _heads(self, node: int) -> tuple[int, ...]:
+        """The outermost parallel loops at or below a node; for -1, in the program."""
+        heads, at, end = [], max(node, 0), len(self.tree) if node < 0 else self.tree.end[node]
+        while at < end:
+            if self.is_kernel(at):
+                heads.append(at)
+                at = int(self.tree.end[at])
+            else:
+                at += 1
+        return tuple(heads)
+
+    def _sums_into_scalar(self, node: int) -> bool:
+        found = self._profile.dependences.get(int(self.tree.region[node]))
+        return bool(found and any(not each.array for each in found.reductions))
+
+    def _nested_in(self, outer: int) -> int | None:
+        """The one loop that is all of this loop's body, if it can share its index space."""
+        tree, nodes = self.tree, self.nodes
+        children = [each for each in tree.children(outer) if tree.calls[each] > 0]
+        if len(children) != 1 or not self.is_kernel(inner := children[0]) or not nodes.spread(inner).uniform:
+            return None
+        found = self._profile.dependences.get(int(tree.region[outer]))
+        if self._sums_into_scalar(inner) and not self._sums_into_scalar(outer):
+            return None
+        if tree.calls[inner] < 0.99 * nodes.iterations(outer) or (found and any(each.size for each in found.privates)):
+            return None
+        return None if self.statement_beside(outer, inner) is not None else inner
+
+    def statement_beside(self, outer: int, inner: int) -> int | None:
+        """An instruction of the outer loop's body. Those hoisted out of the inner loop keep their lines."""
+        code, ran = self.nodes.code, self.nodes.ran(outer)
+        around, within = (next(code.regions.take([self.tree.region_row[each]]).rows()) for each in (outer, inner))
+        rows = ran.instruction[ran.count > 0.5 * self.nodes.iterations(outer)]
+        for row, each in zip(rows.tolist(), code.instructions.take(rows).rows(), strict=True):
+            between = each.file == around.file and around.line < each.line <= around.end_line
+            between &= not within.line <= each.line <= within.end_line
+            real_load = each.loaded and each.isa and each.variable
+            stores = each.stored and not each.frame_slot and (between or not each.line)
+            if stores or (between and (each.flop or (real_load and not each.frame_slot))):
+                return int(row)
+        return None
+
+    def _launched(self, head: int) -> Launched:
+        nest = [head]
+        while (inner := self._nested_in(nest[-1])) is not None:
+            nest.append(inner)
+        found = [each for node in nest if (each := self._profile.dependences.get(int(self.tree.region[node])))]
+        atomics = frozenset(address for each in found for address in each.array_updates)
+        scalars = {(each.variable, each.location) for one in found[:1] for each in one.reductions if not each.array}
+        accesses = self._profile.accesses if self.watched else None
+        kernel = describe(self.nodes, accesses, nest, atomics, len({name or place for name, place in scalars}))
+        inside = [access for node in self.nodes.own_below(head) for access in accesses.of(node)] if accesses else []
+        sites = {Site(node) for node in range(head, self.tree.end[head])}
+        sites |= {Site(access.node, access.instruction) for access in inside if is_bulk(self.nodes, access)}
+        return self._placed(tuple(nest), head, kernel, sites, inside, float(self.tree.elapsed_s[head]))
+
+    def _placed(
+        self,
+        nest: tuple[int, ...],
+        node: int,
+        kernel: Kernel,
+        sites: set[Site],
+        accesses: list[Access],
+        elapsed_s: float,
+    ) -> Launched:
+        streams = {key: each for each in kernel.streams if not each.private for key in each.objects}
+        arrays, real_size = {}, {}
+        used: tuple[set[int], set[int]] = (set(), set())
+        for access in accesses:
+            if stream := next((streams[each.id] for each in access.objects if each.id in streams), None):
+                for array in self.flows.objects_of(access):
+                    arrays[array.id] = array
+                    used[access.write].add(array.id)
+                    if stream.real:
+                        real_size[array.id] = stream.element
+        return Launched(nest, node, kernel, frozenset(sites), arrays, *map(frozenset, used), real_size, elapsed_s)  # type: ignore[call-arg, arg-type]
+
+    def _bulk_calls(self, node: int) -> Iterator[Launched]:
+        code, calls = self.nodes.code.instructions, defaultdict(list)
+        for access in self._profile.accesses.of(node):
+            effect = library_call(code.callee_symbol[access.instruction])
+            if (
+                is_bulk(self.nodes, access)
+                and effect.effect is Effect.PURE
+                and any(each.write and each.length for each in effect.buffers)
+            ):
+                calls[access.instruction].append(access)
+        in_library = sum(self.tree.elapsed_s[each] for each in self.tree.children(node) if not self.nodes.is_own[each])
+        moved = sum(access.bytes or 0 for call in calls.values() for access in call)
+        for instruction, call in calls.items():
+            own = sum(access.bytes or 0 for access in call)
+            if own:
+                elapsed_s = min(in_library * own / moved, own / _BULK_BYTES_PER_S)
+                yield self._placed((), node, describe_bulk(call), {Site(node, instruction)}, call, elapsed_s)
+
+    @cached_property
+    def _samples(self) -> list[float]:
+        samples = self.tree.samples
+        counts: list[float] = np.bincount(samples.node, samples.samples, len(self.tree)).tolist()
+        return counts
+
+    def samples(self, nodes: Iterable[int]) -> float:
+        return sum(sum(self._samples[node : self.tree.end[node]]) for node in nodes)
+
+    def _dram_bytes(self, node: int) -> float:
+        """On the host."""
+        region = self._profile.regions[int(self.tree.region[node])]
+        share = self.tree.total_s[node] / region.total_s if region.total_s else 0.0
+        return share and share * self._profile.roofline.traffic(region.id, total=True).get("DRAM", 0.0)
+
+    def _host_side(self, top: int) -> Iterator[int]:
+        at = top
+        for head in self.heads(top):
+            yield from range(at, head)
+            at = int(self.tree.end[head])
+        yield from range(at, self.tree.end[top])
+
+    def _ported(self, tops: tuple[int, ...]) -> Ported:
+        tree = self.tree
+        kernels = [self.launched(head) for top in tops for head in self.heads(top)]
+        arrays = {key: array for each in kernels for key, array in each.arrays.items()}
+        host = [node for top in tops for node in self._host_side(top)]
+        if self.watched:
+            calls = (each for node in host if self.nodes.is_own[node] for each in self._bulk_calls(node))
+            kernels += [each for each in calls if arrays.keys() & each.arrays.keys()]
+            arrays |= {key: array for each in kernels for key, array in each.arrays.items()}
+        measured_s = float(tree.elapsed_s[list(tops)].sum())
+        # Threads that wait for one another do so no longer.
+        waiting = {node for node in host if tree.imbalance_s[node] >= tree.total_s[node] > 0}
+        host = [node for node in host if node not in waiting]
+        host_s = float(tree.self_elapsed_s[host].sum()) - sum(each.elapsed_s for each in kernels if not each.nest)
+        calls_out = any(self.nodes.calls_by_effect(node).keys() - {Effect.MATH, Effect.PURE} for node in host)
+        if sum(self._samples[node] for node in host) < _FEW_SAMPLES and not calls_out:
+            # One stray sample is longer than many a ported region, so counts say more.
+            host_s = (
+                _INSTRUCTION_S
+                * float(np.nansum(tree.self_work.instructions[host]))
+                / max(len(self._profile.result.ranks), 1)
+            )
+        return Ported(tops, tuple(kernels), arrays, measured_s, max(host_s, 0.0))
+
+    def _crossings(self, ported: Ported, gpu_aware_mpi: bool) -> tuple[Crossing, ...]:
+        """With data left on the device for as long as the host does not touch it."""
+        device = {site for each in ported.kernels for site in each.sites}
+        return tuple(self.crossing(array, device, ported.kernels, gpu_aware_mpi) for array in ported.arrays.values())
+
+    def crossing(
+        self, array: MemoryObject, device: set[Site], kernels: Iterable[Launched], gpu_aware_mpi: bool
+    ) -> Crossing:
+        if gpu_aware_mpi:
+            device = device | set(filter(self.flows.is_mpi, self.flows.sites(array.id)))
+        if found := self.flows.crossing(array.id, device):
+            return found
+        # Only other threads touched it, and flows between threads are not followed.
+        read, written = (any(array.id in getattr(each, use) for each in kernels) for use in ("read", "written"))
+        return Crossing(array, read, written, read * array.size, written * array.size)

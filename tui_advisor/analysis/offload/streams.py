@@ -1,0 +1,213 @@
+"""A kernel's accesses, seen across its threads instead of along the CPU's innermost loop."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tui_advisor.analysis.memory.records import Access
+from tui_advisor.analysis.offload.constants import LINE
+from tui_advisor.analysis.offload.footprint import scatter_of
+from tui_advisor.analysis.offload.kernel import WARP, Scatter, Stream
+from tui_advisor.analysis.offload.nodes import Nodes, consecutive
+from tui_advisor.analysis.offload.thread_code import divergence
+from tui_advisor.project.tables import Int
+
+BULK_ELEMENT = 8  # a memcpy does not say what it copies
+_MOST_OFFSETS = 128
+_MOST_WARPS = 64
+_MINOR_PART = 0.3  # a machine loop with less of an array's accesses than this share of the main one's is its remainder
+_REGISTER_ARRAY = 256  # bytes of a private array that a compiler keeps in registers, if it can unroll its loops
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a node's code lies in a kernel."""
+
+    stage: int
+    dimensions: tuple[int, ...]  # the collapsed loops, innermost first
+    loops: tuple[int, ...]  # the serial loops around it, innermost first
+    runs: float  # how often one trip of its stage would run all of it, over the whole run
+    atomics: frozenset[int]  # addresses of the instructions that reduce into arrays
+
+
+def is_bulk(nodes: Nodes, access: Access) -> bool:
+    return bool(nodes.code.instructions.callee_symbol[access.instruction])
+
+
+def step_in(nodes: Nodes, access: Access, loop: int) -> float | None:
+    step = access.step(loop)
+    if step is None or nodes.trips(loop) <= 1:
+        return 0.0
+    if step.bytes is not None or step.irregular:
+        return step.bytes
+    # No second trip was watched: the likeliest guess is that the loop goes through the array once.
+    size = max((each.size for each in access.objects), default=0)
+    return float(size // nodes.trips(loop) // access.element * access.element)
+
+
+def moves(nodes: Nodes, access: Access, place: Place) -> bool:
+    """Anything else is a constant, an argument of the kernel, or a scalar that a thread keeps in a register."""
+    if access.frame_slot or not access.bytes:
+        return False
+    return is_bulk(nodes, access) or any(
+        step_in(nodes, access, loop) != 0 for loop in (*place.loops, *place.dimensions)
+    )
+
+
+def _weight(accesses: Sequence[Access]) -> float:
+    return sum((each.bytes or 0) / each.element for each in accesses)
+
+
+def _samples(nodes: Nodes, access: Access) -> tuple[Int, Int, Int] | None:
+    if access.samples is None or len(access.samples) < 2 * WARP:
+        return None
+    samples = nodes.tree.traces[access.trace].shard.address_samples
+    return samples.address[access.samples], samples.trip[access.samples], samples.outer_trip[access.samples]
+
+
+def _scatter(nodes: Nodes, access: Access, place: Place) -> Scatter | None:
+    if not (sampled := _samples(nodes, access)) or not access.steps or not access.steps[0].irregular:
+        return None
+    addresses, trips, outer_trips = sampled
+    runs = [addresses[start : start + 1024] for start in range(0, len(addresses), 1024)]
+    if place.loops and [step.node for step in access.steps[1:2]] == list(place.dimensions[:1]):
+        # Threads are trips of the outer loop, and a warp's threads make the same inner trip together.
+        together = defaultdict(list)
+        for number, rows in enumerate(consecutive(outer_trips)):
+            for address, trip, thread in zip(addresses[rows].tolist(), trips[rows], outer_trips[rows], strict=True):
+                together[number, (thread - outer_trips[rows[0]]) // WARP, trip].append(address)
+        fullest = max(map(len, together.values()))
+        warps = [each for each in together.values() if len(each) >= 0.9 * fullest]
+        if fullest < WARP / 2:
+            warps = []
+    elif not place.loops:
+        warps = [addresses[start : start + WARP].tolist() for start in range(0, len(addresses) - WARP + 1, WARP)]
+    else:
+        warps = []
+    if not warps:  # too few neighbouring threads were sampled, so each lane takes a draw of its own
+        random = np.random.default_rng(0)
+        warps = [random.choice(addresses, WARP, replace=False).tolist() for _ in range(_MOST_WARPS)]
+    return scatter_of(runs, warps[:: -(-len(warps) // _MOST_WARPS)], access.element)
+
+
+def _offsets(nodes: Nodes, group: Sequence[Access], irregular: bool) -> tuple[int, ...]:
+    found = set()
+    for access in group:
+        start = access.origin - group[0].origin
+        if (
+            irregular
+            and access.steps[0].irregular
+            and (own := _samples(nodes, access))
+            and (first := _samples(nodes, group[0]))
+        ):
+            start = int(own[0][0] - first[0][0])
+        if irregular and abs(start) >= LINE:
+            continue
+        # Lanes are later iterations where the loop was vectorised, and other fields of a record where it was not.
+        along = access.steps and abs(access.steps[0].bytes or 0) == access.element
+        found.update(range(start, start + (1 if along else min(access.size, LINE)), access.element))
+    ordered = sorted(found)
+    return tuple(each - ordered[0] for each in ordered[:: -(-len(ordered) // _MOST_OFFSETS)])
+
+
+def _groups(nodes: Nodes, accesses: Sequence[Access]) -> Iterator[tuple[list[Access], float]]:
+    """Those that move together, each with the factor that adds its share of peel and remainder loops."""
+    parts: dict[int, list[Access]] = defaultdict(list)
+    for access in accesses:
+        parts[nodes.code.instructions.loop[access.instruction]].append(access)
+    most = max(map(_weight, parts.values()))
+    looping = {key: part for key, part in parts.items() if part[0].step(part[0].node)}
+    main = [part for part in (looping or parts).values() if _weight(part) >= _MINOR_PART * most] or list(parts.values())
+    groups: dict[tuple[object, ...], list[Access]] = defaultdict(list)
+    for part in main:
+        for access in part:
+            groups[access.group, access.element].append(access)
+    scale = _weight(accesses) / sum(map(_weight, main))
+    return ((group, scale) for group in groups.values())
+
+
+def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chances: dict[int, float]) -> Stream:
+    first, code = max(group, key=lambda access: access.bytes or 0), nodes.code.instructions
+    thread_steps = [step_in(nodes, first, loop) for loop in place.dimensions]
+    loop_steps = tuple(step_in(nodes, first, loop) for loop in place.loops)
+    size = max((each.size for each in first.objects), default=max(first.extent, first.size))
+    regular_inside = bool(loop_steps) and None not in loop_steps
+    run = max(
+        (abs(step or 0) * nodes.trips(loop) for step, loop in zip(loop_steps, place.loops, strict=True)), default=0
+    )
+    for at, loop in enumerate(place.dimensions):
+        # Rows of uneven length that lie end to end, as in a sparse matrix, are as good as rows of the average length.
+        rows_fill_it = 0.5 < run * nodes.trips(loop) / size < 1.5
+        if thread_steps[at] is None and regular_inside and rows_fill_it:
+            thread_steps[at] = round(run / first.element) * first.element
+        run = max(run, abs(thread_steps[at] or 0) * nodes.trips(loop))
+    irregular = None in (*thread_steps, *loop_steps)
+    atomic = first.write and any(
+        code.address[each.instruction] in place.atomics or code.operation[each.instruction] == "atomic"
+        for each in group
+    )
+    count = scale * _weight(group) / place.runs
+    issued = (
+        scale * sum(_weight([each]) * divergence(chances.get(each.instruction, 1.0)) for each in group) / place.runs
+    )
+    many = len(first.objects) > 1 and (first.steps[0].irregular or any(each.blocks > 1 for each in first.objects))
+    return Stream(
+        place.stage,
+        "atomic" if atomic else "store" if first.write else "load",
+        first.element,
+        count,
+        issued,
+        tuple(thread_steps),
+        loop_steps,
+        sum(each.size for each in first.objects) if many else size,
+        tuple(sorted(each.id for each in first.objects)),
+        _offsets(nodes, group, irregular),
+        real=code.element[first.instruction].startswith("f") or (bool(code.isa[first.instruction]) and not code.element[first.instruction]),
+        scatter=_scatter(nodes, first, place) if irregular else None,
+    )  # fmt: skip
+
+
+def node_streams(nodes: Nodes, accesses: Sequence[Access], place: Place, chances: dict[int, float]) -> Iterator[Stream]:
+    code = nodes.code.instructions
+    by_array: dict[tuple[object, ...], list[Access]] = defaultdict(list)
+    for access in accesses:
+        atomic = code.address[access.instruction] in place.atomics or code.operation[access.instruction] == "atomic"
+        if is_bulk(nodes, access):
+            access = replace(access, element=min(access.size, BULK_ELEMENT))
+        if access.write or not atomic:  # an atomic does its own load
+            by_array[access.write, frozenset(each.id for each in access.objects)].append(access)
+    for same in by_array.values():
+        for group, scale in _groups(nodes, same):
+            yield _stream(nodes, group, scale, place, chances)
+
+
+def with_private_arrays(streams: Sequence[Stream], reach: Sequence[float], unrollable: Sequence[bool]) -> list[Stream]:
+    """Storage that all threads would write in the same places is each thread's own. `reach` is of each stream."""
+
+    def same_for_all(stream: Stream) -> bool:
+        return not any(stream.thread_steps[1:]) and stream.thread_steps[0] in (0, None)
+
+    private = {each.objects for each in streams if each.use == "store" and all(step == 0 for step in each.thread_steps)}
+    own = [
+        at for at, each in enumerate(streams) if each.objects in private and each.use != "atomic" and same_for_all(each)
+    ]
+    kept = [each for at, each in enumerate(streams) if at not in own]
+    for objects in private:
+        mine = [at for at in own if streams[at].objects == objects]
+        size = min(max(streams[at].extent for at in mine), _written(streams, reach, mine))
+        fixed = all(
+            unrollable[streams[at].stage] and None not in (*streams[at].thread_steps, *streams[at].loop_steps)
+            for at in mine
+        )
+        if size > _REGISTER_ARRAY or not fixed:
+            kept += [replace(streams[at], private=True, extent=size) for at in mine]
+    return kept
+
+
+def _written(streams: Sequence[Stream], reach: Sequence[float], mine: Sequence[int]) -> float:
+    by_stage: dict[int, float] = defaultdict(float)
+    for at in mine:
+        by_stage[streams[at].stage] = max(by_stage[streams[at].stage], reach[at])
+    return max(by_stage.values())

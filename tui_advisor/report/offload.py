@@ -1,0 +1,175 @@
+"""What each loop would gain on a GPU, the order to port them in, and the directives to write."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.console import RenderableType
+from rich.table import Table
+
+from tui_advisor.analysis.offload.projection import Projection
+from tui_advisor.analysis.offload.records import BOUND_LABELS, Dialect, Estimate
+from tui_advisor.analysis.profile import Profile
+from tui_advisor.analysis.records import Region
+from tui_advisor.analysis.selection import loop_numbers
+from tui_advisor.analysis.units import count, factor, seconds, size
+from tui_advisor.devices.targets import all_targets
+from tui_advisor.report import offload_views as views
+from tui_advisor.report.kinds import Request
+from tui_advisor.report.text import Column, heading, left_out, line, table
+
+_WIDTH = 80
+_DETAILED = 3
+_PLAN_BEATS_BY = 1.05  # a plan is shown where it gains this much more than the recommended loops
+
+
+def _projection(profile: Profile, request: Request) -> Projection:
+    projection = profile.offload(request.offload)
+    assert projection
+    return projection
+
+
+def _regions_table(profile: Profile, estimates: Iterable[Estimate]) -> Table:
+    numbers = loop_numbers(profile)
+
+    def row(estimate: Estimate) -> list[object]:
+        region, cost, bound = profile.regions[estimate.region], estimate.cost, estimate.bounded_by
+        figures = [seconds(cost.total_s), factor(cost.speedup)] if cost else ["", ""]
+        limit = BOUND_LABELS[bound] if bound else ""
+        return [
+            str(numbers[region.id]),
+            region.place,
+            seconds(region.elapsed_s),
+            *figures,
+            limit,
+            views.verdict_cell(estimate),
+        ]
+
+    columns = ["ID", Column("Loop", shrink=True), "CPU", "GPU", "Speed-up", Column("Bounded by", shrink=True)]
+    return table([*columns, Column("Verdict", left=True)], map(row, estimates))  # type: ignore[list-item, arg-type]
+
+
+def _recommended(projection: Projection) -> list[Estimate]:
+    return list(filter(None, map(projection.estimate, projection.program.regions)))
+
+
+def _plan_pays(projection: Projection) -> bool:
+    """Asked only where the recommended loops leave that much to gain, since planning takes time."""
+    program = projection.program
+    if program.total_s < _PLAN_BEATS_BY * (program.cost.kernel_s if program.cost else 0):
+        return False
+    return bool(projection.plan) and projection.plan[-1].program_speedup > _PLAN_BEATS_BY * program.program_speedup
+
+
+def _plan_headline(projection: Projection) -> RenderableType:
+    loops, gain = sum(len(step.regions) for step in projection.plan), factor(projection.plan[-1].program_speedup)
+    return line(
+        f"Porting {loops} loops together, so that their arrays stay on the device, would give {gain}.", "bold green"
+    )
+
+
+def _plan(profile: Profile, projection: Projection) -> Iterator[RenderableType]:
+    yield heading("Porting plan: the program after each step")
+    columns = ["Step", Column("Loops", wrap=True), Column("Sharing", shrink=True), "Lines", "Copied", "Speed-up"]
+    rows = (
+        [
+            str(number), views.places(profile, step.regions, 2), ", ".join(step.objects[:4]), count(step.lines),
+            size(step.transfer_bytes), factor(step.program_speedup),
+        ]
+        for number, step in enumerate(projection.plan, 1)
+    )  # fmt: skip
+    yield table(columns, rows)  # type: ignore[arg-type]
+    if forced_by := projection.plan[-1].forced_by:
+        yield line(f"Host code at {views.places(profile, forced_by, 5)} still forces copies.", "yellow")
+
+
+def _detail(profile: Profile, projection: Projection, estimate: Estimate, dialect: Dialect) -> Iterator[RenderableType]:
+    title = profile.regions[estimate.region].title
+    yield from ("", heading(title[0].upper() + title[1:]), *views.details(profile, estimate, _WIDTH))
+    if not estimate.cost:
+        return
+    yield from ("", *views.transfers(profile, estimate.cost), "")
+    for directive in projection.directives(estimate.region, dialect):
+        yield line(f"Above {directive.location}{'. ' * bool(directive.note)}{directive.note}", "dim")
+        yield line(f"  {directive.text}", "green")
+
+
+def _targets(projection: Projection) -> Iterator[RenderableType]:
+    yield heading("This program on every target")
+    columns = [Column("Target", left=True), "Program", Column("Range", left=True), "Offloads"]
+    rows = (
+        [
+            each.target.name, factor(each.program_speedup), views.span(each.program_speedup_range) * bool(each.cost),
+            str(len(each.regions)), BOUND_LABELS[each.cost.bounded_by] if each.cost else "", each.target.basis,
+        ]
+        for each in projection.on_targets(all_targets())
+    )  # fmt: skip
+    yield table([*columns, Column("Bounded by", shrink=True), Column("Figures", shrink=True)], rows)  # type: ignore[list-item]
+
+
+def brief(profile: Profile, request: Request) -> Iterator[RenderableType]:
+    projection = _projection(profile, request)
+    yield views.verdict(profile, projection.program)
+    if _plan_pays(projection):
+        yield _plan_headline(projection)
+    if shown := _recommended(projection)[:3] + projection.rejected(2):
+        yield _regions_table(profile, shown[:4])
+    yield from views.assumptions(projection)
+
+
+def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
+    projection, dialect = _projection(profile, request), request.directives
+    if request.selected:
+        for estimate in filter(
+            None, map(projection.estimate, (key for key in profile.regions if key in request.selected))
+        ):
+            yield from _detail(profile, projection, estimate, dialect)
+        return
+    program, most = projection.program, request.top or 10
+    yield views.verdict(profile, program)
+    if plan_pays := _plan_pays(projection):
+        yield _plan_headline(projection)
+    yield from views.assumptions(projection)
+    if request.all_targets:
+        yield from ("", *_targets(projection))
+        return
+    if recommended := _recommended(projection):
+        yield from ("", views.top_metrics(program), *views.time_bars(program, _WIDTH))
+        yield from ("", heading("Offload"), _regions_table(profile, recommended[:most]))
+        yield from left_out(max(len(recommended) - most, 0))
+    if rejected := projection.rejected(most):
+        yield from ("", heading("Leave on the host"), _regions_table(profile, rejected))
+        yield from (line(f"{profile.regions[each.region].place}: {each.reason}") for each in rejected)
+    if plan_pays:
+        yield from ("", *_plan(profile, projection))
+    for estimate in recommended[:_DETAILED]:
+        yield from _detail(profile, projection, estimate, dialect)
+    yield from ("", line("More: --select ID for any loop, --all-targets, --directives openacc, --set KEY=VALUE", "dim"))
+
+
+def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:
+    projection = _projection(profile, request)
+    for key, estimate in projection.estimates.items():
+        if not request.selected or key in request.selected:
+            region, figures = profile.regions[key], estimate.as_json()
+            span = estimate.cost and estimate.cost.speedup_range
+            del figures["speedup_range"]
+            figures |= {"speedup_low": span and span.low, "speedup_high": span and span.high}
+            figures["assumptions"] = "; ".join(estimate.assumptions)
+            yield {"id": key, "name": region.name, "file": region.file, "line": region.line} | figures
+
+
+def sections(profile: Profile, request: Request) -> dict[str, object]:
+    if not (projection := profile.offload(request.offload)):
+        return {"offload": None}
+    directives = [
+        each for region in projection.program.regions for each in projection.directives(region, request.directives)
+    ]
+    section = projection.as_json() | {"plan": projection.plan, "directives": directives}
+    if request.all_targets:
+        section["targets"] = {each.target.name: each.program_speedup for each in projection.on_targets(all_targets())}
+    return {"offload": section}
+
+
+def region_keys(profile: Profile, request: Request, region: Region) -> dict[str, object]:
+    projection = profile.offload(request.offload)
+    estimate = projection.estimate(region.id) if projection else None
+    return {"offload": estimate and estimate.as_json()}
