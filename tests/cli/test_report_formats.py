@@ -138,3 +138,9 @@ def test_the_api_gives_records_tables_and_what_ifs(job):
         for clock in (100, 2000)
     ]
     assert speedups[0] < speedups[1]
+
+
+def test_the_manuals_example_runs(job, capsys):
+    manual = (Path(__file__).parents[2] / "docs/reports.md").read_text()
+    exec(manual.split("```python")[1].split("```")[0].replace("advisor-project", str(job.project)), {})
+    assert capsys.readouterr().out.endswith("a100-sxm\n")

@@ -26,6 +26,7 @@ from tui_advisor.report import summary
 from tui_advisor.report.escapes import plain
 from tui_advisor.report.json_format import builtins
 from tui_advisor.report.kinds import KINDS, Request
+from tui_advisor.report.offload_views import span, verdict
 from tui_advisor.report.regions import collected
 from tui_advisor.report.top_down import heaviest
 
@@ -48,13 +49,13 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
     facts = [("Bounded by", BOUND_LABELS[estimate.bounded_by])] if estimate.bounded_by else []
     transfers = []
     if cost:
-        span = cost.speedup_range
         facts += [
-            ("Speed-up", f"{factor(cost.speedup)} ({factor(span.low)} to {factor(span.high)})"),
+            ("Speed-up", f"{factor(cost.speedup)} ({span(cost.speedup_range)})"),
             ("Against all cores", factor(cost.node_speedup)),
             ("Measured", seconds(cost.measured_s)),
             ("Estimated", seconds(cost.total_s)),
-            ("Kernels", f"{seconds(cost.kernel_s)} in {count(cost.launches)} launches"),
+            ("Kernels", seconds(cost.kernel_s)),
+            ("Launches", count(cost.launches)),
             ("Transfers", seconds(cost.transfer_s)),
             ("To device", size(cost.to_device_bytes)),
             ("From device", size(cost.from_device_bytes)),
@@ -62,7 +63,6 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
         transfers = [(plain(each.name), f"{size(each.size)}, {each.direction}") for each in cost.transfers]
     return {
         "recommended": estimate.recommended,
-        "rejected": not estimate.recommended and estimate.verdict != "overlaps",
         "verdict": VERDICT_LABELS[estimate.verdict],
         "reason": plain(" ".join([estimate.reason, *estimate.assumptions])),
         "speedup": [cost.speedup, factor(cost.speedup)] if cost else [None, ""],
@@ -84,13 +84,14 @@ def _region(profile: Profile, projection: Projection | None, region: Region, key
     }
 
 
-def _program(projection: Projection) -> dict[str, Any]:
+def _program(profile: Profile, projection: Projection) -> dict[str, Any]:
     program = projection.program
     parts = [("On the host", program.host_s)]
     if cost := program.cost:
         parts += [("Kernels", cost.kernel_s), ("Transfers", cost.transfer_s), ("Launches", cost.launch_s)]
     return {
-        "target": plain(program.target.title or program.target.name),
+        "verdict": verdict(profile, program).plain,
+        "rejected": [estimate.region for estimate in projection.rejected(5)],
         "metrics": [
             ("Whole program", factor(program.program_speedup)),
             ("Offloaded code", factor(program.accelerated_speedup) if cost else "none"),
@@ -186,7 +187,7 @@ def _data(profile: Profile, kind: str | None, request: Request) -> dict[str, Any
         "command": plain(summary.command_line(profile.result)),
         "facts": list(map(plain, [*summary.run_facts(profile), *processor])),
         "warnings": [plain(event.text) for event in summary.warnings(profile.result)],
-        "offload": projection and _program(projection),
+        "offload": projection and _program(profile, projection),
         "metrics": [
             {key: getattr(each, key) for key in ("key", "label", "help", "group", "numeric")} for each in metrics
         ],

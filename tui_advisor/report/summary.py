@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterator
 from datetime import datetime
 
-from rich.console import RenderableType
+from rich.console import Console, ConsoleDimensions, Group, RenderableType
 from rich.text import Text
 
 from tui_advisor.analysis.names import file_name
@@ -18,9 +18,13 @@ from tui_advisor.report.regions import region_table
 from tui_advisor.report.survey import by_self_time
 from tui_advisor.report.text import line
 
-_MOST_WARNINGS = 3
+_SCREEN = ConsoleDimensions(80, 24)
+_FRAME_LINES = 5  # the hot spots' gap and header, the last line, and the shell's prompt
+_LEAST_HOT_ROWS = 2
+_MOST_WARNINGS = 2
 _HOT_COLUMNS = ("name", "location", "self_s", "self_share", "type", "self_flops")
 _LEAST_SHARE = 0.005
+_NOTABLE_WAIT = 0.1
 
 
 def command_line(result: Result) -> str:
@@ -52,6 +56,10 @@ def run_facts(profile: Profile) -> list[str]:
     parts = [f"{seconds(main.elapsed_s)} elapsed"]
     if profile.has("survey"):
         parts.append(f"{seconds(profile.cpu_s)} CPU")
+        # I/O, sleep, or other jobs on the machine. No loop is charged with it, so it caps every program speed-up.
+        waiting = ratio(profile.elapsed_s - float(profile.tree.self_elapsed_s.sum()), profile.elapsed_s)
+        if waiting and waiting >= _NOTABLE_WAIT:
+            parts.append(f"{percent(waiting)} waiting")
     if ranks:
         parts.append(f"rank {ranks[0]}" if len(ranks) == 1 else f"{len(ranks)} ranks")
         if profile.has("survey"):
@@ -61,22 +69,35 @@ def run_facts(profile: Profile) -> list[str]:
     return [*parts, f"{result.name}, {datetime.fromtimestamp(result.created):%Y-%m-%d %H:%M}"]
 
 
-def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
+def _head(profile: Profile) -> Iterator[RenderableType]:
     yield _one_line(command_line(profile.result), "bold")
     yield _one_line(" · ".join(run_facts(profile)), "dim")
     events = warnings(profile.result)
     for event in events[:_MOST_WARNINGS]:
         yield line(f"{event.level.capitalize()}: {event.text}", "red" if event.level == "error" else "yellow")
     if len(events) > _MOST_WARNINGS:
-        yield line(f"{len(events) - _MOST_WARNINGS} more warnings are in `tui-advisor report log`.", "yellow")
+        yield line(f"{len(events) - _MOST_WARNINGS} more in `tui-advisor report log`.", "yellow")
+
+
+def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
+    """The first analysis's findings always; the others' and the hot spots as far as the screen has room."""
+    console = Console(width=_SCREEN.width)
+
+    def height(blocks: list[RenderableType]) -> int:
+        return len(console.render_lines(Group(*blocks)))
+
+    blocks = list(_head(profile))
+    room = _SCREEN.height - height(blocks) - _FRAME_LINES
     kinds = [kind for kind in KINDS.values() if kind.needs and profile.has(kind.needs)]
-    briefs = [list(kind.module.brief(profile, request)) for kind in kinds if hasattr(kind.module, "brief")]
-    briefs = [brief for brief in briefs if brief]
+    briefs = (list(kind.module.brief(profile, request)) for kind in kinds if hasattr(kind.module, "brief"))
+    for index, brief in enumerate(filter(None, briefs)):
+        if (lines := 1 + height(brief)) <= room - _LEAST_HOT_ROWS or not index:
+            blocks += ["", *brief]
+            room -= lines
+    yield from blocks
     hot = [region for region in by_self_time(profile) if region.self_s > _LEAST_SHARE * profile.cpu_s]
-    if hot:
-        yield from ("", region_table(profile, hot[: request.top or (3 if briefs else 12)], _HOT_COLUMNS))
-    for brief in briefs:
-        yield from ("", *brief)
+    if hot := hot[: request.top or max(room, 0)]:
+        yield from ("", region_table(profile, hot, _HOT_COLUMNS))
     yield _one_line(f"More: tui-advisor report {'|'.join(kind.name for kind in kinds)}", "dim")
 
 

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from tui_advisor.report.escapes import plain
 
-_ASCII = str.maketrans("…·×–—→←█▓▒░▏▎▍▌▋▊▉─━│┃●•○▲▼✓✗µ", ".-x--><##:.  ||###-=||**o^vyxu")  # noqa: RUF001
+_ASCII = str.maketrans("…·×–—→←█▓▒░▏▎▍▌▋▊▉─━│┃●•○▲▼✓✗µ", ".-x--><##:.  ||###-=||**o^vyxu")
 PIPE_WIDTH = 120
 
 Cell = str | Text

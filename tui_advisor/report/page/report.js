@@ -80,15 +80,15 @@ function regionTable(rows, keys, sortable = false) {
   return tag("table", {}, tag("thead", {}, tag("tr", {}, shown.map(head))), tag("tbody", {}, rows.map(row)));
 }
 
-function offloadSummary({ target, metrics, bars, notes }) {
+function offloadSummary({ verdict, rejected: rejectedIds, metrics, bars, notes }) {
   const longest = Math.max(...bars.map(([, , parts]) => parts.reduce((sum, [, time]) => sum + time, 0)));
   const segment = ([name, time, text], index) =>
     tag("i", { class: `part${index}`, style: `width:${(100 * time) / longest}%`, title: `${name}: ${text}` });
   const legend = ([name, , text], index) => tag("span", {}, tag("i", { class: `part${index}` }), `${name} ${text}`);
-  const rejected = data.regions.filter(({ offload }) => offload?.rejected).slice(0, 5);
+  const rejected = rejectedIds.map((id) => regions.get(id)).filter(Boolean);
   const keys = ["elapsed_s", "gpu_verdict", "gpu_speedup", "gpu_reason"];
   return [
-    tag("h2", {}, `Estimated speed-up on ${target}`),
+    tag("h2", {}, verdict),
     tag("div", { class: "cards" }, metrics.map(([label, text]) => tag("div", {}, tag("b", {}, text), label))),
     bars.map(([label, total, parts]) =>
       tag("div", { class: "bar" }, label, tag("span", { class: "figure" }, total), tag("div", {}, parts.map(segment)))),
@@ -222,8 +222,9 @@ function rooflineView() {
   const dotShape = (dot) => {
     const [style, r] = dot.share >= 0.2 ? ["hot", 10] : dot.share >= 0.01 ? ["warm", 7] : ["", 4];
     const region = regions.get(dot.region);
-    return shape("circle", { cx: across(dot.x), cy: up(dot.y), r, ...selectable(region, style) },
-      shape("title", {}, `${region.title}\n${dot.text}`));
+    const [cx, cy] = [across(dot.x), up(dot.y)];
+    return [shape("circle", { cx, cy, r, ...selectable(region, style) }, shape("title", {}, `${region.title}\n${dot.text}`)),
+      dot.share >= 0.1 && shape("text", { x: cx + r + 4, y: cy + 4 }, value(region, "location"))];
   };
   const levels = [...new Set(["L1", ...all.flatMap((dot) => Object.keys(dot.intensity))])];
   return [
@@ -275,7 +276,8 @@ function openTab() {
   update({ tab: Object.hasOwn(views, wanted) ? wanted : "summary" });
   const view = document.getElementById("view");
   view.scrollTop = 0;
-  if (state.tab !== "summary") view.querySelector("tr.chosen")?.scrollIntoView({ block: "center", inline: "start" });
+  if (state.tab !== "summary") view.querySelector("tr.chosen")?.scrollIntoView({ block: "center" });
+  view.scrollLeft = 0;
 }
 
 document.getElementById("facts").textContent = data.facts.join(" \u00b7 ");
