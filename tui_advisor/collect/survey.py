@@ -1,12 +1,15 @@
 """The survey: sampled call stacks, the code map of what they reach, and the files that the program used."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tui_advisor.addresses import OFFSET_MASK
+from tui_advisor.addresses import OFFSET_BITS, OFFSET_MASK
 from tui_advisor.collect.codemap import build_code_map
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.modules import ModuleFiles, loaded_modules
@@ -14,11 +17,11 @@ from tui_advisor.collect.options import Options
 from tui_advisor.collect.passes import Collector, Shard
 from tui_advisor.collect.remarks import find_remarks
 from tui_advisor.collect.reruns import FileUses
-from tui_advisor.libraries import Role
+from tui_advisor.libraries import Role, role_of
 from tui_advisor.project.result import Result
 from tui_advisor.project.settings import SearchDir
 from tui_advisor.project.survey import Frames, SurveyShard
-from tui_advisor.project.tables import Float, Int
+from tui_advisor.project.tables import Bool, Float, Int
 from tui_advisor.project.writer import PassWriter
 
 # `struct node` in agent/survey/tree.c
@@ -50,7 +53,7 @@ class SurveyCollector(Collector):
         self._addresses: Int = np.zeros(0, np.int64)
         self._seconds: Float = np.zeros(0)  # at or under each address
         self._samples = 0
-        self._cpu_s = self._unplaced_s = 0.0
+        self._module_s: dict[int, float] = defaultdict(float)  # by tag; 0 for code in no module
 
     def harvest(self, image: ProcessImage) -> Iterator[Shard]:
         self._uses.add(image)
@@ -59,19 +62,22 @@ class SurveyCollector(Collector):
             return
         if len(nodes) >= _FULL:
             self.note("warning", "There were too many call paths to keep all: the later ones lack their inner callers.")
-        self._loaded.update(module.path for module in loaded_modules(image))
+        paths = [module.path for module in loaded_modules(image)]
+        self._loaded.update(paths)
+        if mpi_rows := [row for row, path in enumerate(paths, 1) if role_of(path) is Role.MPI]:
+            nodes = _ending_at(nodes, np.isin(nodes["frame"] >> OFFSET_BITS, mpi_rows))
         parent = nodes["parent"].astype(np.int64) - 1
         address = self._files.code_addresses(image, nodes["frame"])
         frames = Frames(parent, address, nodes["thread"], nodes["samples"], nodes["cpu"] / 1e9, nodes["wall"] / 1e9)
         self._addresses, rows = np.unique(np.concatenate([self._addresses, address]), return_inverse=True)
         self._seconds = np.bincount(rows, np.concatenate([self._seconds, frames.total_s()])).astype(np.float64)
         self._samples += int(frames.samples.sum())
-        self._cpu_s += float(frames.cpu_s.sum())
-        self._unplaced_s += float(frames.cpu_s[address == 0].sum())
+        for tag in np.unique(tags := address & ~OFFSET_MASK).tolist():
+            self._module_s[tag] += float(frames.cpu_s[tags == tag].sum())
         yield Shard(SurveyShard(frames), facts={"threads": image.threads})
 
     def finish(self, writer: PassWriter) -> None:
-        placed = self._addresses > 0
+        placed, cpu_s, unplaced_s = self._addresses > 0, self.sampling.cpu_s, self._module_s[0]
         code = build_code_map(self._files.found, self._addresses[placed], self._seconds[placed], self.search_dirs)
         writer.add_tables("code", code)
         writer.keep_sources({*code.regions.file, *code.instructions.file} - {""}, self.search_dirs)
@@ -86,19 +92,32 @@ class SurveyCollector(Collector):
         writer.add_document("sampling", self.sampling)
         writer.add_document("files", self._uses.judge(writer.manifest.options["cwd"]))
         for module in code.modules.rows():
-            share = self._seconds[self._addresses & ~OFFSET_MASK == module.tag].max(initial=0) / (self._cpu_s or 1)
             if module.debug_note:
-                notable = module.role == Role.USER and share > _NOTABLE_SHARE
+                notable = module.role == Role.USER and self._module_s[module.tag] > 2 * _NOTABLE_SHARE * cpu_s
                 self.note("warning" if notable else "info", f"{Path(module.path).name}: {module.debug_note}")
         for path in self._files.missing:
             self.note("warning", f"{path} was removed or rebuilt while the program ran, so its time has no names.")
-        if self._unplaced_s > _NOTABLE_SHARE * self._cpu_s > 0 and self._samples and not self._files.missing:
+        if unplaced_s > _NOTABLE_SHARE * cpu_s > 0 and self._samples and not self._files.missing:
             self.note(
                 "warning",
-                f"{self._unplaced_s / self._cpu_s:.0%} of the time has no name: it was spent in generated code, "
+                f"{unplaced_s / cpu_s:.0%} of the time has no name: it was spent in generated code, "
                 "or with the sampling signal (SIGURG) blocked by a direct system call.",
             )
 
     @property
     def sampling(self) -> Sampling:
-        return Sampling(self._samples, self._cpu_s, sorted(self._loaded))
+        return Sampling(self._samples, sum(self._module_s.values()), sorted(self._loaded))
+
+
+def _ending_at(nodes: NDArray[Any], is_end: Bool) -> NDArray[Any]:
+    """Folds each such frame's callees into it. MPI's plug-ins and drivers are not worth decoding or instrumenting."""
+    owner, ended = list(range(len(nodes))), is_end.tolist()
+    for row, parent in enumerate(nodes["parent"].tolist()):
+        if parent and ended[parent - 1]:
+            owner[row], ended[row] = owner[parent - 1], True
+    kept = np.array(owner, np.int64) == np.arange(len(nodes))
+    folded = nodes[kept]
+    for column in ("samples", "cpu", "wall"):
+        folded[column] = np.bincount(owner, nodes[column], len(nodes))[kept]
+    folded["parent"] = np.append(0, kept.cumsum())[folded["parent"]]
+    return folded

@@ -1,0 +1,3 @@
+#include "burn.h"
+
+BURNER(NAME, 0.05)
