@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from math import gcd
+from typing import NamedTuple
 
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow
@@ -12,7 +13,19 @@ from tui_advisor.binary.source.witnesses import Amounts, Witness, Witnesses
 
 # Optimisers merge, move and mislabel some operations, so the witnesses vote. Stores and calls are hardly ever touched.
 # Loads are shared between iterations, sums end in extra adds, and most integer arithmetic is addressing.
-_VOTES = {"store": 8, "call": 8, "multiply": 6, "divide": 6, "add": 3, "convert": 2, "load": 2, "integer": 0.5}
+_VOTES = {
+    "store": 8,
+    "call": 8,
+    "multiply": 6,
+    "divide": 6,
+    "add": 3,
+    "convert": 2,
+    "load": 2,
+    "product": 2,
+    "compare": 1,
+    "integer": 0.5,
+}
+_MARKED = 3  # the weight of a witness that finds as many copies as the compiler marked
 
 
 @dataclass
@@ -30,12 +43,21 @@ def measure_innermost(witnesses: Witnesses, group: Group) -> None:
     """Sets the group's `copies`, and the `factor` of each of its parts."""
     if _count_by_first_branch(witnesses, group):
         return
-    factors, copies = _vote(witnesses, group, witnesses.common(group.parts))
+    factors, copies, winner = _vote(witnesses, group, witnesses.common(group.parts))
     smallest = min(range(len(factors)), key=factors.__getitem__)
     unit = smallest_copy(witnesses, group.parts[smallest], factors[smallest], len(factors) > 1 or bool(copies))
     for part, factor in zip(group.parts, factors, strict=True):
         part.factor = factor * unit
     group.copies = {block: count * unit for block, count in copies.items()}
+    # An unrolled loop that can be left between its copies does not finish every trip.
+    if winner and any(part.factor > 1 and len({block for block, _ in part.exits}) > 1 for part in group.parts):
+        within = {
+            block: amount * part.factor / witnesses.of_trip(part)[winner]
+            for part in group.parts
+            for block in part.ordered
+            if (amount := witnesses.of_block(block, in_loop=True)[winner])
+        }
+        group.copies, group.counted = group.copies | within, True
 
 
 def measure_outer(witnesses: Witnesses, group: Group) -> None:
@@ -46,45 +68,56 @@ def measure_outer(witnesses: Witnesses, group: Group) -> None:
         for kind, place in witnesses.common(group.parts)
         if kind in ("store", "call") and place and not any(site.holds(place) for site in inner)
     ]
-    factors, copies = _vote(witnesses, group, own)
-    if own and set(factors) == {1}:
+    factors, copies, _ = _vote(witnesses, group, own)
+    if own and all(factor == part.factor for factor, part in zip(factors, group.parts, strict=True)):
         group.copies = dict(copies)
 
 
-def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> tuple[tuple[int, ...], dict[Block, int]]:
-    """The parts' factors and the copies' iterations, in units of the smallest of them all."""
+class _Result(NamedTuple):
+    """In units of the smallest part or copy."""
+
+    factors: tuple[int, ...]
+    copies: dict[Block, int]
+    witness: Witness | None
+
+
+def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
     parts = group.parts
     after = forward([block for part in parts for block in part.blocks], {*group.beside})
     held = {block: amounts for block in group.beside if voters and (amounts := witnesses.of_block(block))}
     strides = [witnesses.stride(part) for part in parts]
     votes: dict[tuple[int, ...], float] = defaultdict(float)
-    choices: dict[tuple[int, ...], dict[Block, int]] = {}
+    choices: dict[tuple[int, ...], _Result] = {}
+    steps = [gcd(*witnesses.steps(part)) for part in parts]
+    met = {each for part in parts for block in part.blocks for each in witnesses.of_block(block)} if held else set()
+    marked = witnesses.marked_copies(group.beside)
     alike = Counter((kind, place is None) for kind, place in voters)
     for witness in sorted(voters, key=lambda witness: -_VOTES[witness[0]]):
         kind, place = witness
         copies = {
             block: amounts[witness]
             for block, amounts in held.items()
-            if witness in amounts and (place or block in after or _vouched(kind, amounts, voters))
+            if witness in amounts and (place or block in after or _vouched(kind, amounts, voters, met))
         }
         trips = [witnesses.of_trip(part)[witness] for part in parts]
         unit = gcd(*trips, *copies.values())
         factors, copies = [each // unit for each in trips], {block: each // unit for block, each in copies.items()}
-        if _agree(strides, factors) and all(count <= 4 * max(factors) for count in copies.values()):
+        stepped = all(stride or not step % factor for stride, step, factor in zip(strides, steps, factors, strict=True))
+        if stepped and _agree(strides, factors) and all(count <= 4 * max(factors) for count in copies.values()):
             late = sum(count for block, count in copies.items() if block in after)
             verdict = (*factors, sum(copies.values()) - late, late)
-            votes[verdict] += _VOTES[kind] / alike[kind, place is None]
-            choices.setdefault(verdict, copies)
+            votes[verdict] += _VOTES[kind] / alike[kind, place is None] * (_MARKED if len(copies) == marked else 1)
+            choices.setdefault(verdict, _Result(tuple(factors), copies, witness))
     if not votes:
-        return tuple(stride // gcd(*strides) if all(strides) else 1 for stride in strides), {}
+        return _Result(tuple(stride // gcd(*strides) if all(strides) else 1 for stride in strides), {}, None)
     verdict = max(votes, key=lambda verdict: (round(votes[verdict], 6), verdict[0]))
-    return verdict[:-2], choices[verdict]
+    return choices[verdict]
 
 
-def _vouched(kind: str, amounts: Amounts, voters: list[Witness]) -> bool:
-    """Work that stands before a loop was hoisted, unless it has the places of all such work in the loop."""
+def _vouched(kind: str, amounts: Amounts, voters: list[Witness], met: set[Witness]) -> bool:
+    """Work that stands before a loop was hoisted, unless it has the places of such work in the loop."""
     named = [each for each in voters if each[0] == kind and each[1]]
-    return bool(named) and all(each in amounts for each in named)
+    return all(each in amounts for each in named) and all(each in met for each in amounts if each[0] == kind)
 
 
 def _agree(strides: list[int], factors: list[int]) -> bool:
@@ -109,7 +142,7 @@ def _count_by_first_branch(witnesses: Witnesses, group: Group) -> bool:
 
     def starts_test(block: Block) -> bool:
         """A comparison of floats, or a condition with several terms, is a run of branches at one place."""
-        if not in_body(block) or place(block) != first:
+        if not in_body(block) or place(block) != first or not witnesses.nests.places.locates_branch(block):
             return False
         previous = block.dominator
         if not previous or len(block.predecessors) > 1 or not in_body(previous) or place(previous) != first:

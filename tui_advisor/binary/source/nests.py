@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 from tui_advisor.binary.graph import Block, Function, Loop
-from tui_advisor.binary.isa import Flow, registers
+from tui_advisor.binary.isa import Flow, work
 from tui_advisor.binary.source.parts import Part, Scope, Site
 from tui_advisor.binary.source.places import Frame, Place, Places, Position, in_library
 from tui_advisor.binary.source.text import Extent, Text, whole_lines
@@ -17,7 +18,7 @@ Texts = Callable[[str], Text | None]
 # Optimisers move code into and out of loops, and an instruction with no line of its own takes that of the one before.
 # So a source loop need not hold all of a machine loop, but it must hold these shares of its instructions.
 _SHARE_WITH_CONTROL, _SHARE_WITHOUT = 0.35, 0.7
-_SHARES_WORK = re.compile(r"omp_get_num_threads$|GOMP_loop_\w+_(start|next)|__kmpc_(for_static|dispatch)_init")
+_SHARES_WORK = re.compile(r"omp_get_num_threads$|GOMP_loop_\w*(start|next)|__kmpc_(for_static|dispatch)_init")
 _MOST_UNROLLED = 16  # iterations of a loop that gcc unrolls completely
 _GUARD_REACH = 4  # lines between a loop's header and its body, where there is no text to show them
 
@@ -31,13 +32,18 @@ class Nests:
         self._trails: dict[Place, list[Site]] = {}
         self._sites: dict[Part, Site] = {}
         self.part_of: dict[Block, Part] = {}  # the innermost
+        self._parts: list[Part] = []  # outer ones first
         for loop in function.loops:
             self._add(loop)
+        for part in reversed(self._parts):
+            if part not in self._sites or not all(self._nested(part, child) for child in part.children):
+                self._sites[part] = self._by_contents(part)
+        self._reassign_empty()
         self._widen_inferred()
         self.root = Scope(places.root, None, None)
         self.scope_of: dict[Part, Scope] = {}
         self._realised = set(self._sites.values())
-        for part in self._sites:
+        for part in self._parts:
             self._attach(part)
 
     def place(self, block: Block) -> Place:
@@ -48,9 +54,8 @@ class Nests:
         """Whether it is an OpenMP work-sharing loop: by its directive, or else by the calls that hand out iterations."""
         if self._text(scope.frame):
             return scope.site.extent.shared
-        callers = [block for block in self.function.blocks if block.callee and _SHARES_WORK.match(block.callee.symbol)]
         for part in scope.parts:
-            asks = [block for block in callers if block.dominates(part.header)]
+            asks = [block for block in self._asks_for_work if block.dominates(part.header)]
             if (
                 asks
                 and self.places.root.routine.outlined
@@ -60,6 +65,10 @@ class Nests:
             ):
                 return True
         return False
+
+    @cached_property
+    def _asks_for_work(self) -> list[Block]:
+        return [block for block in self.function.blocks if block.callee and _SHARES_WORK.match(block.callee.symbol)]
 
     def trail(self, place: Place) -> list[Site]:
         """The loops of the text that hold a place, outermost first."""
@@ -78,7 +87,7 @@ class Nests:
             start, text = frame.routine.start, self._text(frame)
             # A loop that starts before a lambda or an OpenMP body is not one of its own.
             self._written[frame] = [
-                loop
+                loop if self._asks_for_work else replace(loop, shared=False)
                 for loop in (text.loops if text else ())
                 if start.line <= loop.line <= frame.last_line + _GUARD_REACH or (loop.shared and loop.holds(start))
                 if not (frame.routine.is_lambda and loop.holds(start))
@@ -88,14 +97,14 @@ class Nests:
     def _add(self, loop: Loop) -> None:
         parent = self.part_of.get(loop.header)
         part = self._adopt(Part(loop, loop.blocks, parent))
-        if len(part.latches) < 2 or len(loop.entries) > 1:
+        if part not in self._sites or len(part.latches) < 2 or len(loop.entries) > 1:
             return
         # Nested source loops can share a header. The inner one is then made of the cycles that stay within it.
         inner: dict[Site, set[Block]] = {}
         for latch in part.latches:
             cycle = Part(loop, _reaching(latch, loop.header), part)
-            site = self._controlled(cycle, self._census(cycle))
-            if site and site != self._sites[part] and self._sites[part] in self._around(site):
+            site = self._by_tests(cycle)
+            if site and site != self._sites[part] and self._sites[part] in self.around(site):
                 inner.setdefault(site, set()).update(cycle.blocks)
         for site, blocks in list(inner.items())[:1]:
             if not blocks.issuperset(part.latches):
@@ -103,7 +112,9 @@ class Nests:
                 self._adopt(Part(loop, blocks, part), site)
 
     def _adopt(self, part: Part, site: Site | None = None) -> Part:
-        self._sites[part] = site or self._choose(part)
+        if site := site or self._by_tests(part):
+            self._sites[part] = site
+        self._parts.append(part)
         if part.parent:
             part.parent.children.append(part)
         self.part_of.update(dict.fromkeys(part.blocks, part))
@@ -119,7 +130,7 @@ class Nests:
             shares.update(dict.fromkeys(self.trail(place), count))
         return {site: count / census.total() for site, count in shares.items()}
 
-    def _around(self, site: Site) -> list[Site]:
+    def around(self, site: Site) -> list[Site]:
         """The loops that hold a loop, outermost first."""
         whole = site.extent.whole
         own = [
@@ -129,56 +140,82 @@ class Nests:
         ]
         return [*self.trail(site.frame.caller), *own] if site.frame.caller else own
 
-    def _controlled(self, part: Part, census: Counter[Place]) -> Site | None:
-        """The outermost loop whose test or step is in the part. Those of inner ones may be there too, unrolled."""
-        entries = {entry.address for entry in part.loop.entries}  # marks there may belong to the code before
-        marks = {
-            position
-            for instruction in part.instructions()
-            if instruction.address not in entries
-            for position in self.places.statements.get(instruction.address, ())
-        }
-        tests = [self.place(block) for block in part.tests]
-        held = [site for site, share in self._shares(census).items() if share >= _SHARE_WITH_CONTROL]
-        tested = [site for site in held if any(map(site.controls, tests))]
-        # Frames of one routine cannot be told apart by marks, which name none.
-        marked = [
-            site
-            for site in held
-            if any(map(site.extent.controls, marks)) and not any(site.extent == other.extent for other in tested)
-        ]
-        # After unroll-and-jam an outer loop's marks are in the inner loop, whose trip count is not a literal.
-        if any(not site.extent.trips or site.extent.trips > _MOST_UNROLLED for site in tested):
-            marked = []
-        return min(tested + marked, key=lambda site: len(self._around(site)), default=None)
-
-    def _choose(self, part: Part) -> Site:
+    def _by_tests(self, part: Part) -> Site | None:
+        """The outermost loop of the text that has one of the part's tests."""
+        jumps = [block for block in part.latches if block.last.flow is Flow.JUMP and len(part.latches) == 1]
+        tests = [self.place(block) for block in part.tests + jumps if self.places.locates_branch(block)]
         census = self._census(part)
-        outer = self._sites[part.parent] if part.parent else None
+        held = [site for site, share in self._shares(census).items() if share >= _SHARE_WITH_CONTROL]
+        site = min((site for site in held if any(map(site.controls, tests))), key=self._depth, default=None)
+        if site and not self._text(home := self._home(part, census)[0]) and site.frame in _frames(home)[:-1]:
+            return None
+        return site
+
+    def _nested(self, part: Part, child: Part) -> bool:
+        """Either way round, since compilers interchange loops. An outer loop's exit may have an inner one's line."""
+        outer, inner = self._sites[part], self._sites[child]
+        within = any(frame is outer.frame and outer.extent.holds(at) for frame, at in inner.start.chain())
+        return within or inner in self.around(outer)
+
+    def _depth(self, site: Site) -> int:
+        return len(self.around(site))
+
+    def _by_contents(self, part: Part) -> Site:
+        """For a part whose tests have no line, as is usual in vector and OpenMP loops, or whose text is not at hand."""
+        census = self._census(part)
         if not census:
-            nowhere = whole_lines(-part.header.address, -part.header.address)
-            return Site(self.places.root, Extent("", 0, nowhere))
+            return Site(self.places.root, Extent("", 0, whole_lines(-part.header.address, -part.header.address)))
         frame, lines = self._home(part, census)
-        controlled = self._controlled(part, census)
-        held = [site for site, share in self._shares(census).items() if share >= _SHARE_WITHOUT]
-        held.sort(key=lambda site: -len(self._around(site)))
-        if controlled and (self._text(frame) or len(_frames(controlled.frame)) >= len(_frames(frame))):
-            return controlled
+        outer = next((self._sites[each] for each in part.above() if each in self._sites), None)
+        # The part around this one may only hand out the chunks of a shared loop.
+        taken = [*self.around(outer), *([] if outer.extent.shared else [outer])] if outer else []
+        held = sorted((s for s, share in self._shares(census).items() if share >= _SHARE_WITHOUT), key=self._depth)
+        inner = [self._sites[child] for child in part.children]
+        if inner:
+            return self._around_children(part, inner, [site for site in held if site not in taken]) or (
+                outer if outer and outer in held and self._text(frame) else self._infer(part, frame, lines, outer)
+            )
         if not (text := self._text(frame)):
-            return self._infer(part, frame, lines)
-        # Vectorised loops often have no line for their control.
-        fresh = [site for site in held if not outer or (site != outer and site not in self._around(outer))]
-        guarded = [site for site in fresh if any(map(site.controls, self._branches))]
+            return self._infer(part, frame, lines, outer)
         statement = text.statement(lines.most_common(1)[0][0].line)
-        alone = (
-            sum(count for position, count in lines.items() if statement.holds(position))
-            >= _SHARE_WITHOUT * lines.total()
-        )
-        if fresh:
-            return (guarded or fresh)[0]
-        if outer and outer in held and (not alone or (outer.extent.shared and outer.extent.statements == 1)):
+        alone = sum(count for at, count in lines.items() if statement.holds(at)) >= _SHARE_WITHOUT * lines.total()
+        fresh = [site for site in held if site not in taken]
+        while len(fresh) > 1 and self._was_unrolled(fresh[-1], fresh[-2], part):
+            fresh.pop()
+        if fresh and not (alone and part.parent and text.spells_array(statement)):
+            return fresh[-1]
+        if outer and outer in held and not alone:
             return outer
-        return Site(frame, statement) if alone else self._infer(part, frame, lines)
+        return Site(frame, statement) if alone else self._infer(part, frame, lines, outer)
+
+    def _around_children(self, part: Part, inner: list[Site], fresh: list[Site]) -> Site | None:
+        """The next loop out from its children's, unless it is another dimension of theirs or hands out their chunks."""
+        first = inner[0]
+        own = [block for block in part.ordered if self.part_of[block] is part]
+        if all(site == first for site in inner):
+            places = [self.places.of[each.address] for block in own for each in block.instructions]
+            statement = not first.extent.control and sum(map(first.holds, places)) >= _SHARE_WITHOUT * len(places)
+            marked = any(any(map(site.extent.controls, self._marks(part))) for site in fresh if site != first)
+            if (statement and not marked) or (first.extent.shared and any(block.calls for block in own)):
+                return first
+        around = [site for site in fresh if site not in inner and all(site in self.around(each) for each in inner)]
+        while len(around) > 1 and self._was_unrolled(around[-1], around[-2], part):
+            around.pop()
+        return around[-1] if around else next((site for site in fresh if site in inner), None)
+
+    def _marks(self, part: Part) -> set[Position]:
+        entries = {entry.address for entry in part.loop.entries}  # marks there may belong to the code before
+        inside = (each.address for each in part.instructions() if each.address not in entries)
+        return {mark for address in inside for mark in self.places.statements.get(address, ())}
+
+    def _was_unrolled(self, site: Site, outer: Site, part: Part) -> bool:
+        """Completely, so that a part within it is one of the loop around it."""
+        inside = (block for block in part.ordered if block.last.flow is Flow.BRANCH and block not in part.tests)
+        if any(site.controls(self.place(block)) for block in inside if self.part_of[block] is part):
+            return True
+        if site.extent.trips:
+            return site.extent.trips <= _MOST_UNROLLED
+        return any(map(outer.extent.controls, self._marks(part))) and not any(map(site.controls, self._branches))
 
     @cached_property
     def _branches(self) -> set[Place]:
@@ -199,10 +236,9 @@ class Nests:
         frame = max(homes, key=lambda frame: len(_frames(frame)))
         return frame, lines[frame]
 
-    def _infer(self, part: Part, frame: Frame, lines: Counter[Position]) -> Site:
+    def _infer(self, part: Part, frame: Frame, lines: Counter[Position], outer: Site | None) -> Site:
         """A loop that the text does not show, from the lines of its instructions, tests and guards."""
         file = lines.most_common(1)[0][0].file
-        outer = self._sites[part.parent] if part.parent else None
         floor = outer.extent.line if outer and outer.frame is frame else frame.routine.start.line
 
         def line_of(place: Place) -> int:
@@ -211,7 +247,7 @@ class Nests:
         body = sorted(position.line for position in lines.elements() if position.file == file)
         body = [line for line in body if line > floor] or body
         top = body[len(body) // 5]  # all but strays are at or after this line
-        tests = [line_of(self.place(block)) for block in part.tests if self._has_own_line(block)]
+        tests = [line_of(self.place(block)) for block in part.tests if self.places.locates_branch(block)]
         marks = [
             mark.line
             for instruction in list(part.instructions())[1:]
@@ -220,15 +256,24 @@ class Nests:
         ]
         guards = [line for line in map(line_of, self._branches) if max(floor, body[0] - _GUARD_REACH) < line <= body[0]]
         candidates = [line for line in tests if floor <= line <= top] or marks or [max(guards, default=body[0])]
-        line = min(candidates)
+        # Its own inner loops start further down, unless they share its line.
+        inner = [self._sites[child].extent.line for child in part.children if self._sites[child].frame is frame]
+        line = min(candidates + inner)
         control = (whole_lines(line, line),)
         return Site(frame, Extent(file, line, whole_lines(line, max(line, body[-1])), control))
 
-    def _has_own_line(self, block: Block) -> bool:
-        """Whether a block's branch is not merely at the line of the work before it."""
-        place = self.place(block)
-        working = (each for each in block.instructions if each.memory and not each.writes & registers.FLAGS)
-        return bool(place.position.line) and not any(self.places.of[each.address] == place for each in working)
+    def _reassign_empty(self) -> None:
+        """The version of an outer loop whose inner loop would not run has nothing but that one's guard."""
+
+        def has_body(part: Part, site: Site) -> bool:
+            places = (self.places.of[each.address] for each in part.instructions() if each.memory or work(each).flop)
+            return any(site.holds(place) and not site.controls(place) for place in places)
+
+        working = {site: part for part, site in self._sites.items() if has_body(part, site)}
+        for part, site in self._sites.items():
+            outer = working[site].parent if site in working and not has_body(part, site) else None
+            if outer and outer.parent is part.parent and len(part.blocks) > 1:
+                self._sites[part] = self._sites[outer]
 
     def _widen_inferred(self) -> None:
         """The parts of one inferred loop agree on its first line, but not on its last."""
@@ -255,7 +300,7 @@ class Nests:
         if not scope.extent or scope.site != site:
             lineage = scope.lineage()
             skipped = {each.site for each in lineage if each.extent} | {self._sites[each] for each in part.below()}
-            loops = [each for each in self._around(site) if each in self._realised and each not in skipped]
+            loops = [each for each in self.around(site) if each in self._realised and each not in skipped]
             for frame in _frames(site.frame):
                 if not in_library(frame.routine.start.file) and all(each.frame is not frame for each in lineage):
                     scope = scope.child(frame, None)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tui_advisor.binary.graph import Block, Loop
 from tui_advisor.binary.isa import Flow, Instruction
-from tui_advisor.binary.source.places import Frame, Place
+from tui_advisor.binary.source.places import Frame, Place, Position
 from tui_advisor.binary.source.text import Extent
 
 
@@ -16,6 +16,10 @@ class Site(NamedTuple):
 
     frame: Frame
     extent: Extent
+
+    @property
+    def start(self) -> Place:
+        return Place(self.frame, Position(self.extent.file, self.extent.line))
 
     def holds(self, place: Place) -> bool:
         return any(frame is self.frame and self.extent.holds(position) for frame, position in place.chain())
@@ -63,6 +67,11 @@ class Part:
     def always_runs(self, block: Block) -> bool:
         """On each trip that is followed by another."""
         return all(block.dominates(latch) for latch in self.latches)
+
+    def above(self) -> Iterator["Part"]:
+        if self.parent:
+            yield self.parent
+            yield from self.parent.above()
 
     def below(self) -> Iterator["Part"]:
         for child in self.children:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from tui_advisor.binary.dwarf.constants import At, Tag
@@ -12,7 +13,7 @@ from tui_advisor.binary.dwarf.info import DebugInfo
 from tui_advisor.binary.dwarf.lines import LineTable
 from tui_advisor.binary.dwarf.units import Entry
 from tui_advisor.binary.elf import CodeRange, Module
-from tui_advisor.binary.graph import Function
+from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.source import names
 
 _LIBRARY_HEADER = re.compile(r"^/usr/(local/)?include/|/include/c\+\+/|/lib(64)?/(gcc|clang)/.*include/|/sysroot/usr/")
@@ -111,6 +112,7 @@ class Places:
         unit = debug.unit_at(function.address) if debug else None
         self.producer: str = (unit and unit.root.get(At.PRODUCER)) or ""
         self.statements: dict[int, list[Position]] = defaultdict(list)  # gcc's marks of those that begin just before
+        self._row_starts: set[int] = set()
         positions = [Position()] * len(self._addresses)
         if unit and unit.lines:
             for code in function.ranges:
@@ -130,13 +132,23 @@ class Places:
             if position.file == frame.routine.start.file:
                 frame.last_line = max(frame.last_line, position.line)
 
+    def locates_branch(self, block: Block) -> bool:
+        """Whether the compiler gave a block's test a line. If not, it has that of whatever stands before it."""
+        place = self.of[block.last.address]
+        run = takewhile(lambda each: self.of[each.address] == place, reversed(block.instructions))
+        return bool(place.position.line) and any(each.address in self._row_starts for each in run)
+
     def _within(self, start: int, end: int) -> range:
         return range(bisect_left(self._addresses, start), bisect_left(self._addresses, end))
 
     def _read_lines(self, lines: LineTable, code: CodeRange, positions: list[Position]) -> None:
         rows = lines.between(code.start, code.end)
+        previous = None
         for row, end in zip(rows, [*(row.address for row in rows[1:]), code.end], strict=False):
             position = Position(row.file, row.line, row.column)
+            if position != previous:  # gcc repeats a row at each block, only to number the block
+                self._row_starts.add(row.address)
+            previous = position
             if row.is_stmt and row.address == end:
                 self.statements[end].append(position)
             for index in self._within(max(row.address, code.start), end):

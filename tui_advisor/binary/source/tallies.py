@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import nan
 
-from tui_advisor.binary import isa
+from tui_advisor.binary import graph, isa
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Operation
 from tui_advisor.binary.source.copies import Group, measure_innermost, measure_outer
@@ -24,7 +24,9 @@ class Tally:
     """A weight is NaN where the figure cannot be told from the machine code."""
 
     calls: dict[Part | None, Terms] = field(default_factory=dict)  # by the part around the loop
-    jams: dict[Part | None, int] = field(default_factory=dict)
+    merged: dict[Part | None, int] = field(
+        default_factory=dict
+    )  # iterations of the outer loop in one trip of that part
     iterations: Terms = field(default_factory=list)
 
 
@@ -33,6 +35,9 @@ def tally_loops(nests: Nests) -> dict[Scope, Tally]:
     beside: dict[Part | None, list[Block]] = defaultdict(list)
     for block in nests.function.blocks:
         beside[nests.part_of.get(block)].append(block)
+    for part in nests.scope_of:
+        if (whole := _whole(nests, part)) is not part:
+            beside[whole] = beside[whole] + beside[part]
     tallies: dict[Scope, Tally] = {}
     for scope in reversed(list(nests.root.walk())):
         if scope.extent:
@@ -40,6 +45,13 @@ def tally_loops(nests: Nests) -> dict[Scope, Tally]:
     for scope, tally in tallies.items():
         _undo_interchange(nests, scope, tally, tallies)
     return tallies
+
+
+def _whole(nests: Nests, part: Part | None) -> Part | None:
+    """Jump threading splits one loop into nested cycles. This is the outermost of them."""
+    while part and part.parent and nests.scope_of[part.parent] is nests.scope_of[part]:
+        part = part.parent
+    return part
 
 
 def _undo_interchange(nests: Nests, scope: Scope, tally: Tally, tallies: dict[Scope, Tally]) -> None:
@@ -80,28 +92,37 @@ class _LoopCount:
         self._witnesses = Witnesses(nests, scope)
         self.tally = Tally()
         groups = self._groups()
-        for outer, group in groups.items():
-            self._count_iterations(outer, group)
+        self._count_iterations(groups)
         seeds: dict[Part | None, set[Block]] = defaultdict(set)
         for part in scope.parts:
-            if part.parent not in self._own:
-                seeds[part.parent] |= part.blocks
-        for outer, group in groups.items():
-            if outer not in self._own:
-                seeds[outer] |= group.copies.keys()
+            seeds[self._outer(part)] |= part.blocks
+        for group in groups:
+            if group.parts[0].parent not in self._own:
+                seeds[self._outer(group.parts[0])] |= group.copies.keys()
         for outer, blocks in self._count_orphans():
             seeds[outer] |= blocks
         for outer, blocks in seeds.items():
-            group = groups.get(outer, Group([], []))
-            self.tally.jams[outer] = group.jam
-            self.tally.calls[outer] = _scaled(self._calls(outer, blocks, group.parts), group.jam)
-        self._name_roles(groups.values())
+            within = [group for group in groups if self._outer(group.parts[0]) is outer]
+            jam, parts = max((group.jam for group in within), default=1), [p for group in within for p in group.parts]
+            self.tally.calls[outer] = _scaled(self._calls(outer, blocks, parts), jam)
+            self.tally.merged[outer] = jam * self._times_unrolled(parts, outer)
+        self._name_roles(groups)
 
-    def _groups(self) -> dict[Part | None, Group]:
+    def _outer(self, part: Part) -> Part | None:
+        """The part of another loop that this one lies in."""
+        return _whole(self._nests, next((each for each in part.above() if each not in self._own), None))
+
+    def _groups(self) -> list[Group]:
         groups: dict[Part | None, Group] = {}
+        leaves = {part for part in self._own if self._own.isdisjoint(part.children)}
         for part in sorted(self._scope.parts, key=lambda part: part.header.order):
-            if self._own.isdisjoint(part.children):
-                groups.setdefault(part.parent, Group([], self._beside[part.parent])).parts.append(part)
+            part.factor = max((self._done[each].merged.get(part, 1) for each in self._inner), default=1)
+            if part in leaves:
+                outer = _whole(self._nests, part.parent)
+                if outer not in groups:
+                    beside = [block for block in self._beside[outer] if self._nests.part_of.get(block) not in leaves]
+                    groups[outer] = Group([], beside)
+                groups[outer].parts.append(part)
         innermost = []
         for outer, group in groups.items():
             if not any(part.children for part in group.parts):
@@ -112,23 +133,51 @@ class _LoopCount:
         jams = find_jams(self._witnesses, [group.parts[0] for group in innermost]) if innermost else []
         for group, jam in zip(innermost, jams, strict=True):
             group.jam = jam
-        for part in self._scope.parts:
-            if part.children:
-                part.factor = max((self._done[inner].jams.get(part, 1) for inner in self._inner), default=1)
-        return groups
+        return list(groups.values())
 
-    def _count_iterations(self, outer: Part | None, group: Group) -> None:
-        terms: Terms = [((block, None), count) for block, count in group.copies.items()]
-        for part in group.parts:
-            if not group.counted:
-                terms += _scaled(self._trips(part), part.factor)
-        # Jump threading splits one loop into nested cycles, and then a trip of the outer one may miss the inner.
-        if outer in self._own and outer and self._is_threaded(outer, group):
-            inside = {block for part in group.parts for block in part.blocks}
-            terms += self._trips(outer) + _scaled(_entries(inside), -1)
-        self.tally.iterations += _scaled(terms, group.jam)
+    def _count_iterations(self, groups: list[Group]) -> None:
+        tangled = {top for top in self._own if top.parent not in self._own and self._ends_by_tests(top)}
+        for top in tangled:
+            self.tally.iterations += self._ends(top)
+        for group in groups:
+            parts = [part for part in group.parts if _whole(self._nests, part) not in tangled]
+            inside = {block for top in tangled for block in top.blocks}
+            terms: Terms = [((block, None), count) for block, count in group.copies.items() if block not in inside]
+            for part in parts:
+                if group.counted:
+                    terms += [(edge, -1) for edge in part.exits if self._hands_over(part, *edge)]
+                else:
+                    terms += _scaled(self._trips(part), part.factor)
+            outer = _whole(self._nests, parts[0].parent) if parts else None
+            if outer and outer in self._own and self._is_threaded(group):  # a trip of it may miss the inner cycles
+                terms += self._trips(outer) + _scaled(_entries({b for part in parts for b in part.blocks}), -1)
+            self.tally.iterations += _scaled(terms, group.jam)
 
-    def _is_threaded(self, outer: Part, group: Group) -> bool:
+    def _ends_by_tests(self, top: Part) -> bool:
+        """Whether a loop of nested cycles or several entries ends every iteration with one and the same test."""
+        cycles = [top, *(part for part in top.below() if part in self._own)]
+        tangled = not self._site.extent.shared if cycles[1:] else len(top.loop.entries) > 1
+        if not tangled or any(p.factor != 1 for p in cycles):
+            return False
+        tests = self._tests(top)
+        if len({self._nests.place(block) for block in tests}) != 1 or not tests.isdisjoint(self._before_body(top)):
+            return False
+        inner = {block for part in top.below() if part not in self._own for block in part.latches}
+        return all(
+            cycle.isdisjoint(top.loop.entries) and cycle & inner
+            for cycle in graph.cycles([b for b in top.ordered if b not in tests])
+        )
+
+    def _tests(self, top: Part) -> set[Block]:
+        return {block for block, _ in top.exits if self._is_test(block) and self._nests.places.locates_branch(block)}
+
+    def _ends(self, top: Part) -> Terms:
+        """Each run of the loop's test, and each exit from its body."""
+        tests = self._tests(top)
+        early = [edge for edge in top.exits if edge[0] not in tests and not self._hands_over(top, *edge)]
+        return [*(((block, None), 1) for block in tests), *((edge, 1) for edge in early)]
+
+    def _is_threaded(self, group: Group) -> bool:
         """Not so for the loop over an OpenMP thread's chunks, nor for the dimensions of an array statement."""
         plain = not group.copies and all(part.factor == 1 for part in group.parts)
         return plain and bool(self._site.extent.control) and not self._site.extent.shared
@@ -149,8 +198,11 @@ class _LoopCount:
         """Whether an exit leads, in mid-iteration, to another part that will count the same iteration."""
         if block in part.latches or not self._witnesses.in_body(self._nests.place(block)) or part.parent in self._own:
             return False
-        others = {each.header for each in self._own if each is not part and each.parent is part.parent}
-        between = {each for each in self._beside[part.parent] if not self._is_test(each)}
+        outer = self._outer(part)
+        others = {each.header for each in self._own if each.parent not in self._own and self._outer(each) is outer} - {
+            part.header
+        }
+        between = {each for each in self._beside[outer] if not self._is_test(each)}
         return to in others or (to in between and bool(others & forward([to], between | others)))
 
     def _is_test(self, block: Block) -> bool:
@@ -172,7 +224,7 @@ class _LoopCount:
     def _before_body(self, part: Part) -> set[Block]:
         """The tests at the top of a loop that was not rotated."""
         site, place = self._site, self._nests.place
-        if not site.extent.line:
+        if not site.extent.control:
             top = part.header
             return (
                 {top}
@@ -187,9 +239,9 @@ class _LoopCount:
             if found.issuperset(earlier) and not self._is_body(block):
                 found.add(block)
         # Where the body left no trace, a copy of the test in front of the loop shows that it was rotated.
-        guards = {place(block) for block in self._beside[part.parent] if self._is_test(block)}
+        guards = {place(block) for block in self._beside[self._outer(part)] if self._is_test(block)}
         rotated = {block for block in part.latches if place(block) in guards or site.extent.trips}
-        return found - rotated if site.extent.control else set()
+        return found - rotated
 
     def _count_orphans(self) -> Iterator[tuple[Part | None, set[Block]]]:
         """Each call of an inner loop from outside this one's parts is an iteration that was peeled or left over."""
@@ -218,7 +270,7 @@ class _LoopCount:
             found = [
                 before
                 for before in block.predecessors
-                if before not in core and before not in guards and self._nests.part_of.get(before) is outer
+                if before not in core and before not in guards and before in allowed
                 if self._leads_in(before, outer)
                 or (not before.calls and all(to in core or to in guards for to in before.successors))
             ]
@@ -230,21 +282,19 @@ class _LoopCount:
 
     def _is_guard(self, block: Block, outer: Part | None) -> bool:
         is_own = block.last.flow is Flow.BRANCH and self._site.holds(self._nests.place(block))
-        return is_own and not (outer and any(block is source for source, _ in outer.exits))
+        leaves_outer = block in self._nests.part_of and block in self._nests.part_of[block].tests
+        return is_own and not leaves_outer and not any(map(isa.tests_low_bit, block.instructions[-2:]))
 
     def _leads_in(self, block: Block, outer: Part | None) -> bool:
         passes = block.last.flow in (Flow.NEXT, Flow.JUMP) or (
             block.calls and self._site.controls(self._nests.place(block))
         )
-        return self._nests.part_of.get(block) is outer and (passes or self._is_guard(block, outer))
+        return _whole(self._nests, self._nests.part_of.get(block)) is outer and (passes or self._is_guard(block, outer))
 
     def _repeats(self, parts: list[Part], core: set[Block], outer: Part | None) -> Terms:
         """Where an outer loop was unrolled, the same main part comes again for each further call."""
-        widest = max((part.factor for part in parts), default=0)
-        mains = [part for part in parts if part.factor == widest]
         terms: Terms = []
-        for index, part in enumerate(mains):
-            earlier = [each for each in mains[:index] if self._signature(each) == self._signature(part)]
+        for part, earlier in self._alike_mains(parts):
             following = forward([block for each in earlier for block in each.blocks], core)
             if part.header in following:
                 start, above = None, part.header.dominator
@@ -253,9 +303,33 @@ class _LoopCount:
                 terms += [((start, None), 1)] if start else _entries(part.blocks)
         return terms
 
+    def _alike_mains(self, parts: list[Part]) -> Iterator[tuple[Part, list[Part]]]:
+        """Each of the widest parts, with those like it that come before."""
+        widest = max((part.factor for part in parts), default=0)
+        mains = [part for part in parts if part.factor == widest]
+        signatures = {part: self._signature(part) for part in mains} if mains[1:] else {}
+        for index, part in enumerate(mains):
+            yield part, [each for each in mains[:index] if signatures[each] == signatures[part]]
+
+    def _times_unrolled(self, parts: list[Part], outer: Part | None) -> int:
+        """The most calls on one way through a trip of the outer loop, if no loop between the two explains them."""
+        if (
+            not outer
+            or "GNU" in self._nests.places.producer
+            or self._nests.around(self._site)[-1:] != [self._nests.scope_of[outer].site]
+        ):
+            return 1
+        calls: dict[Part, int] = {}
+        for part, earlier in self._alike_mains(parts):
+            before = (calls[each] for each in earlier if part.header in forward(each.blocks, outer.blocks))
+            calls[part] = 1 + max(before, default=0)
+        return max(calls.values(), default=1)
+
     def _signature(self, part: Part) -> set[int]:
-        lines = (self._nests.places.of[block.last.address].position.line for block in part.blocks)
-        return {*lines, *(place.position.line for _, place in self._witnesses.of_trip(part) if place)}
+        places = (
+            self._nests.places.of[each.address] for each in part.instructions() if each.memory or isa.work(each).flop
+        )
+        return {place.position.line for place in places if self._witnesses.in_body(place)}
 
     def _name_roles(self, groups: Iterable[Group]) -> None:
         everything = set(self._nests.function.blocks)

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
@@ -61,6 +62,10 @@ class Text:
         line = routine.start.line
         return line <= len(self._lines) and routine.word.lower() in "".join(self._lines[line - 1 : line]).lower()
 
+    def spells_array(self, statement: Extent) -> bool:
+        """Whether a Fortran statement has a section or a whole-array intrinsic."""
+        return any(first == statement.line and _ARRAY_SYNTAX.search(code) for first, _, code in self._statements)
+
     def statement(self, line: int) -> Extent:
         """The statement at a line, as a loop of its own."""
         found = ((first, last) for first, last, _ in self._statements if first <= line <= last)
@@ -83,7 +88,28 @@ _STATEMENT_WORD = re.compile(
 _ELSE, _BODY_FOLLOWS = re.compile(r"\s*else\b"), re.compile(r"\s*[{\w]")
 _C_LEAVES = re.compile(r"\b(break|return|goto)\b")
 _C_STEP = re.compile(r"[^;]*;[^;]*;\s*\w+\s*[+-]=\s*(\d+)[uUlL]*\s*\)")
-_C_TRIPS = re.compile(r"[^;=]*=\s*(\d+)\s*;\s*\w+\s*(<=?|!=)\s*(\d+)[uUlL]*\s*;[\w\s]*\+\+")
+_C_TRIPS = re.compile(r"[^;=]*=([-+\w\s]+);\s*\w+\s*(<=?|!=)([-+\w\s]+);[\w\s]*\+\+")
+_C_CONSTANT = re.compile(r"(?:#\s*define\s+(\w+)[ \t]+|const(?:expr)?\s[\w: ]*?(\w+)\s*=\s*)(.*)")
+_FORTRAN_CONSTANT = re.compile(r"(\w+)\s*=()\s*([^,)]*)")
+
+
+def _constants(definitions: list[tuple[str, str, str]]) -> dict[str, int]:
+    """The names that a file defines once, as a plain number."""
+    values: dict[str, set[str]] = defaultdict(set)
+    for first, second, value in definitions:
+        values[first or second].add(re.split(r";|/[/*]", value)[0].strip())
+    return {name: int(value) for name, (value, *others) in values.items() if value.isdecimal() and not others}
+
+
+def _trips(low: str, high: str, constants: dict[str, int]) -> int | None:
+    """`high - low`, if both are known."""
+    total = 0
+    for sign, bound in ((1, high), (-1, low)):
+        for minus, term in re.findall(r"(-?)\s*(\w+)", bound):
+            if not term.isdecimal() and term not in constants:
+                return None
+            total += (-sign if minus else sign) * constants.get(term, int(term) if term.isdecimal() else 0)
+    return total
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -98,6 +124,7 @@ class _CText:
         self._code = _NOT_CODE.sub(_blank, text)
         if self._code.count("{") != self._code.count("}"):  # each branch of an #if opens the same block
             self._code = _NOT_CODE.sub(_blank, _OTHER_BRANCH.sub(_blank, text))
+        self._constants = _constants(_C_CONSTANT.findall(text))
         self._code_lines = self._code.split("\n")
         self._starts = [0, *accumulate(len(line) + 1 for line in self._code_lines)]
 
@@ -137,7 +164,8 @@ class _CText:
             whole, spans[0] = ((first, 0), whole[1]), ((first, 0), spans[0][1])
         shared = bool(_SHARING.search("\n".join(self._lines[first - 1 : line - 1])))
         step, trips = _C_STEP.fullmatch(self._code, *control[0]), _C_TRIPS.match(self._code, *control[0])
-        count = int(trips[3]) - int(trips[1]) + (trips[2] == "<=") if trips else 0
+        span = _trips(trips[1], trips[3], self._constants) if trips else None
+        count = max(span + (trips[2] == "<="), 0) if trips and span is not None else 0
         leaves, statements = bool(_C_LEAVES.search(self._code, *body)), self._code.count(";", *body)
         stride = int(step[1]) if step else 1
         return Extent(self._file, line, whole, tuple(spans), shared, stride, count, leaves, statements)
@@ -190,8 +218,9 @@ _DO = re.compile(
     r"(?:\w+\s*:\s*)?(?:do(?:\s*(\d+)\s*,?\s*|\s+|$)(?=$|while\s*\(|concurrent|\w+\s*=.*,)|forall\s*\([^=]*=[^=]*\)$)"
 )
 _END_DO = re.compile(r"end\s*(do|forall)\b")
-_DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:(\d+)\s*,\s*(\d+)$|[^()]*,[^()]*,\s*-?(\d+)$)")
+_DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:([-+\w\s]+),([-+\w\s]+)$|[^()]*,[^()]*,\s*-?(\d+)$)")
 _LEAVES = re.compile(r"\b(exit|return|go\s*to)\b")
+_ARRAY_SYNTAX = re.compile(r"[(,][^()]*:|\b(sum|product|dot_product|m(in|ax)(val|loc)|matmul|count|where)\s*\(")
 _GO_TO = re.compile(r"\bgo\s*to\s*(\d+)$")
 _END_OF_UNIT = re.compile(r"end(\s*(subroutine|function|program)\b.*)?$")
 
@@ -222,6 +251,9 @@ def _fortran_statements(lines: list[str], fixed_form: bool) -> Iterator[_Stateme
 def _fortran_loops(file: str, statements: list[_Statement]) -> Iterator[Extent]:
     opened: list[tuple[int, re.Match[str]]] = []
     labels: dict[str, int] = {}
+    constants = _constants(
+        [each for *_, code in statements if "parameter" in code for each in _FORTRAN_CONSTANT.findall(code)]
+    )
     for index, (first, last, code) in enumerate(statements):
         label = code[: len(code) - len(code.lstrip("0123456789"))]
         code = code[len(label) :].lstrip()
@@ -241,7 +273,8 @@ def _fortran_loops(file: str, statements: list[_Statement]) -> Iterator[Extent]:
             top = above[0] if directive else line
             control = (whole_lines(top, end), *([whole_lines(first, last)] if closes and first > end else []))
             low, high, step = bounds.groups() if (bounds := _DO_BOUNDS.match(do.string, do.end())) else ("", "", "")
-            shared, trips = directive and bool(_SHARING.search(above[2])), int(high) - int(low) + 1 if high else 0
+            shared, span = directive and bool(_SHARING.search(above[2])), _trips(low, high, constants) if high else None
+            trips = 0 if span is None else max(span + 1, 0)
             body = [code for _, _, code in statements[start + 1 : index + (not closes)]]
             leaves = any(map(_LEAVES.search, body))
             yield Extent(file, line, whole_lines(top, last), control, shared, int(step or 1), trips, leaves, len(body))

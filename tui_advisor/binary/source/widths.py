@@ -7,7 +7,7 @@ from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop
 from tui_advisor.binary.isa import Flow, Instruction, Operation
 from tui_advisor.binary.source.parts import Part, Scope
-from tui_advisor.binary.source.places import Place
+from tui_advisor.binary.source.places import Frame, Place
 from tui_advisor.binary.source.witnesses import FLOAT_KINDS, Witnesses
 
 _SCALAR_BYTES = 8
@@ -54,12 +54,12 @@ def _trip_count_varies(witnesses: Witnesses) -> bool:
 
 def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
     """Numbers that the iterations in a trip divide: the lanes at each line, and the elements that each stream passes."""
-    by_line: Counter[object] = Counter()
+    by_line: Counter[tuple[int, Frame, int, bool]] = Counter()
     for instruction in part.instructions():
         work, place = isa.work(instruction), witnesses.nests.places.of[instruction.address]
-        if work.flop or (work.integer_ops and work.lanes > 1):
-            by_line[place.frame, place.position.line, _unrolled_trips(witnesses, place), bool(work.flop)] += work.lanes
-    bounds = [amount // gcd(amount, key[2]) for key, amount in by_line.items() if amount >= lanes]  # type: ignore[index]
+        if work.flop or (work.integer_ops and work.lanes > 1 and work.operation is not Operation.LOGIC):
+            by_line[_unrolled_trips(witnesses, place), place.frame, place.position.line, bool(work.flop)] += work.lanes
+    bounds = [amount // gcd(amount, trips) for (trips, *_), amount in by_line.items() if trips and amount >= lanes]
     floats = {work.element for work in map(isa.work, part.instructions()) if work.flop or work.lanes == lanes > 1}
     usual = min((int(element[1:]) // 8 for element in floats if element), default=0)
     for instruction, stride in witnesses.streams(part):
@@ -67,6 +67,12 @@ def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
         if declared or (usual and stride // usual >= lanes):
             elements = stride // (declared or usual)
             bounds.append(elements // gcd(elements, witnesses.site.extent.step))
+    # Stores from an inner loop of unknown length may fill the vectors by themselves.
+    stores = [witnesses.nests.places.of[each.address] for each, _ in witnesses.streams(part) if each.memory[0].writes]
+    if all(_is_wide(each) for each, _ in witnesses.streams(part)) and not all(
+        _unrolled_trips(witnesses, at) for at in stores
+    ):
+        return [1]
     return bounds
 
 
@@ -85,11 +91,9 @@ def _unrolling_bounds(witnesses: Witnesses, part: Part) -> list[int]:
             if witnesses.in_body(place) and (firm or work.loaded or work.operation is Operation.MULTIPLY):
                 repeats[firm][place, work.operation] += 1
     counts = repeats[True] or repeats[False]
-    affine = affine_loop(part.loop)
-    steps = [abs(step) for register in affine.steps if (step := affine.constant_step(register))]
     streams = [stride // gcd(stride, each.memory[0].size) for each, stride in witnesses.streams(part)]
     amounts = [count // gcd(count, _unrolled_trips(witnesses, place)) for (place, _), count in counts.items()]
-    return [*amounts, *(steps or [1]), *streams] if amounts else [1]
+    return [*amounts, *(witnesses.steps(part) or [1]), *streams] if amounts else [1]
 
 
 def _unrolled_trips(witnesses: Witnesses, place: Place) -> int:
@@ -127,7 +131,7 @@ def find_jams(witnesses: Witnesses, parts: list[Part]) -> list[int]:
 def _jam_by_marks(witnesses: Witnesses, part: Part) -> int:
     """Between two jammed copies of the body stands the outer loop's step."""
     outer = witnesses.nests.scope_of[part.parent] if part.parent else witnesses.scope
-    own, between = (max(_marks(witnesses, part, scope), default=0) for scope in (witnesses.scope, outer))
+    own, between = (min(_marks(witnesses, part, scope), default=0) for scope in (witnesses.scope, outer))
     return own // (own - between) if outer.site.extent != witnesses.site.extent and own > between > 0 else 1
 
 

@@ -49,25 +49,45 @@ class Witnesses:
             for kind, amount in self._kinds(instruction) if in_body or in_loop else ():
                 if in_body:
                     amounts[kind, place] += amount
-                if kind not in ("integer", "call"):
+                if kind in (*FLOAT_KINDS, "load", "store"):
                     amounts[kind, None] += amount
         return amounts
 
     def common(self, parts: list[Part]) -> list[Witness]:
         return [each for each in self.of_trip(parts[0]) if all(each in self.of_trip(part) for part in parts)]
 
+    def marked_copies(self, blocks: list[Block]) -> int | None:
+        """In how many of these blocks gcc marks the body's first statement; None if in none."""
+        extent, statements = self.site.extent, self.nests.places.statements
+        marks = {
+            (mark, block)
+            for block in blocks
+            for instruction in block.instructions
+            for mark in statements.get(instruction.address, ())
+            if extent.holds(mark) and not extent.controls(mark)
+        }
+        first = min((mark for mark, _ in marks), default=None)
+        return sum(mark == first for mark, _ in marks) or None
+
     def stride(self, part: Part) -> int:
         """The shortest constant one; 0 if there is none."""
         return min((stride for _, stride in self.streams(part)), default=0)
+
+    def steps(self, part: Part) -> list[int]:
+        """Of the registers that count its trips."""
+        affine = affine_loop(part.loop)
+        return [abs(step) for register in affine.steps if (step := affine.constant_step(register))]
 
     def _kinds(self, instruction: Instruction) -> Iterator[tuple[str, int]]:
         work = isa.work(instruction)
         if instruction.flow is Flow.CALL:
             yield "call", 1
-        if work.element.startswith("f"):
+        if work.operation is Operation.COMPARE:
+            yield "compare", work.lanes
+        elif work.element.startswith("f"):
             yield from ((kind, work.lanes) for kind in _KINDS_OF.get(work.operation, ()))
         elif work.integer_ops and work.element:
-            yield "integer", work.lanes
+            yield "product" if work.operation in (Operation.MULTIPLY, Operation.DIVIDE) else "integer", work.lanes
         if instruction.memory and not uses_frame_slot(self.nests.function, instruction):
             if work.stored:
                 yield "store", work.stored

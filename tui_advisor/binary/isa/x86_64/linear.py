@@ -74,6 +74,12 @@ def is_plain_load(instruction: Instruction) -> bool:
     return instruction.raw.mnemonic in _COPIES and instruction.raw.op1_kind == OpKind.MEMORY
 
 
+def tests_low_bit(instruction: Instruction) -> bool:
+    """Whether it sets the flags by a number's parity, as the check for an unrolled loop's remainder does."""
+    raw = instruction.raw
+    return raw.mnemonic == Mnemonic.TEST and raw.op1_kind != OpKind.REGISTER and raw.immediate(1) == 1
+
+
 def jump_register(instruction: Instruction) -> int | None:
     """The register that an indirect jump or call goes through; None if it goes through memory."""
     return NUMBER.get(instruction.raw.op0_register)
