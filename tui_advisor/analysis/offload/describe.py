@@ -12,6 +12,7 @@ from tui_advisor.analysis.offload.operations import operation_cost
 from tui_advisor.analysis.offload.streams import (
     BULK_ELEMENT,
     Place,
+    as_in_source,
     is_bulk,
     moves,
     node_streams,
@@ -90,7 +91,7 @@ def describe(
     for node in nodes.own_below(nest[0]):
         if node in nest:
             place, chance = Place(0, dimensions, (), nodes.iterations(node), atomics), 1.0
-        elif (place_above := places.get(int(tree.parent[node]))) is None or not tree.calls[node] > 0:
+        elif (place_above := places.get(int(tree.parent[node]))) is None or not nodes.calls(node):
             continue
         elif nodes.is_looped(node):
             place = replace(
@@ -99,10 +100,10 @@ def describe(
             loops.append(node)
             chance = 1.0
         else:  # inlined, or unrolled
-            place, chance = place_above, float(tree.calls[node]) / place_above.runs
+            place, chance = place_above, nodes.calls(node) / place_above.runs
         places[node] = place
         if accesses and (seen := accesses.of(node)):
-            moving = [access for access in seen if moves(nodes, access, place)]
+            moving = [as_in_source(nodes, access) for access in seen if moves(nodes, access, place)]
             code = thread_code(nodes, node, {access.instruction for access in moving})
             own = list(node_streams(nodes, moving, place, code.chances))
             bulk_only &= all(is_bulk(nodes, access) for access in moving)
@@ -112,11 +113,13 @@ def describe(
             bulk_only &= not own
         streams += [replace(each, issued=each.issued * divergence(chance)) for each in own]
         parts[place.stage].append((code, place.runs, chance))
+        if place.loops[:1] == (node,):
+            parts[places[int(tree.parent[node])].stage].append((ThreadCode(load_depth=code.entry_depth), 1.0, 1.0))
 
     stages = [_stage(parts[0])]
     for index, node in enumerate(loops[1:], 1):
         above, spread = places[int(tree.parent[node])], nodes.spread(node)
-        uneven = spread.uneven * divergence(float(tree.calls[node]) / above.runs)
+        uneven = spread.uneven * divergence(nodes.calls(node) / above.runs)
         trips = nodes.iterations(node) / above.runs
         stages.append(_stage(parts[index], parent=above.stage, trips=trips, uneven=uneven, longest=spread.longest))
     kernel = Kernel(

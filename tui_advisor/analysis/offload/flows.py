@@ -53,6 +53,7 @@ class Crossing:
 class _History:
     array: MemoryObject
     sites: set[Site] = field(default_factory=set)
+    readers: set[Site] = field(default_factory=set)
     flows: list[_Flow] = field(default_factory=list)
 
 
@@ -105,7 +106,10 @@ class Flows:
             array = arrays[target]
             site = Site(node, instruction if instruction >= 0 and code.callee_symbol[instruction] else -1)
             ends[target, context, write].add(site)
-            self._histories.setdefault(array.id, _History(array)).sites.add(site)
+            history = self._histories.setdefault(array.id, _History(array))
+            history.sites.add(site)
+            if not write:
+                history.readers.add(site)
             if array not in self._touched[node, instruction]:
                 self._touched[node, instruction].append(array)
 
@@ -182,8 +186,7 @@ class Flows:
     def _replaces_all(self, array: int, flow: _Flow, side: Set[Site]) -> bool:
         """Whether the toucher's side of the link writes all that anybody reads, so that the old data is not needed."""
         history, tree = self._histories[array], self._nodes.tree
-        readers = {site for each in history.flows if not each.write for site in each.toucher}
-        needed = max(self._covered(array, readers, False, -1, 1), default=0.0)
+        needed = max(self._covered(array, history.readers, False, -1, 1), default=0.0)
         first = min(site.node for site in flow.toucher)
         top = next((node for node in [*reversed(list(tree.ancestors(first))), first] if node > flow.common), first)
         beside = {site for site in side if top <= site.node < tree.end[top]}

@@ -56,7 +56,7 @@ def _union(offsets: frozenset[float], sparse: Dimensions, run: float, granule: i
 
 def drawn(draws: float, places: float, granule: int, scatter: Scatter | None) -> float:
     """Different places among so many irregular draws: as sampled, and beyond the sample at random."""
-    sampled, seen, rate = (scatter.draws, *scatter.distinct[granule]) if scatter else (1, 1.0, 1.0)
+    sampled, seen, rate = (scatter.draws, *scatter.distinct[max(granule, SECTOR)]) if scatter else (1, 1.0, 1.0)
     if draws <= sampled:
         return float(min(places, max(draws, 1) ** (np.log(seen) / np.log(max(sampled, 2)))))
     left = places - seen

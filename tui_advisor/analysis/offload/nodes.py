@@ -93,8 +93,15 @@ class Nodes:
                 return self.team(parent) * float(tree.calls[node] / forks)
         return self.team(parent)
 
+    def calls(self, node: int) -> float:
+        """An inlined function's are not counted; they are at least as many as ran any of its code, or entered its loops."""
+        tree = self.tree
+        if not np.isnan(tree.calls[node]):
+            return float(tree.calls[node])
+        return max([float(self.ran(node).count.max(initial=0)), *map(self.calls, tree.children(node))])
+
     def entries(self, node: int) -> float:
-        return max(1.0, float(np.nan_to_num(self.tree.calls[node])) / self.team(node))
+        return max(1.0, self.calls(node) / self.team(node))
 
     def iterations(self, node: int) -> float:
         """A team shares those of a work-sharing loop, and repeats those of any loop around it."""

@@ -138,13 +138,13 @@ class Port:
     def _nested_in(self, outer: int) -> int | None:
         """The one loop that is all of this loop's body, if it can share its index space."""
         tree, nodes = self.tree, self.nodes
-        children = [each for each in tree.children(outer) if tree.calls[each] > 0]
+        children = [each for each in tree.children(outer) if nodes.calls(each)]
         if len(children) != 1 or not self.is_kernel(inner := children[0]) or not nodes.spread(inner).uniform:
             return None
         found = self._profile.dependences.get(int(tree.region[outer]))
         if self._sums_into_scalar(inner) and not self._sums_into_scalar(outer):
             return None
-        if tree.calls[inner] < 0.99 * nodes.iterations(outer) or (found and any(each.size for each in found.privates)):
+        if nodes.calls(inner) < 0.99 * nodes.iterations(outer) or (found and any(each.size for each in found.privates)):
             return None
         return None if self.statement_beside(outer, inner) is not None else inner
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
 _KEPT = 8
+_NOTABLY_IDLE = 0.2
 _LEAST_SAMPLES = 3
 _LEAST_GAIN = 0.005  # of the run: less is not worth a port of its own
 
@@ -159,6 +160,9 @@ class Projection:
             notes.append("Loops whose dependences were not checked are assumed parallel.")
         elif not self._profile.has("memory"):
             notes.append("Dependences were not collected: run `collect offload`, or give --no-assume-dependencies.")
+        idle = 1 - self._profile.busy_s / self._profile.elapsed_s
+        if idle > _NOTABLY_IDLE and idle * self._profile.elapsed_s > 0.1:
+            notes.append(f"No thread ran in {percent(idle)} of the time (I/O, or a busy machine); no GPU shortens that.")
         if costing.ranks > 1:
             gpus = "one GPU" if costing.gpus == 1 else f"{costing.gpus} GPUs"
             buffers = "stay on the device" if settings.gpu_aware_mpi else "cross to the host at each call"

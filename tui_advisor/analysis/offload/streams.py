@@ -56,6 +56,21 @@ def moves(nodes: Nodes, access: Access, place: Place) -> bool:
     )
 
 
+def as_in_source(nodes: Nodes, access: Access) -> Access:
+    """With the element that the source has, where a compiler moved more than one, or more than it needed."""
+    if is_bulk(nodes, access):
+        return replace(access, element=min(access.size, BULK_ELEMENT))
+    code = nodes.code.instructions
+    if not code.isa[access.instruction] or access.element <= 4:
+        return access
+    rows = nodes.ran(access.node).instruction
+    if set(code.element[rows[code.flop[rows] > 0]]) != {"f32"}:
+        return access
+    used = min([access.size, *(int(abs(step.bytes) * step.factor) for step in access.steps if step.bytes)])
+    used = max(used, 4)
+    return replace(access, element=4, size=used, bytes=(access.bytes or 0) * used / access.size)
+
+
 def _weight(accesses: Sequence[Access]) -> float:
     return sum((each.bytes or 0) / each.element for each in accesses)
 
@@ -128,6 +143,14 @@ def _groups(nodes: Nodes, accesses: Sequence[Access]) -> Iterator[tuple[list[Acc
     return ((group, scale) for group in groups.values())
 
 
+def _is_real(nodes: Nodes, access: Access) -> bool:
+    """Vector moves have no type to trust, so the code around them decides."""
+    code = nodes.code.instructions
+    if code.lanes[access.instruction] == 1 and code.element[access.instruction].startswith("f"):
+        return True
+    return bool(code.isa[access.instruction] and code.flop[nodes.ran(access.node).instruction].any())
+
+
 def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chances: dict[int, float]) -> Stream:
     first, code = max(group, key=lambda access: access.bytes or 0), nodes.code.instructions
     thread_steps = [step_in(nodes, first, loop) for loop in place.dimensions]
@@ -152,7 +175,9 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
     issued = (
         scale * sum(_weight([each]) * divergence(chances.get(each.instruction, 1.0)) for each in group) / place.runs
     )
-    many = len(first.objects) > 1 and (first.steps[0].irregular or any(each.blocks > 1 for each in first.objects))
+    sampled = _samples(nodes, first)
+    # Several objects are swapped arrays, of which a launch sees one, unless addresses roam among them.
+    many = any(each.blocks > 1 for each in first.objects) or bool(sampled and np.ptp(sampled[0][: 2 * WARP]) > size)
     return Stream(
         place.stage,
         "atomic" if atomic else "store" if first.write else "load",
@@ -164,7 +189,7 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
         sum(each.size for each in first.objects) if many else size,
         tuple(sorted(each.id for each in first.objects)),
         _offsets(nodes, group, irregular),
-        real=code.element[first.instruction].startswith("f") or (bool(code.isa[first.instruction]) and not code.element[first.instruction]),
+        real=_is_real(nodes, first),
         scatter=_scatter(nodes, first, place) if irregular else None,
     )  # fmt: skip
 
@@ -174,8 +199,6 @@ def node_streams(nodes: Nodes, accesses: Sequence[Access], place: Place, chances
     by_array: dict[tuple[object, ...], list[Access]] = defaultdict(list)
     for access in accesses:
         atomic = code.address[access.instruction] in place.atomics or code.operation[access.instruction] == "atomic"
-        if is_bulk(nodes, access):
-            access = replace(access, element=min(access.size, BULK_ELEMENT))
         if access.write or not atomic:  # an atomic does its own load
             by_array[access.write, frozenset(each.id for each in access.objects)].append(access)
     for same in by_array.values():

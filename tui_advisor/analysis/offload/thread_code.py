@@ -34,6 +34,7 @@ class ThreadCode:
     chain_clocks: float = 0.0
     carried_clocks: float = 0.0
     load_depth: float = 0.0
+    entry_depth: float = 0.0  # of the loads made before a loop starts, such as those of its bounds
     tests_data: bool = False
     live_words: float = 0.0
 
@@ -143,7 +144,7 @@ def thread_code(nodes: Nodes, node: int, accesses: Collection[int]) -> ThreadCod
     for header, instructions in parts.items():
         loop = int(find_rows(code.loops.header, ran.instruction[:1] * 0 + header)[0])
         repeats = looped and loop >= 0 and nodes.tree.index.loop_scope[loop] == nodes.tree.scope_row[node]
-        factor = max(float(code.loops.factor[loop]), 1.0) if repeats else 1.0
+        factor = max(1.0, float(code.loops.factor[loop])) if repeats else 1.0
         trips = max(counts[row][0] for row in instructions)
         chances = {row: counts[row][0] / trips if repeats or not looped else 1.0 for row in instructions}
         walk = _Walk(instructions, accesses)
@@ -151,12 +152,17 @@ def thread_code(nodes: Nodes, node: int, accesses: Collection[int]) -> ThreadCod
         walk.values = {key: _Value(data=each.data) for key, each in walk.values.items() if repeats}
         chain, depth = walk.trip(chances)
         carried = walk.trip(chances)[0] - chain if repeats else 0.0
+        # Code that loads no more than half a register at a time leaves the other lanes idle.
+        widest = max((each.loaded for row, each in instructions.items() if row in accesses), default=0)
         for row, operation in walk.operations.items():
             if row not in walk.absorbed - walk.kept:
-                work = counts[row][1] * _lanes(instructions[row])
+                lanes = _lanes(instructions[row])
+                work = counts[row][1] * (min(lanes, max(2, factor)) if widest == 8 and operation[1] == 4 else lanes)
                 found.work[operation] += work  # type: ignore[assignment]
                 found.issued[operation] += work * divergence(chances[row])
         found.chances |= chances
+        if looped and not repeats:
+            found.entry_depth = min(depth, 1)
         if (weight := trips * factor * (repeats or not looped)) > most:
             most = weight
             lanes = max((each.lanes for row, each in instructions.items() if row in accesses or each.flop), default=1)

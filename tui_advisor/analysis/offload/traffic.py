@@ -182,7 +182,8 @@ class _Launch:
         tiles += [(before, 0, threads, len(path)) for before, threads in zip([self.wave, *wider], wider, strict=False)]
         fetched, kept = self.fetched(stream, self.wave, 0, granule), 1.0
         for before, stage, threads, loops in tiles:
-            kept = min(kept, held_in_l2(self.working_set(before, stage), self.caches.l2_bytes))
+            held = held_in_l2(self.working_set(before, stage), self.caches.l2_bytes)
+            kept = min(kept, max(held, 1 - 1 / trips_at_once(self.kernel, stage)))
             fetched -= kept * max(0.0, fetched - self.fetched(stream, threads, loops, granule))
         if None in (*stream.thread_steps, *stream.loop_steps):
             # Random draws hit in proportion to the share of the array that the cache holds.
