@@ -82,9 +82,23 @@ class Forest:
                     routes.extend((*route, jump) for jump in self.index.tail_calls.get(target, ()))
         return ()
 
+    def detour(self, caller: int, site: int) -> int:
+        """The node that really made a call which does not lead where this site does.
+
+        The site's callee jumped on, to a runtime or through a pointer, and left no frame.
+        """
+        index = self.index
+        if site < 0 or (callee := int(index.instruction_callee[site])) < 0 or not index.code.functions.decoded[callee]:
+            return caller
+        outward = [jump for jump in index.tail_calls.get(callee, ()) if index.instruction_callee[jump] < 0]
+        activation = self.enter(caller, callee)
+        return self.inside(activation, int(index.instruction_scope[outward[0]])) if outward else activation
+
     def call(self, caller: int, site: int, function: int, seconds: float = 0.0) -> tuple[int, int]:
         """Enters a function by way of any tail calls. Gives the node that called it last, and its activation."""
-        for jump in self.route(site, function)[1:]:
+        if not (route := self.route(site, function)):
+            caller = self.detour(caller, site)
+        for jump in route[1:]:
             jumper = int(self.index.instruction_function[jump])
             self.seconds[jumper][caller] += seconds
             caller = self.inside(self.enter(caller, jumper), int(self.index.instruction_scope[jump]))

@@ -112,7 +112,7 @@ def place_contexts(forest: Forest, contexts: Contexts) -> Int:
         if forest.route(site, function):
             node[row] = forest.call(caller, site, function)[1]
         else:
-            caller = _sampled_caller(forest, caller, function)
+            caller = _sampled_caller(forest, caller if caller == ROOT else forest.detour(caller, site), function)
             forest.indirect_entries[function][caller] += context.entries
             node[row] = forest.enter(caller, function)
     return np.array(node, np.int64)

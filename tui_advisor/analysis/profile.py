@@ -112,7 +112,7 @@ class Profile:
     @cached_property
     def dependences(self) -> Mapping[int, Dependence]:
         """By region id, for loops; empty without the memory pass."""
-        return Verdicts(self.tree, self.accesses, self.regions) if self.has("memory") else {}
+        return Verdicts(self.tree, self.accesses, self.regions, self.result.source) if self.has("memory") else {}
 
     @cached_property
     def machine(self) -> Machine | None:

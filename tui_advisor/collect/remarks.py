@@ -53,15 +53,22 @@ def _records(root: Path, stems: set[str]) -> Iterator[Path]:
 
 def _gcc(record: Path) -> Iterator[tuple[str, int, str]]:
     with gzip.open(record) as stream:
-        pending: list[Any] = json.loads(stream.read(_MOST_BYTES))[2][::-1]
-    while pending:
-        entry = pending.pop()
-        pending += entry.get("children", [])[::-1]
-        message = "".join(part for part in entry["message"][:1] if isinstance(part, str))
-        reason = _REASON.match(message)
-        # The same words come from the pass that packs straight-line code, which says nothing of the loop.
-        if reason and entry["kind"] == "failure" and "location" in entry and "basic block" not in message:
-            yield entry["location"]["file"], entry["location"]["line"], reason[1].strip(" .:")
+        entries = json.loads(stream.read(_MOST_BYTES))[2]
+    # The analysis of one loop is one entry. The reasons nested in it may point into inner loops.
+    for entry in entries:
+        if "location" in entry:
+            yield from ((entry["location"]["file"], entry["location"]["line"], text) for text in _gcc_reasons(entry))
+
+
+def _gcc_reasons(entry: dict[str, Any]) -> Iterator[str]:
+    message = "".join(
+        part if isinstance(part, str) else part.get("stmt", part.get("expr", "")) for part in entry["message"]
+    )
+    # The same words come from the pass that packs straight-line code, which says nothing of the loop.
+    if entry["kind"] == "failure" and (reason := _REASON.match(message)) and "basic block" not in message:
+        yield reason[1].strip(" .:;")
+    for child in entry.get("children", ()):
+        yield from _gcc_reasons(child)
 
 
 def _clang(record: Path) -> Iterator[tuple[str, int, str]]:

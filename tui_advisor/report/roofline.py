@@ -77,7 +77,7 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     arithmetic: Arithmetic = "float" if any(dot.operations for dot in roofline.dots()) else "integer"
     unit = "FLOP" if arithmetic == "float" else "OP"
     dots = [dot for dot in roofline.dots(arithmetic) if not request.selected or dot.region in request.selected]
-    marks = [rank_mark(dot.intensity() or 0, dot.rate, rank, dot.share) for rank, dot in enumerate(dots, 1)]
+    marks = [rank_mark(dot.intensity() or float("inf"), dot.rate, rank, dot.share) for rank, dot in enumerate(dots, 1)]
     roofs = main_roofs(machine.at(roofline.threads), roofline.element(arithmetic)) if machine else []
     if machine:
         rough = "; measured while other jobs ran, so rough" * machine.under_load

@@ -8,26 +8,29 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import expm1, prod
+from math import expm1, gcd, prod
 
 from tui_advisor.analysis.memory.records import LINE
 from tui_advisor.analysis.memory.streams import IRREGULAR, Member, Stream, Streams
 
 PROGRAM = -1  # the level above all loops
 _PAGE = 4096  # addresses a multiple of this apart compete for the same sets in any cache
-_FITS, _OVERFLOWS = 0.9, 1.2  # of a cache's size: between them some of its sets overflow and others do not
+_FITS, _OVERFLOWS = 1.0, 1.2  # of a cache's size: between them some of its sets overflow and others do not
 _SMALL_PART = 8  # an irregular access that stayed within this fraction of an object is taken never to leave it
 
 Interval = tuple[float, float]
 Sweep = tuple[int, float]  # step, trips
 
 
-def covered(intervals: Collection[Interval], sweeps: Sequence[Sweep], line: int) -> float:
-    """Bytes, in whole lines, that intervals cover as they move by each step. Steps are positive, the largest first."""
+def covered(intervals: Collection[Interval], sweeps: Sequence[Sweep], line: int, grain: int = 1) -> float:
+    """Bytes, in whole lines, that intervals cover as they move by each step. Steps are positive, the largest first.
+
+    An address's place in its line is known up to a multiple of `grain`, and the rest is averaged over.
+    """
     if not sweeps:
         total, end = 0.0, float("-inf")
         for low, high in sorted(intervals):
-            high += line - min(high - low, 8, line)  # on average, where the alignment is unknown
+            low, high = low // grain * grain, -(-high // grain) * grain + line - grain
             total, end = total + max(0.0, high - max(low, end)), max(end, high)
         return total
     (step, trips), base = sweeps[0], min(low for low, _ in intervals)
@@ -36,7 +39,8 @@ def covered(intervals: Collection[Interval], sweeps: Sequence[Sweep], line: int)
     cuts = [0, *(at + 1 for at, (one, other) in enumerate(pairwise(moved)) if other[0] - one[0] >= trips), len(moved)]
     total = 0.0
     for start, stop in pairwise(cuts):
-        inner = covered({(low - by * step, high - by * step) for by, low, high in moved[start:stop]}, sweeps[1:], line)
+        within = {(low - by * step, high - by * step) for by, low, high in moved[start:stop]}
+        inner = covered(within, sweeps[1:], line, grain)
         total += inner + min(inner, step) * (trips - 1 + moved[stop - 1][0] - moved[start][0])
     return total
 
@@ -104,10 +108,10 @@ class Reuse:
             kept = min(1.0, max(0.0, (_OVERFLOWS - level.working_set / cache) / (_OVERFLOWS - _FITS)))
             fetched += kept * (level.fetched - fetched)
             written += kept * (level.written_back - written)
-        if IRREGULAR in stream.moves:
+        if IRREGULAR in stream.walk:
             # Reuse at random distances: the cache keeps only its share of what the access ranges over.
-            depth = max(at for at, move in enumerate(stream.moves) if move == IRREGULAR) + 1
-            first = stream.moves.index(IRREGULAR)
+            depth = max(at for at, move in enumerate(stream.walk) if move == IRREGULAR) + 1
+            first = stream.walk.index(IRREGULAR)
             missing = 1 - cache / self.own_footprint(stream, stream.members, depth)
             each = self._cover(stream, stream.members, first, LINE) / len(stream.members)
             each /= prod(self._streams.trips[loop] for loop in stream.loops[:first])
@@ -128,7 +132,7 @@ class Reuse:
             if members := [member for member in stream.members if member.write or not writes]:
                 depth = below + whole
                 trips = (self._streams.trips[each] for each in stream.loops[:depth])
-                alike.setdefault((stream.home, stream.moves, *trips), (stream, depth, []))[2].extend(members)
+                alike.setdefault((stream.home, stream.walk, *trips), (stream, depth, []))[2].extend(members)
         union, taken = _Union(0.0, {}), defaultdict[int, float](float)
         for stream, depth, members in alike.values():
             wanted = self.own_footprint(stream, members, depth, line)
@@ -146,7 +150,7 @@ class Reuse:
         return union
 
     def _cover(self, stream: Stream, members: Iterable[Member], depth: int, line: int) -> float:
-        moves, trips = stream.moves[:depth], [self._streams.trips[loop] for loop in stream.loops[:depth]]
+        moves, trips = stream.walk[:depth], [self._streams.trips[loop] for loop in stream.loops[:depth]]
         regular = moves.index(IRREGULAR) if IRREGULAR in moves else len(moves)
         sweeps = [
             (abs(move), each)
@@ -154,7 +158,8 @@ class Reuse:
             if isinstance(move, int) and move
         ]
         intervals = [(member.origin, member.origin + member.size) for member in members]
-        total = covered(intervals, sorted(sweeps, reverse=True), line)
+        grain = gcd(line, *(move if isinstance(move, int) else stream.members[0].size for move in stream.moves))
+        total = covered(intervals, sorted(sweeps, reverse=True), line, grain)
         total *= prod(each for move, each in zip(moves[regular:], trips[regular:], strict=True) if move)
         if moves and not regular:  # lines drawn at random repeat
             row, room = stream.members[0].row, self._room(stream)
@@ -173,19 +178,19 @@ class Reuse:
         size = sum(self._sizes[target] + LINE for target in stream.objects)
         seen = max(self._streams.extent[member.row] for member in stream.members) + LINE
         pooled = self._streams.shard.objects.blocks[stream.objects[0]] > 1
-        return seen if stream.moves[:1] == (IRREGULAR,) and not pooled and seen * _SMALL_PART < size else size
+        return seen if stream.walk[:1] == (IRREGULAR,) and not pooled and seen * _SMALL_PART < size else size
 
     def _crowded(self, stream: Stream, depth: int) -> float:
         """The cache that a stream needs when steps of a power of two send all its lines to a few sets."""
-        steps = [abs(move) for move in stream.moves[:depth] if isinstance(move, int) and abs(move) > LINE]
-        if not steps or IRREGULAR in stream.moves[:depth]:
+        steps = [abs(move) for move in stream.walk[:depth] if isinstance(move, int) and abs(move) > LINE]
+        if not steps or IRREGULAR in stream.walk[:depth]:
             return 0.0
         period = min(_PAGE, *(step & -step for step in steps))
         short = [
             (abs(move), self._streams.trips[loop])
-            for move, loop in zip(stream.moves[:depth], stream.loops, strict=False)
+            for move, loop in zip(stream.walk[:depth], stream.loops, strict=False)
             if isinstance(move, int) and 0 < abs(move) < period
         ]
         residues = {(each.origin % period, each.origin % period + each.size) for each in stream.members}
-        used = covered(list(residues), sorted(short, reverse=True), LINE)
+        used = covered(list(residues), sorted(short, reverse=True), LINE, gcd(LINE, *(step for step, _ in short)))
         return self.own_footprint(stream, stream.members, depth) * period / used if used < period else 0.0

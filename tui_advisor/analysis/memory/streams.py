@@ -13,6 +13,7 @@ from tui_advisor.project.tables import Int, find_rows
 
 _REGULAR = 0.75  # share of an access's moves that must agree
 _SAMPLE_RUN = 1024
+_LONGEST_CREEP = 4 * LINE
 IRREGULAR, UNSEEN = "irregular", "unseen"
 Move = int | str  # bytes in one trip of a machine loop, or one of the two above
 
@@ -30,6 +31,7 @@ class Stream:
     context: int
     loops: tuple[int, ...]  # contexts, from the innermost outwards
     moves: tuple[Move, ...]
+    walk: tuple[Move, ...]  # `moves`, with an average step where it goes steadily on by uneven ones
     home: int  # the object it was last seen in
     objects: tuple[int, ...]  # all that it was seen in, most touched first
     members: list[Member] = field(default_factory=list)
@@ -67,7 +69,8 @@ class Streams:
             moved = tuple(moves.get((row, loop), fixed) for loop in around)
             key = (access.context, moved, access.last_object, *sorted(touched[row]))
             if key not in streams:
-                streams[key] = Stream(access.context, around, moved, access.last_object, tuple(touched[row]))
+                walk = self._walk(row, around, moved) if IRREGULAR in moved else moved
+                streams[key] = Stream(access.context, around, moved, walk, access.last_object, tuple(touched[row]))
             member = Member(row, origins[row], max(access.size, 1), access.write)
             streams[key].members.append(member)
             self.of_row[row] = streams[key], member
@@ -82,6 +85,28 @@ class Streams:
         keys = zip(steps.access.tolist(), steps.context.tolist(), strict=True)
         values = (step if even else IRREGULAR for step, even in zip(steps.step.tolist(), regular, strict=True))
         return dict(zip(keys, values, strict=True)), origins.tolist()
+
+    def _walk(self, row: int, loops: tuple[int, ...], moves: tuple[Move, ...]) -> tuple[Move, ...]:
+        """Rows of uneven length that follow one another, as in a sparse matrix, use a cache as even rows do."""
+        walk, span = list(moves), float(self.shard.accesses.size[row])
+        for depth, (loop, move) in enumerate(zip(loops, moves, strict=True)):
+            if move == IRREGULAR and depth == 0:
+                steps = np.diff(self.shard.address_samples.address[self.samples.get(row, [])])
+                onward = steps[(steps >= 0) & (steps <= _LONGEST_CREEP)]
+                if not onward.any() or len(onward) < 0.95 * len(steps):
+                    break
+                move = walk[depth] = max(1, round(float(onward.mean())))
+            elif move == IRREGULAR:
+                commonest = abs(self._commonest[row, loop])
+                if not commonest or commonest > max(4 * span, _LONGEST_CREEP):
+                    break
+                move = walk[depth] = max(round(span), commonest if commonest > 2 * span else 0)
+            span += abs(move) * (self.trips[loop] - 1) if isinstance(move, int) else 0
+        return tuple(walk)
+
+    @cached_property
+    def _commonest(self) -> dict[tuple[int, int], int]:
+        return {(each.access, each.context): each.step for each in self.shard.steps.rows() if each.differing}
 
     @cached_property
     def samples(self) -> dict[int, Int]:

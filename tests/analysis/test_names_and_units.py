@@ -1,0 +1,38 @@
+import pytest
+
+from tui_advisor.analysis import units
+from tui_advisor.analysis.names import short_name
+
+
+@pytest.mark.parametrize(
+    ("whole", "short"),
+    [
+        ("solve.constprop.0", "solve"),
+        ("void lib::grid::Field<double, std::allocator<double> >::update<3>(int, char const*) const", "Field::update"),
+        ("bool std::operator< <int>(std::pair<int, int> const&)", "std::operator<"),
+        ("main::{lambda(int)#2}::operator()(int) const", "main::lambda#2"),
+        ("(anonymous namespace)::step(float*) [clone .isra.0]", "step"),
+        ("Matrix::operator[](unsigned long)", "Matrix::operator[]"),
+        ("[unknown code]", "[unknown code]"),
+        ("broken<(", "broken<("),
+    ],
+)
+def test_short_names(whole, short):
+    assert short_name(whole) == short
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (units.seconds(0.9996), "1 s"),
+        (units.seconds(7200), "7,200 s"),
+        (units.seconds(None), "?"),
+        (units.size(1_234_567), "1.23 MB"),
+        (units.count(65_536), "65,536"),
+        (units.percent(0.9991), ">99%"),
+        (units.percent(1e-5), "<0.1%"),
+        (units.rate(3e9, "FLOP"), "3 GFLOP/s"),
+    ],
+)
+def test_units(text, expected):
+    assert text == expected
