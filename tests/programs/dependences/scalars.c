@@ -348,7 +348,7 @@ CASE void carried_output(int n, FILE *file) {
 static volatile int length = N, width = M;
 
 int main(int argc, char **argv) {
-  int n = length, m = width, rounds = argc > 1 ? atoi(argv[1]) : 300;
+  int n = length, m = width, rounds = argc > 1 ? atoi(argv[1]) : 1500;
   FILE *sink = fopen("/dev/null", "w");
   double s = 0;
   for (int i = 0; i < N * M + 64; i++) x[i] = i * 37 % 101;

@@ -1,15 +1,18 @@
 """What the code itself says of a loop: the values that cross its trips in registers and frame slots."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tui_advisor.analysis.dependences.evidence import Evidence
+from tui_advisor.analysis.dependences.loop_text import LoopText
 from tui_advisor.analysis.dependences.records import Finding, Private, Reduction
 from tui_advisor.analysis.ragged import matching_rows
 from tui_advisor.analysis.tree import CallTree
-from tui_advisor.project.tables import Int, find_rows
+from tui_advisor.project.code import Loops
+from tui_advisor.project.tables import find_rows
 
 
 class Dataflow:
@@ -26,11 +29,14 @@ class Dataflow:
         """Instructions, with their operators. See `code.Roles`."""
         return self._roles.get((role, loop), {})
 
-    def add(self, evidence: Evidence, headers: Int) -> None:
-        """For these machine loops of one source loop."""
+    def add(self, evidence: Evidence, loops: Loops, text: Callable[[], LoopText]) -> None:
+        """For the machine loops of one source loop."""
         recurrences, location = self._index.code.recurrences, self._index.location_at
-        for each in recurrences.take(matching_rows(recurrences.loop, headers)[1]).rows():
-            if not self._ran(each.loop):
+        ran = {loop.header for loop in loops.rows() if self._ran(loop.header)}
+        # A remainder is the same code as the body, where unrolling may have hidden a recurrence with a short period.
+        idle = {loop.header for loop in loops.rows() if loop.part == "remainder"} - ran if ran else set()
+        for each in recurrences.take(matching_rows(recurrences.loop, loops.header)[1]).rows():
+            if each.loop not in ran and not (each.loop in idle and each.kind == "carried" and each.variable):
                 continue
             if each.kind == "unknown":
                 evidence.doubt(f"Its registers could not be followed, because {each.operator}.")
@@ -39,16 +45,27 @@ class Dataflow:
                 evidence.reductions.append(Reduction(each.variable, each.operator, location(each.write), False, stores))
             elif each.kind == "private" and each.variable:
                 evidence.privates.append(Private(each.variable, location(each.write), None, last=True))
+            elif each.kind == "reload":
+                # `previous = a[i]` compiles to just what a compiler makes of `a[i - 1]`.
+                for name, how in text().assigned.items():
+                    if how.read_before and not how.updates and not self._is_accounted_for(name, loops):
+                        places = location(each.write), location(each.read)
+                        evidence.findings.append(Finding("raw", name, *places, 1, "scalar", "code"))
             elif each.kind == "exit" and self._leaves_source_loop(each):
                 at = location(each.read)
                 evidence.findings.append(Finding("exit", "", at, at, None, "control", "code"))
-            elif each.kind in ("carried", "overwritten") and self._ran(each.write):
+            elif each.kind in ("carried", "overwritten") and (each.loop in idle or self._ran(each.write)):
                 earlier = location(each.write)
                 if each.kind == "carried":
                     finding = Finding("raw", each.variable, earlier, location(each.read), 1, "scalar", "code")
                 else:
                     finding = Finding("waw", each.variable, earlier, earlier, None, "scalar", "code")
                 evidence.findings.append(finding)
+
+    def _is_accounted_for(self, variable: str, loops: Loops) -> bool:
+        recurrences = self._index.code.recurrences
+        own = recurrences.take(matching_rows(recurrences.loop, loops.header)[1])
+        return any(each.variable == variable and each.kind in ("induction", "reduction") for each in own.rows())
 
     def _row(self, address: int) -> int:
         return int(self._index.instruction_rows(np.array([address]))[0])

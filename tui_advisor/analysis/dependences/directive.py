@@ -1,12 +1,10 @@
-"""The `omp parallel for` line for a loop whose iterations are independent.
+"""The `omp parallel for` line for a loop whose iterations are independent."""
 
-Optimised code does not say which of its temporaries were variables declared outside the loop, so the source is read.
-"""
-
-import re
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tui_advisor.analysis.dependences.loop_text import LoopText, read_loop
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.units import size
@@ -17,15 +15,6 @@ if TYPE_CHECKING:
 _CHUNK_S = 20e-6  # of work in a dynamic chunk, which then costs about 1% to hand out
 _LEAST_CHUNKS = 256
 _FORTRAN_OPERATORS = {"&": "iand", "|": "ior", "^": "ieor"}
-_C_NOISE = re.compile(r"//.*|/\*(?s:.*?)\*/|\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])'|^\s*#.*|ANNOTATE_\w+(\(.*?\))?", re.M)
-_C_DECLARATION = re.compile(
-    r"(?:^|[;{}(])\s*(?!(?:else|return|do|case|goto|delete|throw)\b)"
-    r"(?:[A-Za-z_][\w:]*(?:<[^;()]*>)?(?:\s+|\s*[*&]+\s*))+(?=[A-Za-z_]\w*\s*[=;,\[({:])"
-)
-_C_ASSIGNMENT = re.compile(r"(?<![\w.>])(?:(?:\+\+|--)\s*([A-Za-z_]\w*)\b(?!\s*(?:[\[.]|->))|([A-Za-z_]\w*)\s*(\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=)))")  # fmt: skip
-_FORTRAN_ASSIGNMENT = re.compile(
-    r"^\s*(?:\w+\s*:\s*)?(?:do\s+(?:\d+\s*,?\s*)?|if\s*\(.*\)\s*)?([a-z]\w*)\s*=(?![=>])(.*)", re.M
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,96 +23,64 @@ class ParallelFor:
     first: tuple[str, ...]  # what must be changed before the line is safe
 
 
-def is_fortran(file: str | None) -> bool:
-    return bool(re.search(r"\.(f|for|ftn|f\d\d)$", file or "", re.I))
-
-
 def parallel_for(profile: "Profile", region: Region) -> ParallelFor | None:
     dependence = profile.dependences.get(region.id)
     if not dependence or not dependence.parallel or dependence.declared:
         return None
-    fortran = is_fortran(region.file)
-    lines = (profile.result.source(region.file) or "").split("\n") if region.file and region.line else []
-    text = "\n".join(lines[(region.line or 1) - 1 : region.end_line or region.line])
-    declared, assigned = _fortran_variables(text) if fortran else _c_variables(text)
-    clauses, first = _sharing(dependence, declared, assigned, fortran)
-    if not text.strip():
+    text, first = read_loop(profile.result.source, region), list[str]()
+    if not text.found:
         first.append("The source was not found: make each scalar that the loop assigns private.")
-    elif not re.search(r"\bdo\b(?!\s*while)" if fortran else r"\bfor\b", text.split("\n")[0], re.I):
+    elif not text.counted:
         first.append("Write it as a counted loop.")
-    start = "!$omp parallel do" if fortran else "#pragma omp parallel for"
+    reduced = _reductions(dependence, text, first)
+    clauses = _privates(dependence, text, {name for names in reduced.values() for name in names}, first)
+    clauses += (f"reduction({operator}:{', '.join(names)})" for operator, names in reduced.items())
+    start = "!$omp parallel do" if text.fortran else "#pragma omp parallel for"
     return ParallelFor(" ".join([start, *clauses, _schedule(profile, region)]), tuple(first))
 
 
-def _sharing(
-    dependence: Dependence, declared: set[str], assigned: dict[str, bool], fortran: bool
-) -> tuple[list[str], list[str]]:
-    first: list[str] = []
-    reduced: dict[str, list[str]] = {}
-    known = {each.variable for each in dependence.reductions}
-    stepped = [name for name, updated in assigned.items() if updated and name not in known]
+def _reductions(dependence: Dependence, text: LoopText, first: list[str]) -> dict[str, list[str]]:
+    """The variables that a clause can name, by operator."""
+    reduced = defaultdict(list)
+    named = {each.variable for each in dependence.reductions}
+    unclaimed = [name for name, how in text.assigned.items() if (how.updates or how.read_before) and name not in named]
     for each in dependence.reductions:
-        name = each.variable or (stepped.pop() if len(stepped) == 1 else "")
-        assigned.pop(name, None)
+        name = each.variable or (unclaimed.pop() if len(unclaimed) == 1 else "")
         at = f" at {each.location}" if each.location else ""
-        if name.isidentifier() and (fortran or not each.array) and (not each.instructions or fortran or name in known):
-            reduced.setdefault(
-                _FORTRAN_OPERATORS.get(each.operator, each.operator) if fortran else each.operator, []
-            ).append(name)
+        if name in text.assigned or (name.isidentifier() and (text.fortran or not each.instructions)):
+            reduced[_FORTRAN_OPERATORS.get(each.operator, each.operator) if text.fortran else each.operator].append(
+                name
+            )
         elif each.array:
             first.append(
                 f"Put `omp atomic` on the update of {name or 'the array'}{at}, or give each thread its own copy."
             )
         else:
             first.append(
-                f"Accumulate {name or 'the value'}{at} in a local variable, named in reduction({each.operator}:)."
+                f"Accumulate {name or 'the value'}{at} in a local, and add reduction({each.operator}:) for it."
             )
-    first += (f"Compute {name} from the loop's index instead of stepping it." for name in stepped)
-    last = {each.variable for each in dependence.privates if each.last}
-    scalars = [name for name in assigned if name not in stepped]
+    return reduced
+
+
+def _privates(dependence: Dependence, text: LoopText, reduced: set[str], first: list[str]) -> list[str]:
+    names = []
+    for name, how in text.assigned.items():
+        if name not in reduced and (how.updates or how.read_before):
+            first.append(f"Compute {name} from the loop's index, inside the loop, instead of stepping it.")
+        elif name not in reduced:
+            names.append(name)
     for each in dependence.privates:
-        if each.variable in declared or each.variable in assigned:
+        if each.variable in text.own or each.variable in text.assigned or each.last or not each.variable:
             continue
-        if each.size is not None and fortran and each.variable.isidentifier():
-            scalars.append(each.variable)
+        if text.fortran and each.variable.isidentifier():
+            names.append(each.variable)
         elif each.size is not None:
             first.append(f"Give each thread its own {each.variable} ({size(each.size)}): it is scratch storage.")
-        elif not each.last and each.variable:
+        else:
             first.append(f"Every iteration writes {each.variable} at {each.location}: make it a local variable.")
-    groups = {"private": [n for n in scalars if n not in last], "lastprivate": [n for n in scalars if n in last]}
-    clauses = [f"{clause}({', '.join(names)})" for clause, names in groups.items() if names]
-    return clauses + [f"reduction({operator}:{', '.join(names)})" for operator, names in reduced.items()], first
-
-
-def _c_variables(text: str) -> tuple[set[str], dict[str, bool]]:
-    """Those declared in a loop; and the others that it assigns, with whether the first assignment is an update."""
-    text = _C_NOISE.sub(" ", text)
-    declared: set[str] = set()
-    for found in _C_DECLARATION.finditer(text):
-        statement = text[found.end() :].partition(";")[0]
-        while (flat := re.sub(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}", "", statement)) != statement:
-            statement = flat
-        declared.update(re.findall(r"(?:^|,)[\s*&]*([A-Za-z_]\w*)", statement))
-    assigned: dict[str, bool] = {}
-    for found in _C_ASSIGNMENT.finditer(text):
-        name, rest = found[1] or found[2], re.split(r"[;,]", text[found.end() :])[0]
-        if found[3] != "=" or not text[: found.start()].rstrip().endswith("*"):
-            assigned.setdefault(name, found[3] != "=" or bool(re.search(rf"(?<![\w.>]){name}\b", rest)))
-    index = re.match(r"[^(]*\(\s*(\w+)\s*=", text)
-    return declared, {
-        name: update for name, update in assigned.items() if name not in declared and name != (index and index[1])
-    }
-
-
-def _fortran_variables(text: str) -> tuple[set[str], dict[str, bool]]:
-    """OpenMP makes the indices of Fortran loops private by itself."""
-    text = re.sub(r"&\s*\n\s*&?", "", re.sub(r"!.*", "", text.lower()))
-    indices = set(re.findall(r"\bdo\s+(?:\d+\s*,?\s*)?(\w+)\s*=", text))
-    assigned: dict[str, bool] = {}
-    for name, rest in _FORTRAN_ASSIGNMENT.findall(text):
-        if name not in indices:
-            assigned.setdefault(name, bool(re.search(rf"\b{name}\b", rest)))
-    return indices, assigned
+    last = {each.variable for each in dependence.privates if each.last}
+    groups = {"private": [n for n in names if n not in last], "lastprivate": [n for n in names if n in last]}
+    return [f"{clause}({', '.join(members)})" for clause, members in groups.items() if members]
 
 
 def _schedule(profile: "Profile", region: Region) -> str:

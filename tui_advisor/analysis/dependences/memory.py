@@ -29,13 +29,18 @@ class LoopContext:
 
     def add_conflicts(self, evidence: Evidence) -> None:
         slots = self._dataflow.with_role("slot")
-        for conflict in self._thread.conflicts.get(self._row, ()):
+        conflicts = self._thread.conflicts.get(self._row, [])
+        # In a partly followed trip, scratch storage looks shared because the write that comes first was skipped.
+        scratch = {each.object for each in conflicts if each.kind == "private"} if self.context.whole_pairs else set()
+        for conflict in conflicts:
             pair = {conflict.earlier, conflict.later}
             if (
                 all(each in slots for each in pair)
                 or pair <= self._partials.keys()
                 or any(map(self._counts_trips, pair))
             ):
+                continue
+            if not conflict.certain and conflict.kind != "private" and conflict.object in scratch:
                 continue
             earlier = self._find(conflict.earlier, conflict.kind != "war")
             later = self._find(conflict.later, conflict.kind not in ("raw", "reduction"))
@@ -64,6 +69,20 @@ class LoopContext:
                 peeks = stored.instruction in self._partials and loaded.instruction not in self._updates
                 if not loaded.write and (peeks or loaded.instruction in reloads) and self._meet_at_all(write, read):
                     evidence.findings.append(self._between("raw", write, read, 0, "extrapolated"))
+
+    def add_split_off(self, evidence: Evidence) -> None:
+        """A compiler may turn some of a loop's statements into a memcpy before or after it."""
+        region, thread = self._region, self._thread
+        for row in thread.own_rows(self.context.parent):
+            copy = thread.accesses[row]
+            at = int(self._index.instruction_rows(np.array([copy.instruction]))[0])
+            if self._index.code.instructions.callee_symbol[at] not in ("memcpy", "memmove"):
+                continue
+            place = self._index.location(at)
+            if place and place.file == region.file and (region.line or 0) <= place.line <= (region.end_line or 0):
+                own = (thread.accesses[each] for each in self._rows)
+                if any(each.last_object == copy.last_object and (each.write or copy.write) for each in own):
+                    evidence.doubt(f"The compiler moved a copy at {place} out of it, which touches the same array.")
 
     def extrapolate(self, evidence: Evidence) -> bool:
         """Adds the meetings that lie beyond the trips that were followed. Returns whether every access was accounted for."""

@@ -55,8 +55,11 @@ class Thread:
             found += self._children.get(each, ())
         return found
 
+    def own_rows(self, context: int) -> list[int]:
+        return self._own.get(context, [])
+
     def rows_within(self, context: int) -> list[int]:
-        return [row for each in self.below(context) for row in self._own.get(each, ())]
+        return [row for each in self.below(context) for row in self.own_rows(each)]
 
     def path(self, inner: int, outer: int) -> list[int]:
         """The contexts from `inner` up to `outer`, without it."""

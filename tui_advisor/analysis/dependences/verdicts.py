@@ -1,13 +1,14 @@
 """Joins the static dataflow, the traces and the counts into a verdict on each source loop."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, cached_property
 
 import numpy as np
 
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
+from tui_advisor.analysis.dependences.loop_text import read_loop
 from tui_advisor.analysis.dependences.memory import LoopContext
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.dependences.thread import Thread
@@ -20,8 +21,10 @@ from tui_advisor.analysis.tree import CallTree
 class Verdicts(Mapping[int, Dependence]):
     """By region id, for each loop. Each is worked out when it is first asked for."""
 
-    def __init__(self, tree: CallTree, accesses: Accesses, regions: Mapping[int, Region]) -> None:
-        self._tree, self._accesses = tree, accesses
+    def __init__(
+        self, tree: CallTree, accesses: Accesses, regions: Mapping[int, Region], source: Callable[[str], str | None]
+    ) -> None:
+        self._tree, self._accesses, self._source = tree, accesses, source
         self._loops = {key: region for key, region in regions.items() if region.kind == "loop"}
         self._judged: dict[int, Dependence] = {}
 
@@ -57,12 +60,13 @@ class Verdicts(Mapping[int, Dependence]):
     def _judge(self, region: Region) -> Dependence:
         index, evidence = self._tree.index, Evidence()
         nodes = self._tree.nodes_of(region.id)
-        headers = index.code.loops.header[np.isin(index.loop_scope, self._tree.scope_row[nodes])]
+        loops = index.code.loops.take(np.isin(index.loop_scope, self._tree.scope_row[nodes]))
         contexts = [LoopContext(index, self._dataflow, *each, region) for each in self._contexts.get(region.id, ())]
-        self._dataflow.add(evidence, headers)
+        self._dataflow.add(evidence, loops, cache(lambda: read_loop(self._source, region)))
         for each in contexts:
             each.add_conflicts(evidence)
             each.add_short_cuts(evidence)
+            each.add_split_off(evidence)
         if not any(finding.evidence != "suspected" for finding in evidence.findings):
             self._reach_further(evidence, region, contexts)
         self._unseen.add(evidence, nodes)
