@@ -3,7 +3,7 @@
 import hashlib
 import mmap
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -111,7 +111,8 @@ class Module:
         row = bisect_right(starts, address) - 1
         entry = self.unwind.entry_at(address)
         if row >= 0:
-            symbol = symbols[row]
+            aliases = range(bisect_left(starts, starts[row]), row + 1)  # libm's exp is also expf32x and expf64
+            symbol = min((symbols[each] for each in reversed(aliases)), key=lambda each: (-each.size, len(each.name)))
             end = (
                 entry.end
                 if entry and entry.start == symbol.address and not symbol.size

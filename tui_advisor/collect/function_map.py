@@ -15,6 +15,7 @@ from tui_advisor.binary.source.parts import Scope
 from tui_advisor.binary.source.places import Frame, Routine, in_library, routine_of_symbol
 from tui_advisor.binary.source.tallies import Tally, tally_loops
 from tui_advisor.collect.recurrence_rows import recurrence_rows, role_rows
+from tui_advisor.project.code import STUBS
 
 Rows = list[tuple[Any, ...]]
 
@@ -46,7 +47,8 @@ def _function_region(module: Module, routine: Routine, last_line: int) -> tuple[
 
 def name_function(module: Module, code: CodeRange, obstacle: str) -> FunctionRows:
     """For one that is not decoded."""
-    region, address = _function_region(module, routine_of_symbol(module, code), 0), module.tag + code.start
+    routine = Routine(STUBS) if module.is_stub(code.start) else routine_of_symbol(module, code)
+    region, address = _function_region(module, routine, 0), module.tag + code.start
     scope = stable_id(address)
     whole = (address, code.end - code.start, address, address, 0, scope, "", 0, "", "other", "", 1, "")
     return FunctionRows(

@@ -40,14 +40,14 @@ class LineTable:
             files, _ = _described_entries(data, at, offset_size, resolve)
         else:
             folders, files = _listed_entries(data, at)
-        self._files = [
+        self.files = [
             os.path.normpath(os.path.join(directory, folders[folder][0], name)) if name else ""
             for name, folder in files
         ]
         self._rows: list[Row] | None = None
 
     def file(self, number: int) -> str:
-        return self._files[number] if number < len(self._files) else ""
+        return self.files[number] if number < len(self.files) else ""
 
     def between(self, start: int, end: int) -> list[Row]:
         """The rows from `start` up to `end`, led by the one in force at `start` if none is right there."""

@@ -4,6 +4,7 @@ from tui_advisor.binary.isa.x86_64 import assembler, registers, semantics
 from tui_advisor.binary.isa.x86_64.instruction import Flow, Instruction, MemoryOperand, decode
 from tui_advisor.binary.isa.x86_64.linear import (
     LinearUpdate,
+    compared_constant,
     is_plain_load,
     jump_register,
     linear_update,
@@ -22,6 +23,7 @@ __all__ = [
     "Operation",
     "Work",
     "assembler",
+    "compared_constant",
     "decode",
     "is_plain_load",
     "jump_register",

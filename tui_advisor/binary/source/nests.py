@@ -90,6 +90,7 @@ class Nests:
                 loop if self._asks_for_work else replace(loop, shared=False)
                 for loop in (text.loops if text else ())
                 if start.line <= loop.line <= frame.last_line + _GUARD_REACH or (loop.shared and loop.holds(start))
+                if not (text and text.is_alternative(loop)) or any(map(loop.controls, self.places.positions))
                 if not (frame.routine.is_lambda and loop.holds(start))
             ]
         return self._written[frame]

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -68,8 +68,6 @@ class Place(NamedTuple):
 
 
 def routine_of_symbol(module: Module, code: CodeRange) -> Routine:
-    if module.is_stub(code.start):
-        return Routine("[PLT stubs]")
     name = names.demangle(code.symbol) or f"{module.path.name}+{code.start:#x}"
     return Routine(name, outlined=names.is_outlined(code.symbol))
 
@@ -98,6 +96,7 @@ def _host(outlined: Entry, start: Position) -> Entry | None:
         if 0 < (line := entry.inherited(At.DECL_LINE) or 0) <= start.line
         and entry.file(At.DECL_FILE) == start.file
         and not names.is_outlined(entry.inherited(At.NAME) or "")
+        and not entry.inherited(At.ARTIFICIAL)
         and not names.closure_of(entry)
     ]
     return max(earlier, key=lambda pair: pair[0])[1] if earlier else None
@@ -131,6 +130,12 @@ class Places:
         for frame, position in {link for place in set(self.of.values()) for link in place.chain()}:
             if position.file == frame.routine.start.file:
                 frame.last_line = max(frame.last_line, position.line)
+
+    @cached_property
+    def positions(self) -> set[Position]:
+        """All that the line table names in this function."""
+        marks = (mark for marks in self.statements.values() for mark in marks)
+        return {*marks, *(link.position for place in set(self.of.values()) for link in place.chain())}
 
     def locates_branch(self, block: Block) -> bool:
         """Whether the compiler gave a block's test a line. If not, it has that of whatever stands before it."""

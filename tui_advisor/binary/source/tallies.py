@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from math import nan
+from math import nan, prod
 
 from tui_advisor.binary import graph, isa
 from tui_advisor.binary.graph import Block
@@ -11,7 +11,7 @@ from tui_advisor.binary.isa import Flow, Operation
 from tui_advisor.binary.source.copies import Group, measure_innermost, measure_outer
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope, forward
-from tui_advisor.binary.source.widths import find_jams
+from tui_advisor.binary.source.widths import by_trip_counts, find_jams
 from tui_advisor.binary.source.witnesses import Witnesses
 
 Run = tuple[Block, Block | None]  # an edge, or with None a block
@@ -133,7 +133,21 @@ class _LoopCount:
         jams = find_jams(self._witnesses, [group.parts[0] for group in innermost]) if innermost else []
         for group, jam in zip(innermost, jams, strict=True):
             group.jam = jam
+        for group in groups.values():
+            self._apply_trip_counts(group)
         return list(groups.values())
+
+    def _apply_trip_counts(self, group: Group) -> None:
+        """Constant trip counts overrule what the work suggests."""
+        part = group.parts[0]
+        if (known := by_trip_counts(self._nests, part)) and (known[0] != part.factor or not known[1]):
+            part.factor, left_over = known
+            entering = next(block for block in part.header.predecessors if block not in part.blocks)
+            group.copies = {entering: left_over} if len(entering.successors) == 1 else {}
+            group.counted = False
+        outer = [by_trip_counts(self._nests, each) for each in part.above()]
+        if outer and outer[0] and "GNU" in self._nests.places.producer:
+            group.jam = prod(known[0] for known in outer if known)
 
     def _count_iterations(self, groups: list[Group]) -> None:
         tangled = {top for top in self._own if top.parent not in self._own and self._ends_by_tests(top)}

@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import PurePath
 
+from tui_advisor.binary.source.constants import Constants
 from tui_advisor.binary.source.places import Position, Routine
 
 Point = tuple[int, int]  # line and column, from 1
@@ -39,7 +39,7 @@ class Extent:
     step: int = 1  # of its counter, where that is a literal
     trips: int = 0  # where its bounds are literals
     leaves: bool = False  # its body has a break, a return or the like
-    statements: int = 0  # in its body; 0 if unknown
+    assignments: int = 0  # in its body, to elements and accumulators; 0 if unknown
 
     def holds(self, position: Position) -> bool:
         return position.file == self.file and _holds(self.whole, position)
@@ -55,7 +55,15 @@ class Text:
         suffix = PurePath(file).suffix.lower()
         self._statements = list(_fortran_statements(self._lines, suffix in _FIXED_FORM)) if suffix in _FORTRAN else []
         loops = _fortran_loops(file, self._statements) if self._statements else _CText(file, text).loops()
+        self._alternatives = [
+            (text.count("\n", 0, each.start()), text.count("\n", 0, each.end()))
+            for each in _ALTERNATIVES.finditer(text)
+        ]
         self.loops = sorted(loops, key=lambda loop: (loop.whole[0], -loop.whole[1][0]))  # outer ones first
+
+    def is_alternative(self, loop: Extent) -> bool:
+        """Whether its header, and not all its body, is in a branch of an `#if`, so that it may not have been compiled."""
+        return any(first < loop.line <= last < loop.whole[1][0] for first, last in self._alternatives)
 
     def agrees_with(self, routine: Routine) -> bool:
         """False where the file was edited after the build, so that the routine is no longer at its line."""
@@ -70,7 +78,7 @@ class Text:
         """The statement at a line, as a loop of its own."""
         found = ((first, last) for first, last, _ in self._statements if first <= line <= last)
         first, last = next(found, (line, line))
-        return Extent(self.file, first, whole_lines(first, last), statements=1)
+        return Extent(self.file, first, whole_lines(first, last), assignments=1)
 
 
 _NOT_CODE = re.compile(
@@ -79,6 +87,7 @@ _NOT_CODE = re.compile(
     re.S,
 )
 _OTHER_BRANCH = re.compile(r"^[ \t]*#[ \t]*el(?:se|if).*?^[ \t]*#[ \t]*endif", re.S | re.M)
+_ALTERNATIVES = re.compile(r"#[ \t]*if[^#]*(?:#[ \t]*(?:el|pragma)[^#]*)*#[ \t]*endif")
 _LOOP_WORD = re.compile(r"\b(?:(for|while)\s*\(|(do)\b|goto\s+(\w+)|(\w*(?:FOR|EACH|LOOP|for_?(?:each|all))\w*)\s*\()")
 _BRACKET = re.compile(r"[(){}]")
 _BRACKET_OR_END = re.compile(r"[({;}]")
@@ -87,29 +96,9 @@ _STATEMENT_WORD = re.compile(
 )
 _ELSE, _BODY_FOLLOWS = re.compile(r"\s*else\b"), re.compile(r"\s*[{\w]")
 _C_LEAVES = re.compile(r"\b(break|return|goto)\b")
+_C_ASSIGNMENT = re.compile(r"(?:[]).>]\w*\s*=(?<!>=)(?!=)|[-+*/|&^]=|[;{]\s*\*?\w+[+]*\s*=(?!=))[^;]*")
 _C_STEP = re.compile(r"[^;]*;[^;]*;\s*\w+\s*[+-]=\s*(\d+)[uUlL]*\s*\)")
-_C_TRIPS = re.compile(r"[^;=]*=([-+\w\s]+);\s*\w+\s*(<=?|!=)([-+\w\s]+);[\w\s]*\+\+")
-_C_CONSTANT = re.compile(r"(?:#\s*define\s+(\w+)[ \t]+|const(?:expr)?\s[\w: ]*?(\w+)\s*=\s*)(.*)")
-_FORTRAN_CONSTANT = re.compile(r"(\w+)\s*=()\s*([^,)]*)")
-
-
-def _constants(definitions: list[tuple[str, str, str]]) -> dict[str, int]:
-    """The names that a file defines once, as a plain number."""
-    values: dict[str, set[str]] = defaultdict(set)
-    for first, second, value in definitions:
-        values[first or second].add(re.split(r";|/[/*]", value)[0].strip())
-    return {name: int(value) for name, (value, *others) in values.items() if value.isdecimal() and not others}
-
-
-def _trips(low: str, high: str, constants: dict[str, int]) -> int | None:
-    """`high - low`, if both are known."""
-    total = 0
-    for sign, bound in ((1, high), (-1, low)):
-        for minus, term in re.findall(r"(-?)\s*(\w+)", bound):
-            if not term.isdecimal() and term not in constants:
-                return None
-            total += (-sign if minus else sign) * constants.get(term, int(term) if term.isdecimal() else 0)
-    return total
+_C_TRIPS = re.compile(r"[^;=]*=([^;,]+);\s*\w+\s*(<=?|!=)([^;&|]+);[\w\s]*\+\+")
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -124,7 +113,7 @@ class _CText:
         self._code = _NOT_CODE.sub(_blank, text)
         if self._code.count("{") != self._code.count("}"):  # each branch of an #if opens the same block
             self._code = _NOT_CODE.sub(_blank, _OTHER_BRANCH.sub(_blank, text))
-        self._constants = _constants(_C_CONSTANT.findall(text))
+        self._constants = Constants.of_c(text)
         self._code_lines = self._code.split("\n")
         self._starts = [0, *accumulate(len(line) + 1 for line in self._code_lines)]
 
@@ -164,11 +153,11 @@ class _CText:
             whole, spans[0] = ((first, 0), whole[1]), ((first, 0), spans[0][1])
         shared = bool(_SHARING.search("\n".join(self._lines[first - 1 : line - 1])))
         step, trips = _C_STEP.fullmatch(self._code, *control[0]), _C_TRIPS.match(self._code, *control[0])
-        span = _trips(trips[1], trips[3], self._constants) if trips else None
+        span = self._constants.value(f"({trips[3]}) - ({trips[1]})") if trips else None
         count = max(span + (trips[2] == "<="), 0) if trips and span is not None else 0
-        leaves, statements = bool(_C_LEAVES.search(self._code, *body)), self._code.count(";", *body)
+        leaves, assignments = bool(_C_LEAVES.search(self._code, *body)), len(_C_ASSIGNMENT.findall(self._code, *body))
         stride = int(step[1]) if step else 1
-        return Extent(self._file, line, whole, tuple(spans), shared, stride, count, leaves, statements)
+        return Extent(self._file, line, whole, tuple(spans), shared, stride, count, leaves, assignments)
 
     def _point(self, offset: int) -> Point:
         line = bisect_right(self._starts, offset)
@@ -218,9 +207,10 @@ _DO = re.compile(
     r"(?:\w+\s*:\s*)?(?:do(?:\s*(\d+)\s*,?\s*|\s+|$)(?=$|while\s*\(|concurrent|\w+\s*=.*,)|forall\s*\([^=]*=[^=]*\)$)"
 )
 _END_DO = re.compile(r"end\s*(do|forall)\b")
-_DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:([-+\w\s]+),([-+\w\s]+)$|[^()]*,[^()]*,\s*-?(\d+)$)")
+_DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:([^,]+),([^,]+)$|[^()]*,[^()]*,\s*-?(\d+)$)")
 _LEAVES = re.compile(r"\b(exit|return|go\s*to)\b")
 _ARRAY_SYNTAX = re.compile(r"[(,][^()]*:|\b(sum|product|dot_product|m(in|ax)(val|loc)|matmul|count|where)\s*\(")
+_ASSIGNMENT = re.compile(r"[^=]*[)%]\w*\s*=[^=]|(\w+)\s*=.*\b\1\b")
 _GO_TO = re.compile(r"\bgo\s*to\s*(\d+)$")
 _END_OF_UNIT = re.compile(r"end(\s*(subroutine|function|program)\b.*)?$")
 
@@ -251,9 +241,7 @@ def _fortran_statements(lines: list[str], fixed_form: bool) -> Iterator[_Stateme
 def _fortran_loops(file: str, statements: list[_Statement]) -> Iterator[Extent]:
     opened: list[tuple[int, re.Match[str]]] = []
     labels: dict[str, int] = {}
-    constants = _constants(
-        [each for *_, code in statements if "parameter" in code for each in _FORTRAN_CONSTANT.findall(code)]
-    )
+    constants = Constants.of_fortran(code for *_, code in statements)
     for index, (first, last, code) in enumerate(statements):
         label = code[: len(code) - len(code.lstrip("0123456789"))]
         code = code[len(label) :].lstrip()
@@ -273,9 +261,14 @@ def _fortran_loops(file: str, statements: list[_Statement]) -> Iterator[Extent]:
             top = above[0] if directive else line
             control = (whole_lines(top, end), *([whole_lines(first, last)] if closes and first > end else []))
             low, high, step = bounds.groups() if (bounds := _DO_BOUNDS.match(do.string, do.end())) else ("", "", "")
-            shared, span = directive and bool(_SHARING.search(above[2])), _trips(low, high, constants) if high else None
+            shared, span = (
+                directive and bool(_SHARING.search(above[2])),
+                constants.value(f"({high}) - ({low})") if high else None,
+            )
             trips = 0 if span is None else max(span + 1, 0)
             body = [code for _, _, code in statements[start + 1 : index + (not closes)]]
-            leaves = any(map(_LEAVES.search, body))
-            yield Extent(file, line, whole_lines(top, last), control, shared, int(step or 1), trips, leaves, len(body))
+            leaves, assignments = any(map(_LEAVES.search, body)), sum(bool(_ASSIGNMENT.match(code)) for code in body)
+            yield Extent(
+                file, line, whole_lines(top, last), control, shared, int(step or 1), trips, leaves, assignments
+            )
             closes = False

@@ -6,8 +6,10 @@ from math import gcd, nan
 from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop
 from tui_advisor.binary.isa import Flow, Instruction, Operation
+from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope
 from tui_advisor.binary.source.places import Frame, Place
+from tui_advisor.binary.source.trips import constant_trips
 from tui_advisor.binary.source.witnesses import FLOAT_KINDS, Witnesses
 
 _SCALAR_BYTES = 8
@@ -22,6 +24,20 @@ def _is_wide(instruction: Instruction) -> bool:
     return bool(instruction.memory) and instruction.memory[0].size > _SCALAR_BYTES
 
 
+def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:
+    """The iterations in a trip, and those left over in each call, where both source and machine code spell out a count."""
+    scope = nests.scope_of[part]
+    written = scope.site.extent.trips
+    alone = sum(other.parent is part.parent for other in scope.parts) == 1 and part.parent not in scope.parts
+    trips = constant_trips(part.loop) if written and alone and not set(part.children) & set(scope.parts) else None
+    if not trips or trips > written:
+        return None
+    # With few trips several factors fit, and compilers prefer powers of two.
+    most = written // trips
+    factor = most if most * trips == written else 1 << most.bit_length() - 1
+    return (factor, written - factor * trips) if written - factor * trips <= max(factor, 2) else None
+
+
 def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: bool) -> float:
     """The iterations in `1 / factor` of a trip: above 1 only if the compiler knew that it would need no remainder."""
     places, extent = witnesses.nests.places, witnesses.site.extent
@@ -30,7 +46,9 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: boo
     lanes = _lanes(part)
     vector = lanes > 1 or any(_is_wide(instruction) for instruction, _ in witnesses.streams(part))
     # Lanes can also come from alike statements of one iteration, and must if any trip count is possible.
-    if _trip_count_varies(witnesses) and (has_others or extent.statements != 1 or not vector):
+    streams = witnesses.streams(part)
+    declared = bool(streams) and all(_element(witnesses, *stream) for stream in streams)
+    if _trip_count_varies(witnesses) and not (vector and extent.assignments == 1 and (declared or not has_others)):
         return 1
     if vector:
         bounds = _vector_bounds(witnesses, part, lanes)
@@ -107,7 +125,8 @@ def _unrolled_trips(witnesses: Witnesses, place: Place) -> int:
 def _marks(witnesses: Witnesses, part: Part, scope: Scope) -> list[int]:
     """How often gcc marks each of a loop's steps and tests within a part."""
     statements = witnesses.nests.places.statements
-    addresses = [each.address for each in part.instructions() if each.address != part.header.address]
+    blocks = filter(part.always_runs, part.ordered)
+    addresses = [each.address for block in blocks for each in block.instructions if each.address != part.header.address]
     marks = Counter(mark for address in addresses for mark in statements.get(address, ()))
     return [count for mark, count in marks.items() if scope.site.extent.controls(mark)]
 
@@ -145,6 +164,6 @@ def _outer_lanes(witnesses: Witnesses, part: Part) -> int:
         scalars = witnesses.nests.variables.element_sizes(instruction.address)[:1] in ((), (size // lanes,))
         return scalars and (not stride or abs(stride) > len(wide) * size)
 
-    alone = part.factor == 1 and witnesses.site.extent.statements == 1
+    alone = part.factor == 1 and witnesses.site.extent.assignments == 1
     unrolled = any(_unrolled_trips(witnesses, witnesses.nests.places.of[each.address]) != 1 for each in wide)
     return lanes if alone and wide and not unrolled and all(map(lies_across, wide)) else 1

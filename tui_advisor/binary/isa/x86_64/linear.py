@@ -74,6 +74,13 @@ def is_plain_load(instruction: Instruction) -> bool:
     return instruction.raw.mnemonic in _COPIES and instruction.raw.op1_kind == OpKind.MEMORY
 
 
+def compared_constant(instruction: Instruction) -> int:
+    """What an instruction that sets the flags holds its register against: a comparison's immediate, or else 0."""
+    raw = instruction.raw
+    immediate = raw.mnemonic == Mnemonic.CMP and OpKind.IMMEDIATE8 <= raw.op1_kind <= OpKind.IMMEDIATE32TO64
+    return signed(raw.immediate(1), 32) if immediate else 0
+
+
 def tests_low_bit(instruction: Instruction) -> bool:
     """Whether it sets the flags by a number's parity, as the check for an unrolled loop's remainder does."""
     raw = instruction.raw
