@@ -122,11 +122,3 @@ def test_two_collections_at_once_make_two_results(job, advisor_command, tmp_path
     assert [collector.wait() for collector in collectors] == [0, 0]
     project = Project.open(tmp_path / "advisor-project")
     assert [has_time(Profile(project.result(name)), "first_work") for name in project.result_names()] == [True, True]
-
-
-def test_a_paused_start_records_only_the_window_in_every_pass(job, collect):
-    profile = collect(job, "resume", "work", "pause", "work", analysis="roofline", start_paused=True)
-    assert has_time(profile, "more_work") and not has_time(profile, "first_work")
-    assert [region.calls for region in profile.regions.values() if region.name == "more_work"] == [1, 1]
-    survey = profile.result.main_pass
-    assert survey.elapsed_s < survey.images[0].elapsed_s + 1e-6 and survey.options["window"]

@@ -19,7 +19,7 @@ def job(build):
 
 @pytest.fixture
 def run(tmp_path):
-    """Runs in one folder and one project, and returns the result with the passes that ran and the messages."""
+    """Runs in one folder and one project. Returns the result, the passes that ran and the messages."""
 
     def run(analysis, *command, resume=False, env=None, **options):
         told = []

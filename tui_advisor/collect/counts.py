@@ -25,6 +25,7 @@ from tui_advisor.collect.rewriter.counting import (
 )
 from tui_advisor.collect.rewriter.fragment import Link
 from tui_advisor.collect.rewriter.linker import Placed, write_plan
+from tui_advisor.collect.steps import marked_blocks
 from tui_advisor.collect.workers import map_functions
 from tui_advisor.libraries import Role
 from tui_advisor.project.counts import Amounts, Calls, Copies, CountsShard, Runs
@@ -60,8 +61,8 @@ class _Layout(Tables):
     dispatches: _Dispatches
 
 
-def _rewrite(instrumented: frozenset[int], module: Module, address: int) -> CountingFragment:
-    return counting_fragment(decode_function(module, address), instrumented)
+def _rewrite(instrumented: frozenset[int], traps: frozenset[int], module: Module, address: int) -> CountingFragment:
+    return counting_fragment(decode_function(module, address), instrumented, traps)
 
 
 class _LayoutBuilder:
@@ -116,7 +117,13 @@ class CountsCollector(InstrumentingCollector):
     def _place(self, module: Module, functions: list[int], builder: _LayoutBuilder) -> partial[None]:
         """Lays out a module's copies. Its plan is written once the size of a thread's counters is known."""
         fragments = dict(
-            zip(functions, map_functions(partial(_rewrite, frozenset(functions)), module, functions), strict=True)
+            zip(
+                functions,
+                map_functions(
+                    partial(_rewrite, frozenset(functions), marked_blocks(self.folder, module)), module, functions
+                ),
+                strict=True,
+            )
         )
         seconds = {site - module.tag: time for site, time in self.seconds_under.items()}
         copies = plan_copies(fragments, seconds)

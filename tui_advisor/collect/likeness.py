@@ -63,8 +63,12 @@ def obstacle_to_joining(result: Result, plan: Plan, search_dirs: Sequence[Search
                 return f"is of an earlier build of {row.path}"
     if work.threading != plan.threading or (plan.ranks and work.ranks != plan.ranks):
         return "ran with another number of threads or ranks"
-    if any(survey.options.get(name) != getattr(plan.options, name) for name in ("start_paused", "ranks")):
-        return "was collected with another --start-paused or --ranks"
+    if any(
+        survey.options.get(name) != getattr(plan.options, name) for name in ("start_paused", "steps", "then", "ranks")
+    ):
+        return "was collected with another --start-paused, --steps or --ranks"
+    if any(bool(survey.options.get(name)) != getattr(plan.options, name) for name in ("force_cpu", "profile_jit")):
+        return "was collected with another --force-cpu or --profile-jit"
     if changed := files_of(result).changed_input():
         return f"read an earlier version of {changed}"
     return None
@@ -73,7 +77,7 @@ def obstacle_to_joining(result: Result, plan: Plan, search_dirs: Sequence[Search
 def difference(result: Result, plan: Plan, work: Work) -> str:
     """How a pass that has just run differed from the result's survey; "" if in nothing that can be seen."""
     survey = work_of(result, "survey")
-    if not survey:
+    if not survey or plan.analysis == "gpu":  # a trace has times of its own
         return ""
     files = files_of(result)
     if work.interrupted:

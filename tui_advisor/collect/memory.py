@@ -14,6 +14,7 @@ from tui_advisor.collect.instrumenting import InstrumentingCollector
 from tui_advisor.collect.passes import Shard
 from tui_advisor.collect.rewriter.linker import Placed, write_plan
 from tui_advisor.collect.rewriter.tracing import TracingFragment, tracing_fragment
+from tui_advisor.collect.steps import marked_blocks
 from tui_advisor.collect.tracing.budget import Budget
 from tui_advisor.collect.tracing.choice import chosen_loops
 from tui_advisor.collect.tracing.records import record
@@ -25,8 +26,10 @@ from tui_advisor.libraries import Role
 _MOST_VARIABLES = 20_000  # of a module; the smallest beyond these join the object that stands for small blocks
 
 
-def _rewrite(instrumented: frozenset[int], rare: frozenset[int], module: Module, address: int) -> TracingFragment:
-    return tracing_fragment(decode_function(module, address), instrumented, rare)
+def _rewrite(
+    instrumented: frozenset[int], rare: frozenset[int], traps: frozenset[int], module: Module, address: int
+) -> TracingFragment:
+    return tracing_fragment(decode_function(module, address), instrumented, rare, traps)
 
 
 class _TracePlan:
@@ -70,7 +73,9 @@ class MemoryCollector(InstrumentingCollector):
         plan, rare = _TracePlan(Budget(weights, chosen, around, self.options.exhaustive)), weights.rare_blocks()
         for number, (module, functions) in enumerate(self.functions_by_module([Role.USER]), 1):
             own_rare = frozenset(block & OFFSET_MASK for block in rare if block & ~OFFSET_MASK == module.tag)
-            fragments = map_functions(partial(_rewrite, frozenset(functions), own_rare), module, functions)
+            fragments = map_functions(
+                partial(_rewrite, frozenset(functions), own_rare, marked_blocks(self.folder, module)), module, functions
+            )
             self._write_plan(module, number, [plan.add(tracing, module.tag, number) for tracing in fragments])
         (self.folder / "trace").write_bytes(bytes(plan))
         return {}

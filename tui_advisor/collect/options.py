@@ -16,9 +16,13 @@ class Options:
     select: tuple[str, ...] = ()  # loops for the memory pass, as FILE:LINE or region id; none means all
     exhaustive: bool = False  # follow every iteration of those loops
     start_paused: bool = False  # record nothing until the program calls __itt_resume
+    steps: str = ""  # record only these iterations of a time loop, as FILE:LINE=FIRST:LAST
+    then: str = "continue"  # after them; or "exit"
     ranks: str = ""  # MPI ranks to collect, as "0,4-7"; empty means all
     before_each: str | None = None  # shell command that restores the program's files before each pass
     rerun_ok: bool = False  # the program may run again on the files that it changed
+    force_cpu: bool = False  # OpenMP target, SYCL and OpenCL kernels run on the CPU, to be modelled
+    profile_jit: bool = False  # code that is generated at run time gets names and lines
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def agent_variables(library: str, folder: Path, options: Options, environment: M
         **prefixed("LD_PRELOAD", agent if plain_path else agent.name),
         **({} if plain_path else prefixed("LD_LIBRARY_PATH", agent.parent)),
         **prefixed("ASAN_OPTIONS", "verify_asan_link_order=0"),
-        **({"TUI_ADVISOR_PAUSED": "1"} if options.start_paused else {}),
+        **({"TUI_ADVISOR_PAUSED": "1"} if options.start_paused or options.steps else {}),
         "INTEL_LIBITTNOTIFY64": environment.get("INTEL_LIBITTNOTIFY64", str(agent)),
         "TUI_ADVISOR_FOLDER": str(folder),
         "TUI_ADVISOR_RANKS": options.ranks,

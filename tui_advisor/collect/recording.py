@@ -114,6 +114,8 @@ class Recording:
         if unseen:
             cause = f"{unseen_s:.2f} s of {whole_s:.2f} s of CPU time were spent where the agent never loaded."
             cure = f"A program that the command starts is {_NO_AGENT}."
+        elif self._plan.options.steps:
+            cure = "Name more iterations with --steps, and check that the loop makes that many."
         elif paused:
             cure = "Recording was paused: call __itt_resume() before the work, or leave out --start-paused."
         if sampling.samples >= LEAST_SAMPLES:
@@ -143,10 +145,12 @@ class Recording:
         if paused := [image for image in kept if image.pauses]:
             if can_pause:
                 manifest.elapsed_s = max(image.recorded_s(self._ended) for image in paused)
-                window = f"{manifest.elapsed_s:.2f} s of the run's {span_s:.2f} s"
+                place, _, steps = self._plan.options.steps.rpartition("=")
+                bounds = f"steps {steps.replace(':', ' to ')} of {place}" if steps else "__itt_resume to __itt_pause"
+                window = f"{bounds}, {manifest.elapsed_s:.2f} s of the run's {span_s:.2f} s"
                 writer.manifest.options["window"] = window
                 if not self._into:
-                    writer.event("warning", f"Only the window between __itt_resume and __itt_pause counts: {window}.")
+                    writer.event("warning", f"All figures are of a window: {window}.")
             elif self._into:
                 manifest.differs = "it cannot leave out the time in which recording was paused"
         if manifest.differs:

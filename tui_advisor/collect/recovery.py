@@ -14,6 +14,7 @@ def recover(path: str | os.PathLike[str]) -> None:
         return
     # Imported here because every command that opens a project comes by, and these load the disassembler.
     from tui_advisor.collect.launch import Launch
+    from tui_advisor.collect.passes import PASSES
     from tui_advisor.collect.recording import Recording
     from tui_advisor.project.store import Project
 
@@ -26,5 +27,5 @@ def recover(path: str | os.PathLike[str]) -> None:
             with launch.attended():
                 if launch.claim():
                     with launch.discarded_once_stored():
-                        if plan := launch.plan():
+                        if (plan := launch.plan()) and plan.analysis in PASSES:
                             Recording(Project.open(path), launch, plan, None).store()

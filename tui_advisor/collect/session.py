@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from tui_advisor.addresses import stable_id
+from tui_advisor.collect.gpu import routing
 from tui_advisor.collect.launch import PREFIX, Launch, Plan
 from tui_advisor.collect.launchers import chosen_ranks, forwarding, inside_launcher, may_leave_this_node
 from tui_advisor.collect.likeness import files_of, obstacle_to_joining, threading_variables, work_of
@@ -19,6 +21,7 @@ from tui_advisor.collect.process import Ending, Supervisor, agent_variables, sto
 from tui_advisor.collect.program import describe_program
 from tui_advisor.collect.recording import LEAST_SAMPLES, Recording
 from tui_advisor.collect.recovery import recover
+from tui_advisor.collect.steps import plan_steps
 from tui_advisor.collect.streams import Input, logged_output
 from tui_advisor.collect.survey import Sampling
 from tui_advisor.errors import AdvisorError
@@ -64,6 +67,8 @@ class Session:
         self._supervisor = Supervisor()
         self._rank = inside_launcher()
         self._environment = {**users_environment(), **request.environment}
+        if routing.asks_for_cpu(self._environment) and request.analyses != ("gpu",):
+            self._request = replace(request, options=replace(request.options, force_cpu=True))
         self._progress = Progress("", "", 0, 0)
         self._result: Result | None = None
 
@@ -74,6 +79,10 @@ class Session:
     def run(self) -> Outcome:
         request, rank = self._request, self._rank
         self._project.require_writable()
+        variables = routing.kernel_variables(request.options, self._environment)
+        if message := routing.overrides(variables, self._environment):
+            self._tell(message=message)
+        self._environment |= variables
         program = describe_program(request.command, os.path.abspath(request.cwd or "."), self._environment)
         threading = threading_variables(self._environment)
         self._plan = Plan("", program, request.options, None, threading, rank.size if rank else None)
@@ -125,8 +134,21 @@ class Session:
                 status = ending.status
                 if ending.interrupted or self._failed_at_once(status):
                     return Outcome(self._result, status or 128 + (self._supervisor.stopped_by or 0), ending.interrupted)
+                passes[step:] = self._what_follows(analysis, passes[step:])
         stopped_by = self._supervisor.stopped_by
         return Outcome(self._result, 128 + stopped_by if stopped_by else status, bool(stopped_by))
+
+    def _what_follows(self, analysis: str, planned: list[str]) -> list[str]:
+        """A program that already uses a GPU is traced, and its host's waiting is not projected onto another."""
+        result, options = self._result, self._request.options
+        if not result or not ("offload" in self._request.analyses or options.force_cpu):
+            return planned
+        if analysis == "survey" and routing.worth_tracing(result, options):
+            return ["gpu", *planned]
+        if analysis == "gpu" and routing.ran_on_device(result, options):
+            self._tell(message="The program already runs kernels on a device, so they were traced and not projected.")
+            return []
+        return planned
 
     def _run_as_rank(self, rank: int, job: str) -> Outcome:
         """The first collector to arrive prepares for all, and the last to end stores the pass."""
@@ -164,6 +186,9 @@ class Session:
         except AdvisorError as error:
             launch.refuse(error)
             raise
+        except BaseException:
+            launch.refuse(AdvisorError("The rank that prepares the pass failed.", "See its output."))
+            raise
 
     def _follow(self, launch: Launch) -> Plan:
         delay = 0.01
@@ -189,7 +214,7 @@ class Session:
         start = f"{launcher} -n {self._plan.ranks} tui-advisor collect"
         rest = shlex.join([f"--project-dir={self._project.path}", "--", *self._request.command])
         return AdvisorError(
-            f"This needs {len(passes)} runs of the program, and a rank cannot start twice in one launch. {remark}".strip(),
+            f"This needs {len(passes)} runs, and a rank cannot start twice in one launch. {remark}".strip(),
             "\n".join(["Use these lines instead:", *(f"  {start} {name} {rest}" for name in passes)]),
         )
 
@@ -230,6 +255,10 @@ class Session:
             "Add --resume, and either --before-each COMMAND to put the files back before each pass, or --rerun-ok.",
         )
 
+    @cached_property
+    def _steps(self) -> bytes:
+        return plan_steps(self._plan.program, self._request.options, self._project.settings.search_dirs)
+
     def _collector(self, launch: Launch, analysis: str) -> Collector:
         search_dirs = self._project.settings.search_dirs
         return collector_class(analysis)(launch.scratch, self._result, self._request.options, search_dirs)
@@ -237,6 +266,8 @@ class Session:
     def _prepare(self, launch: Launch, analysis: str) -> Plan:
         program = self._plan.program
         launch.make_scratch(shared=bool(self._rank) or may_leave_this_node(program.command))
+        if self._steps:
+            (launch.scratch / "steps").write_bytes(self._steps)
         if command := self._request.options.before_each:
             with open(os.devnull) as nothing, logged_output(launch.output_path) as log:
                 ending = self._supervisor.run(

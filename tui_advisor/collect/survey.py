@@ -116,7 +116,7 @@ def _ending_at(nodes: NDArray[Any], is_end: Bool) -> NDArray[Any]:
         if parent and ended[parent - 1]:
             owner[row], ended[row] = owner[parent - 1], True
     kept = np.array(owner, np.int64) == np.arange(len(nodes))
-    folded = nodes[kept]
+    folded: NDArray[Any] = nodes[kept]
     for column in ("samples", "cpu", "wall"):
         folded[column] = np.bincount(owner, nodes[column], len(nodes))[kept]
     folded["parent"] = np.append(0, kept.cumsum())[folded["parent"]]

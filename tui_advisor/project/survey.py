@@ -9,7 +9,7 @@ from tui_advisor.project.tables import Float, Int, Table, Tables
 
 @dataclass
 class Frames(Table):
-    """The tree of sampled call stacks. Parents come first. An OpenMP worker's stack hangs under the call that forked it."""
+    """The tree of sampled stacks. Parents come first. An OpenMP worker's stack hangs under the call that forked it."""
 
     parent: Int  # row, or -1
     address: Int  # within the sampled or calling instruction; 0 for code in no module

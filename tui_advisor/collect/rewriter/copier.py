@@ -16,7 +16,8 @@ _TABLE_MARGIN = 256
 class FragmentWriter:
     """What the copies of one function share."""
 
-    def __init__(self, function: Function, instrumented: Container[int]) -> None:
+    def __init__(self, function: Function, instrumented: Container[int], traps: Container[int]) -> None:
+        self.traps = traps  # the blocks that count the iterations for --steps
         self.function = function
         self.instrumented = instrumented
         self.patches = Patches(function)
@@ -84,6 +85,8 @@ class Copier:
         for block, following in zip(self.blocks, [*self.blocks[1:], None], strict=True):
             self.assembler.label((self, block))
             self.write_body(block)
+            if block.address in self.writer.traps:
+                self.assembler.trap()
             self._write_ending(block, following)
         for block in self._departures:
             self.assembler.label((self, "departure", block))

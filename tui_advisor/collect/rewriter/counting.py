@@ -62,8 +62,8 @@ class CountingFragment:
     catches: bool  # control can come back from the original and run on
 
 
-def counting_fragment(function: Function, instrumented: Container[int]) -> CountingFragment:
-    return _Counting(FragmentWriter(function, instrumented)).build()
+def counting_fragment(function: Function, instrumented: Container[int], traps: Container[int] = ()) -> CountingFragment:
+    return _Counting(FragmentWriter(function, instrumented, traps)).build()
 
 
 def _frequency(block: Block, other: Block | None = None) -> float:

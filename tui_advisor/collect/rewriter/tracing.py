@@ -39,9 +39,11 @@ class TracingFragment:
     sites: Any
 
 
-def tracing_fragment(function: Function, instrumented: Container[int], rare: Container[int]) -> TracingFragment:
+def tracing_fragment(
+    function: Function, instrumented: Container[int], rare: Container[int], traps: Container[int] = ()
+) -> TracingFragment:
     """`rare` holds the blocks that a sample of a loop's trips would miss."""
-    writer = FragmentWriter(function, instrumented)
+    writer = FragmentWriter(function, instrumented, traps)
     assembler, returns = writer.assembler, writer.patches.returns
     plain, traced = _Plain(writer, function.blocks), _Traced(writer)
     assembler.label("entry")

@@ -11,7 +11,8 @@ from tui_advisor.project.result import Result
 from tui_advisor.project.survey import SurveyShard
 
 
-def _headers(code: CodeMap, item: str) -> list[int]:
+def loop_headers(code: CodeMap, item: str) -> list[int]:
+    """Of the machine loops that make up the source loop with that FILE:LINE or id."""
     file, _, line = item.rpartition(":")
     tail = "/" + file.removeprefix("./").lstrip("/")
     regions = [
@@ -21,7 +22,11 @@ def _headers(code: CodeMap, item: str) -> list[int]:
     ]
     scopes = code.scopes.id[np.isin(code.scopes.region, regions)]
     headers: list[int] = code.loops.header[np.isin(code.loops.scope, scopes)].tolist()
-    if not headers:
+    return headers
+
+
+def _headers(code: CodeMap, item: str) -> list[int]:
+    if not (headers := loop_headers(code, item)):
         raise AdvisorError(
             f"There is no loop {item} in the surveyed code.", "`tui-advisor report survey` lists the loops."
         )

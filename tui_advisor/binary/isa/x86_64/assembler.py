@@ -76,6 +76,10 @@ class Assembler:
             self.fixups[Fixup.TO_MODULE].append(position)
             struct.pack_into("<i", self.code, position, instruction.raw.ip_rel_memory_address - len(self.code))
 
+    def trap(self) -> None:
+        """A breakpoint, then a no-op by which agent/common/steps.c knows it for ours."""
+        self.code += b"\xcc\x0f\x1f\x80STEP"
+
     def move_table_load(self, load: Instruction, table: int, copy: Hashable) -> None:
         """The instruction that reads the jump table at `table`, made to read its copy from the same registers."""
         raw = load.raw.copy()

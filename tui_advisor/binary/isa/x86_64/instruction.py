@@ -121,6 +121,10 @@ class Instruction:
         return 8 if self.raw.is_vsib64 else 4 if self.raw.is_vsib32 else 0
 
     @property
+    def is_position_dependent(self) -> bool:
+        return bool(self.target or self.raw.is_ip_rel_memory_operand)
+
+    @property
     def pointer_slot(self) -> int:
         """The static address that an indirect call or jump reads its target from, or 0."""
         indirect = self.flow in (Flow.CALL, Flow.INDIRECT_JUMP) and self.raw.is_ip_rel_memory_operand

@@ -131,6 +131,7 @@ __attribute__((constructor)) void image_start(void) {
       threads_start();
       pthread_atfork(NULL, NULL, forked);
       pass_start();
+      steps_start();
       start_clocks();
     }
   }
@@ -158,7 +159,7 @@ EXPORT void _exit(int status) {
 
 EXPORT void _Exit(int status) { _exit(status); }
 
-static void set_paused(bool paused) {
+void image_set_paused(bool paused) {
   if (!image || __atomic_exchange_n(&agent_paused, paused, __ATOMIC_SEQ_CST) == paused)
     return;
   int64_t now = agent_clock(CLOCK_REALTIME);
@@ -171,5 +172,5 @@ static void set_paused(bool paused) {
 }
 
 /* Intel's static libittnotify finds these through INTEL_LIBITTNOTIFY64. */
-EXPORT void __itt_pause(void) { set_paused(true); }
-EXPORT void __itt_resume(void) { set_paused(false); }
+EXPORT void __itt_pause(void) { image_set_paused(true); }
+EXPORT void __itt_resume(void) { image_set_paused(false); }

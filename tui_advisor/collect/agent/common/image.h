@@ -20,6 +20,11 @@ void image_start(void);
 /* False in the child of a vfork, which shares our memory but is no image. */
 bool image_is_this_process(void);
 
+void image_set_paused(bool paused);
+
+/* After `pass_start`, which may have patched the code. */
+void steps_start(void);
+
 bool files_open_folder(const char *folder, int rank);
 void files_guard(void);
 

@@ -24,7 +24,7 @@ static void set_kernel_mask(int how, uint64_t mask, uint64_t *old) {
 
 static void give_to_program(int number, siginfo_t *info, ucontext_t *context) {
   struct sigaction action = claims[number].programs;
-  bool fault = number == SIGBUS && info->si_code > 0;
+  bool fault = number != SIGURG && info->si_code > 0;
   if (blocked & bit(number) && !fault) {
     held |= bit(number);
   } else if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN && !(blocked & bit(number))) {
