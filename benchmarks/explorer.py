@@ -52,8 +52,8 @@ def collect(folder: Path) -> Path:
             text = f"extern int n; extern double a[64][64], b[64][64];\n{steps}void part_{file}(void) {{ {calls} }}\n"
             (folder / f"part_{file}.c").write_text(text)
         parts = " ".join(f"void part_{file}(void); part_{file}();" for file in range(FILES))
-        main = f"int n = 64; double a[64][64], b[64][64];\nint main(void) {{\nfor (int t = 0; t < 20; t++) {{ {parts} }}\n}}\n"
-        (folder / "main.c").write_text(main)
+        main = f"int main(void) {{\nfor (int t = 0; t < 20; t++) {{ {parts} }}\n}}\n"
+        (folder / "main.c").write_text(f"int n = 64; double a[64][64], b[64][64];\n{main}")
         subprocess.run("gcc -O1 -g -o wide *.c", shell=True, cwd=folder, check=True)
         subprocess.run(
             [sys.executable, "-m", "tui_advisor", "collect", "offload", "--", "./wide"], cwd=folder, check=True
@@ -117,9 +117,8 @@ def report(terminal: Terminal, label: str, keys: str, before: str = "") -> None:
     for key in before:
         terminal.press(key)
     times, sizes = zip(*map(terminal.press, keys), strict=True)
-    print(
-        f"{label:38} {statistics.median(times):6.1f} ms (most {max(times):6.1f}) {statistics.median(sizes) / 1e3:5.1f} kB"
-    )
+    median_ms, median_kb = statistics.median(times), statistics.median(sizes) / 1e3
+    print(f"{label:38} {median_ms:6.1f} ms (most {max(times):6.1f}) {median_kb:5.1f} kB")
 
 
 def main() -> None:

@@ -59,8 +59,8 @@ class User:
         await self.settle()
 
     async def choose(self, label):
-        """An item of the open menu."""
-        document = self.app.screen.document
+        """An item of the open menu, or of the focused pane."""
+        document = (self.main.pane if self.app.screen is self.main else self.app.screen).document
         for _ in range(60):
             if label in document.cursor_text():
                 return await self.press("enter")

@@ -25,7 +25,7 @@ async def test_every_pane_of_every_perspective_draws_in_ascii(explore, project, 
 
 async def test_summary_gives_a_verdict_and_leads_to_regions(explore, project):
     async with explore(project, (120, 50)) as user:
-        assert "as fast" in user.screen.splitlines()[3] + user.screen.splitlines()[4]
+        assert "Offloading" in user.screen
         assert "dependence" in user.screen
         await user.choose("mixed.c:23")
         assert (user.main.tab, user.selected) == ("regions", 23)
@@ -208,7 +208,7 @@ async def test_ticks_and_directives(explore, project):
         await user.press("space")
         assert user.workspace.ticked == best - {user.workspace.selected.id}
         await user.press("0")
-        assert user.workspace.ticked == best and "as fast" in user.screen
+        assert user.workspace.ticked == best and "Offloading" in user.screen
         await user.press("u")
         assert user.workspace.selected.id in user.workspace.ticked
         await user.press("shift+tab", "y")

@@ -20,8 +20,14 @@ def test_a_dot_lies_at_its_ticks_and_each_roof_is_labelled(size):
 
 
 def test_figures_with_no_logarithm_are_left_out():
-    marks = [Mark(value, 1e9, "x", "red", (value, value)) for value in (0, math.nan, math.inf, -1)]
-    assert draw([*CEILINGS, Ceiling("None", 0, False)], marks, 60, 15).cells == [None] * 4
+    marks = [Mark(value, 1e9, "x", "red", (value, value)) for value in (0, math.nan, -1)]
+    assert draw([*CEILINGS, Ceiling("None", 0, False)], marks, 60, 15).cells == [None] * 3
+
+
+def test_loops_without_traffic_or_operations_sit_at_the_edges():
+    marks = [Mark(math.inf, 1e9, "x", "red"), Mark(0, 0, "y", "red")]
+    (right, _), (_, bottom) = draw(CEILINGS, marks, 60, 15).cells
+    assert right >= 56 and bottom == 12
 
 
 def test_zoom_and_pan_stop_before_the_numbers_break():

@@ -62,7 +62,7 @@ async def test_a_damaged_layout_file_is_ignored(explore, project, tmp_path):
     file.parent.mkdir(parents=True)
     file.write_text('{"theme": [], "layout.summary.small": {"parts": [], "weight": 1, "across": 0}}')
     async with explore(project) as user:
-        assert "as fast" in user.screen
+        assert "Top offloaded" in user.screen
 
 
 async def test_help_palette_perspective_and_theme(explore, project):

@@ -69,7 +69,7 @@ async def test_a_missing_program_is_explained_and_the_result_stays(explore, proj
         await finish(user)
         assert "gone" in user.screen and "did not work" in user.screen
         await user.press("q")
-        assert "as fast" in user.screen
+        assert "Top offloaded" in user.screen
 
 
 async def test_marked_loops_are_analysed_in_depth(explore, project):
@@ -89,7 +89,7 @@ async def test_a_snapshot_without_source_is_read_only(explore, project, tmp_path
         assert "no source" in user.screen
     shutil.rmtree(project)
     async with explore(tmp_path / "mixed-r001.tuiadvisor") as user:
-        assert "snapshot" in user.screen and "as fast" in user.screen
+        assert "snapshot" in user.screen and "Top offloaded" in user.screen
         await user.press("3", "a")
         assert "No disassembly" in user.screen
         for key in "rm,":
@@ -108,7 +108,7 @@ async def test_foreign_and_damaged_projects_are_named_and_left_alone(explore, pr
     async with explore(project, (120, 35)) as user:
         await user.press("b")
         assert "Intel Advisor" in user.screen
-        await user.press("down", "down", "down", "enter")
+        await user.press("enter")
         assert "damaged" in user.screen
     async with explore(broken) as user:
         assert "damaged" in user.app.return_value.cause

@@ -27,9 +27,9 @@ def terminal(advisor_command, project):
         process.wait()
 
 
-def read_until(master, text):
+def read_until(master, *texts):
     seen = b""
-    while text not in seen:
+    while not all(text in seen for text in texts):
         assert select.select([master], [], [], 60)[0], seen
         seen += os.read(master, 1 << 16)
     return seen
@@ -46,6 +46,17 @@ def test_no_colour_and_an_ascii_locale(terminal):
     os.close(master)
     codes = {int(code) for run in re.findall(rb"\x1b\[([\d;]+)m", seen) for code in run.split(b";")}
     assert seen.isascii() and codes <= {*range(30), 39, 49}
+
+
+def test_the_editor_gets_the_terminal_and_gives_it_back(terminal, collected):
+    process, master = terminal(VISUAL="echo editing")
+    read_until(master, b"offloaded")
+    os.write(master, b"e")
+    read_until(master, f"editing +13 {collected}/mixed.c".encode(), b"offloaded")
+    os.write(master, b"q")
+    read_until(master, b"\x1b[?1049l")
+    assert process.wait(60) == 0
+    os.close(master)
 
 
 def test_a_dropped_connection_ends_the_app(terminal):

@@ -14,6 +14,7 @@ from tui_advisor.devices.targets import Target
 
 LABEL_WIDTH = 5  # of the y axis
 SMALLEST = (24, 7)
+_LEVEL_STYLES = {"L2": "bright_black", "L3": "cyan"}  # neighbouring lines differ
 Cell = tuple[int, int]  # column, row
 
 
@@ -38,7 +39,7 @@ class Ceiling:
 
     @property
     def style(self) -> str:
-        return "green" if self.device else "blue" if self.slanted else "magenta"
+        return "green" if self.device else _LEVEL_STYLES.get(self.name, "blue") if self.slanted else "magenta"
 
 
 def main_roofs(roofs: Sequence[Roof], element: str, all_levels: bool = False) -> list[Roof]:
@@ -79,10 +80,10 @@ class Window:
     def around(cls, ceilings: Sequence[Ceiling], marks: Sequence[Mark]) -> Self:
         points = [(mark.intensity, mark.rate) for mark in marks] + [mark.came_from for mark in marks if mark.came_from]
         xs = [math.log10(x) for x, y in points if _drawable(x, y)] or [-1.0]
-        ys = [math.log10(y) for x, y in points if _drawable(x, y)]
-        for ceiling in ceilings:
-            xs += [_knee(ceiling, ceilings)] if ceiling.slanted else []
-            ys += [] if ceiling.slanted else [math.log10(ceiling.value)]
+        ys = [math.log10(y) for _, y in points if _drawable(y)]
+        knees = [_knee(ceiling, ceilings) for ceiling in ceilings if ceiling.slanted]
+        xs = [min(x, max(knees, default=1) + 1) for x in xs] + knees
+        ys += [math.log10(ceiling.value) for ceiling in ceilings if not ceiling.slanted]
         left, ys = min(min(xs) - 0.4, -1.5), ys or [9.0]
         return cls(left, max(xs) + 0.2 * (max(xs) - left) + 0.3, min(min(ys) - 0.3, max(ys) - 2), max(ys) + 0.3)
 
@@ -144,6 +145,7 @@ class _Canvas:
         self.width, self.height, self.view = width, height, view
         self.grid = [[(glyph, "dim") for glyph in row] for row in self._plot(())]
         self.taken: set[Cell] = set()
+        self._idle = 0
 
     def _plot(self, segments: Iterable[tuple[float, float, float, float]]) -> list[str]:
         import plotext  # 150 ms
@@ -190,18 +192,46 @@ class _Canvas:
     def point(self, intensity: float, rate: float) -> Cell | None:
         return self.cell(math.log10(intensity), math.log10(rate)) if _drawable(intensity, rate) else None
 
+    def place(self, mark: Mark, flat_from: float) -> Cell | None:
+        """Loops far out under the flat roofs sit at the right edge, and those with no operations along the bottom."""
+        if mark.rate == 0:
+            self._idle += 1
+            column = LABEL_WIDTH + 2 * self._idle
+            return (column, self.height - 3) if column < self.width // 3 else None
+        if mark.intensity >= 10**self.view.right and self.view.right > flat_from and _drawable(mark.rate):
+            return self.cell(
+                self.view.right - 2 * (self.view.right - self.view.left) / self.width, math.log10(mark.rate)
+            )
+        return self.point(mark.intensity, mark.rate)
+
     def write(self, at: Cell, text: str, style: str) -> None:
         for column, glyph in enumerate(text, at[0]):
             self.grid[at[1]][column] = (glyph, style)
             self.taken.add((column, at[1]))
 
-    def label(self, text: str, style: str, places: Iterable[Cell]) -> None:
+    def label(self, text: str, style: str, places: Iterable[Cell]) -> bool:
         """At the first place where it covers no dot or other label."""
         for start, row in places:
             inside = LABEL_WIDTH < start <= self.width - 1 - len(text)
             if inside and self.taken.isdisjoint((column, row) for column in range(start, start + len(text))):
                 self.write((start, row), text, style)
-                return
+                return True
+        return False
+
+    def label_roof(self, ceiling: Ceiling, segment: tuple[float, float, float, float], from_left: bool) -> None:
+        """Slanted roofs run close together, so their labels point at them, high up where there are few dots."""
+        x0, x1, y0, y1 = segment
+        along = (self.cell(x0 + (x1 - x0) * step / 60, y0 + (y1 - y0) * step / 60) for step in range(59, 0, -1))
+        cells = [cell for cell in along if cell]
+        text = f"{ceiling.name} {digits(ceiling.value / 1e9)}"
+        if not ceiling.slanted:
+            self.label(f" {text} ", ceiling.style, [(column - len(text) - 2, row) for column, row in cells])
+            return
+        rows = [list(run) for _, run in groupby(cells, key=lambda cell: cell[1])]
+        middles = [run[len(run) // 2] for run in rows[1:] + rows[:1]]
+        left = [(column - len(text) - 8, row) for column, row in middles if from_left]
+        if not self.label(f"{text} GB/s →", ceiling.style, left):
+            self.label(f"← {text} GB/s ", ceiling.style, [(column + 1, row) for column, row in middles])
 
     def lines(self) -> list[Text]:
         runs = (groupby(cells, key=lambda cell: cell[1]) for cells in self.grid)
@@ -224,27 +254,21 @@ def draw(
     for style in sorted({ceiling.style for ceiling in segments}):
         canvas.strokes([segment for ceiling, segment in segments.items() if ceiling.style == style], style)
     moved = [(mark, mark.came_from) for mark in marks if mark.came_from and _drawable(*mark.came_from)]
-    moved = [(mark, old) for mark, old in moved if _drawable(mark.intensity, mark.rate)]
+    moved = [(mark, old) for mark, old in moved if canvas.point(mark.intensity, mark.rate) and canvas.point(*old)]
     if moved:
         ends = [list(map(math.log10, (old[0], mark.intensity, old[1], mark.rate))) for mark, old in moved]
         canvas.strokes([(x0, x1, y0, y1) for x0, x1, y0, y1 in ends], "dim")
     for _, old in moved:
         if cell := canvas.point(*old):
             canvas.write(cell, "◇", "cyan")
-    cells = [canvas.point(mark.intensity, mark.rate) for mark in marks]
+    flat_from = max((_knee(ceiling, ceilings) for ceiling in ceilings if ceiling.slanted), default=-30)
+    cells = [canvas.place(mark, flat_from) for mark in marks]
     for mark, cell in reversed(list(zip(marks, cells, strict=True))):
         if cell:
             canvas.write(cell, mark.glyph, mark.style)
-    for ceiling, (x0, x1, y0, y1) in sorted(segments.items(), key=lambda item: (item[0].slanted, -item[0].value)):
-        text = f" {ceiling.name} {digits(ceiling.value / 1e9)}{' GB/s' if ceiling.slanted else ''} "
-        along = [canvas.cell(x0 + (x1 - x0) * step / 60, y0 + (y1 - y0) * step / 60) for step in range(1, 60)]
-        on_line = [cell for cell in along if cell]
-        if ceiling.slanted:
-            third = len(on_line) // 3
-            places = [(column - len(text) // 2, row) for column, row in on_line[third:] + on_line[third::-1]]
-        else:
-            places = [(column - len(text), row) for column, row in reversed(on_line)]
-        canvas.label(text, ceiling.style, places)
+    top = max((ceiling.value for ceiling in segments if ceiling.slanted and not ceiling.device), default=0)
+    for ceiling, segment in sorted(segments.items(), key=lambda item: (not item[0].slanted, -item[0].value)):
+        canvas.label_roof(ceiling, segment, from_left=ceiling.value >= top)
     canvas.label(f" G{unit}/s ", "dim", [(LABEL_WIDTH + 1, 0)])
     title = f" {unit}/byte "
     canvas.label(title, "dim", [(canvas.width - 1 - len(title), canvas.height - 2)])

@@ -31,7 +31,7 @@ _VERDICT_LOOKS: dict[Verdict, tuple[str, str]] = {
     "overlaps": ("·", "dim"),
     "not-modelled": ("?", "dim"),
 }
-_PARTS = (("host", "█", "blue"), ("kernels", "▓", "green"), ("copies", "▒", "yellow"), ("launches", "░", "magenta"))
+_PARTS = (("host", "▇", "blue"), ("kernels", "▓", "green"), ("copies", "▒", "yellow"), ("launches", "░", "magenta"))
 
 
 def verdict_cell(estimate: Estimate | None) -> Text:
@@ -43,6 +43,11 @@ def verdict_cell(estimate: Estimate | None) -> Text:
 
 def span(speedups: Range) -> str:
     return f"{factor(speedups.low)} to {factor(speedups.high)}"
+
+
+def _bracketed(speedups: Range) -> str:
+    """To follow a figure; nothing where both ends read the same."""
+    return "" if factor(speedups.low) == factor(speedups.high) else f" ({span(speedups)})"
 
 
 def places(profile: Profile, regions: Sequence[int], most: int = 3) -> str:
@@ -60,7 +65,7 @@ def verdict(profile: Profile, program: ProgramEstimate) -> Text:
     text = Text.assemble(
         line(f"Offloading {what} to the {card} would make the program ", "bold"),
         (f"{factor(gain)} as fast", "bold green" if gain >= WORTHWHILE else "bold yellow"),
-        f" ({span(program.program_speedup_range)}).",
+        f"{_bracketed(program.program_speedup_range)}.",
     )
     node = program.node_program_speedup
     if node is not None and node < 1:
@@ -87,23 +92,27 @@ def _time_bars(measured_s: float, parts: Sequence[float], width: int) -> Iterato
     room = max(8, min(width, 110) - 19)
     scale = room / (max(measured_s, sum(parts)) or 1)
     yield Text.assemble(
-        ("Measured ", "dim"), f"{seconds(measured_s):>8} ", ("█" * max(1, round(measured_s * scale)), "blue")
+        ("Measured ", "dim"), f"{seconds(measured_s):>8} ", ("▇" * max(1, round(measured_s * scale)), "blue")
     )
     cells = [round(sum(parts[: index + 1]) * scale) - round(sum(parts[:index]) * scale) for index in range(len(parts))]
     cells[parts.index(max(parts))] += not any(cells)
     stacked = ((glyph * cell, style) for cell, (_, glyph, style) in zip(cells, _PARTS, strict=True))
     yield Text.assemble(("Ported   ", "dim"), f"{seconds(sum(parts)):>8} ", *stacked)
-    # No-break spaces keep each key on one line.
     keys = [
-        Text.assemble((glyph, style), (f" {label} {seconds(time)}".replace(" ", "\u00a0"), "dim"))
+        Text.assemble((glyph, style), (f" {label} {seconds(time)}  ", "dim"))
         for time, (label, glyph, style) in zip(parts, _PARTS, strict=True)
         if time
     ]
-    legend = Text("  ").join(keys)
-    yield Text(" " * 18) + legend if len(legend) + 18 <= width else legend
+    legend = Text(" " * 18 * (sum(map(len, keys)) + 18 <= width))
+    for key in keys:
+        if len(legend) + len(key) - 2 > width:
+            yield legend
+            legend = Text()
+        legend += key
+    yield legend
 
 
-def time_bars(program: ProgramEstimate, width: int) -> Iterator[Text]:
+def time_bars(program: ProgramEstimate, width: int) -> Iterator[RenderableType]:
     ported = [getattr(program.cost, part, 0.0) for part in ("kernel_s", "transfer_s", "launch_s")]
     return _time_bars(program.measured_s, [max(0.0, program.total_s - sum(ported)), *ported], width)
 
@@ -116,7 +125,7 @@ def _bars(rows: Iterable[tuple[str, str, float]], width: int) -> Iterator[Text]:
         )
 
 
-def bound_shares(program: ProgramEstimate, width: int) -> Iterator[Text]:
+def bound_shares(program: ProgramEstimate, width: int) -> Iterator[RenderableType]:
     """Of the measured time, by what would limit it once ported."""
     shares = sorted(program.bounded_by.items(), key=lambda item: -item[1])
     return _bars(((BOUND_LABELS[bound], percent(share), share) for bound, share in shares if share >= 0.001), width)
@@ -143,7 +152,7 @@ def details(profile: Profile, estimate: Estimate, width: int) -> Iterator[Render
         return
     yield from _time_bars(cost.measured_s, [cost.host_s, cost.kernel_s, cost.transfer_s, cost.launch_s], width)
     node = f"; {factor(cost.node_speedup)} against all cores" if cost.node_speedup else ""
-    gain = Text.assemble((factor(cost.speedup), "bold"), f" ({span(cost.speedup_range)}){node}")
+    gain = Text.assemble((factor(cost.speedup), "bold"), _bracketed(cost.speedup_range) + node)
     yield facts([("Speed-up", gain), ("Bounded by", BOUND_LABELS[cost.bounded_by])])
     kernels = sorted(cost.kernels, key=lambda kernel: -kernel.kernel_s)
     for kernel in kernels[:MOST_KERNELS]:
@@ -176,5 +185,5 @@ def transfers(profile: Profile, cost: Cost) -> Iterator[RenderableType]:
         yield line(f"Keep on the device across all launches: {', '.join(staying)}.", "green")
 
 
-def assumptions(projection: Projection) -> Iterator[Text]:
+def assumptions(projection: Projection) -> Iterator[RenderableType]:
     return (line(note, "dim") for note in projection.notes)

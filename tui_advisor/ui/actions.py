@@ -34,7 +34,7 @@ ACTIONS: dict[str, list[Binding]] = {
     ],
     "Collect": [
         _key("r", _dialog("collecting:choose_analysis"), "Run", "Run an analysis; shows the command first", show=True),
-        _key("X", "cancel", "Cancel run", "Cancel the running analysis", show=True),
+        _key("X", "cancel", "Cancel run", "Cancel the running analysis"),
         _key("m", "mark", "Mark", "Mark the selected loop for deeper analysis"),
         _key("comma", _dialog("settings:edit_settings"), "Settings", "Project settings"),
         _key("b", _dialog("browser:browse"), "Browse", "Browse projects and results"),

@@ -84,6 +84,12 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
             run = partial(self.run_action, command.binding.action, command.node)
             yield SystemCommand(f"{command.help}  ({key_names(command.keys)})", "", run)
 
+    def action_command_palette(self) -> None:
+        from textual.command import CommandPalette
+
+        if self.screen is self.main and self.main.tab:
+            self.push_screen(CommandPalette(placeholder="Type a command", id="--command-palette"))
+
     async def _dispatch_action(self, namespace: Any, action_name: str, params: Any) -> bool:
         try:
             return await super()._dispatch_action(namespace, action_name, params)
@@ -114,6 +120,7 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
             raise error
 
         def run() -> None:
+            finish: Callable[[], object]
             try:
                 finish = partial(done, work())
             except AdvisorError as error:

@@ -87,7 +87,7 @@ def locale_is_ascii() -> bool:
 _LOOKALIKES = {
     "-": "─╌–—−╴╶╸╺",
     "|": "│┃║╎",
-    "#": "█▉▊▋▌▐■",
+    "#": "█▇▉▊▋▌▐■",
     "=": "▓━═",
     "%": "▒",
     ".": "░·…",
@@ -135,6 +135,6 @@ class Glyphs(LineFilter):
         ]
 
     def _glyph(self, glyph: str) -> str:
-        if not glyph.isprintable():  # no-break spaces among them
+        if not glyph.isprintable():
             return " " * cell_len(glyph)
         return _ascii(glyph) if self.ascii else glyph

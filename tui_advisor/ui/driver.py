@@ -4,10 +4,11 @@ import codecs
 import io
 import os
 import select
-import sys
 from contextlib import suppress
+from typing import Any
 
 from textual._xterm_parser import XTermParser
+from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
 
@@ -25,9 +26,9 @@ class _Output(io.TextIOWrapper):
 
 
 class RemoteDriver(LinuxDriver):
-    def start_application_mode(self) -> None:
-        self._file = _Output(io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False)), "utf-8", "replace")
-        super().start_application_mode()  # type: ignore[no-untyped-call]
+    def __init__(self, app: App[Any], **options: Any) -> None:
+        super().__init__(app, **options)
+        self._file = _Output(io.BufferedWriter(io.FileIO(1, "w", closefd=False)), "utf-8", "replace")
 
     def run_input_thread(self) -> None:
         parser = XTermParser(self._debug)

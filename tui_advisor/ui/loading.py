@@ -1,6 +1,5 @@
 """Opens results. It runs in a thread after the first frame, and works out ahead what the first views will ask for."""
 
-import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,16 +58,13 @@ def open_result(path: Path, name: str | None, modelling: Modelling | None = None
     regions = profile.regions
     projection = profile.offload(settings)
     best = [regions[region] for region in projection.program.regions] if projection else []
+    first: Region | None
     if best:
         first = max(best, key=lambda region: region.elapsed_s)
     else:
         own = (region for region in regions.values() if region.role == Role.USER)
         first = max(own, key=lambda region: (region.self_s, region.total_s), default=None)
     _ = profile.top_down, profile.has("tripcounts") and profile.advice
-    # A full collection would walk every region, in the middle of some key press.
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
     return Opened(path, project, profile, settings, first)
 
 

@@ -174,4 +174,6 @@ PERSPECTIVES = {perspective.id: perspective for perspective in _PERSPECTIVES}
 
 
 def perspective_for(passes: Collection[str]) -> Perspective:
+    if "tripcounts" in passes:  # `run` went on to count, so its trace found no kernel
+        passes = set(passes) - {"gpu"}
     return next((each for each in _PERSPECTIVES if each.shown_for in passes), _PERSPECTIVES[0])

@@ -1,4 +1,4 @@
-/* A loop worth offloading, one with a true dependence, and a strided one. [bold]Not markup[/2] */
+/* [bold]Not markup[/2]. A loop worth offloading, one with a true dependence, and a strided one. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -15,7 +15,16 @@ from tui_advisor.ui.widgets.tree_table import Column
 from tui_advisor.ui.workspace import Workspace
 
 T = TypeVar("T")
-_TEXT_WIDTHS = {"location": 20, "module": 16, "type": 8, "data_types": 8, "traits": 26, "bound": 17, "advice": 30}
+_TEXT_WIDTHS = {
+    "isa": 7,
+    "location": 20,
+    "module": 16,
+    "type": 8,
+    "data_types": 8,
+    "traits": 26,
+    "bound": 17,
+    "advice": 30,
+}
 _UNIT_WIDTHS = {"s": 7, "B": 7, "B/s": 9, "FLOP/s": 12}
 
 

@@ -24,12 +24,12 @@ OPEN_ABOVE = 0.005  # share of the time, for a nest to start unfolded
 _COSTS: Sequence[tuple[str, str, str, Callable[[float | None], str], bool, str]] = (
     ("Estimated", "Speed-up", "speedup", factor, False, "Measured time over the time once ported, with copies"),
     ("Estimated", "vs all cores", "node_speedup", factor, True, "The same against this loop on all the host's cores"),
-    ("Time once ported", "Ported", "total_s", seconds, False, "Kernels, copies, launches and host code between them"),
-    ("Time once ported", "Kernels", "kernel_s", seconds, True, "Time on the device"),
-    ("Time once ported", "Copies", "transfer_s", seconds, True, "Moving data to and from the device"),
-    ("Time once ported", "Launch", "launch_s", seconds, True, "Starting kernels and waiting for them"),
-    ("Time once ported", "Host", "host_s", seconds, True, "Code between the kernels, which stays on the host"),
-    ("Time once ported", "Launches", "launches", count, True, "Kernel launches in the whole run"),
+    ("GPU time", "Ported", "total_s", seconds, False, "Kernels, copies, launches and host code between them"),
+    ("GPU time", "Kernels", "kernel_s", seconds, True, "Time on the device"),
+    ("GPU time", "Copies", "transfer_s", seconds, True, "Moving data to and from the device"),
+    ("GPU time", "Launch", "launch_s", seconds, True, "Starting kernels and waiting for them"),
+    ("GPU time", "Host", "host_s", seconds, True, "Code between the kernels, which stays on the host"),
+    ("GPU time", "Launches", "launches", count, True, "Kernel launches in the whole run"),
     ("Data transfer", "To device", "to_device_bytes", size, False, "With data kept on the device where it can be"),
     ("Data transfer", "To host", "from_device_bytes", size, False, "With data kept on the device where it can be"),
     ("Data transfer", "No reuse", "bytes_without_reuse", size, True, "Both ways, if every launch copied its own data"),
@@ -62,7 +62,7 @@ def _estimate_columns(projection: Projection) -> Iterator[Column[Region]]:
 
     def rank(region: Region) -> tuple[bool, str] | None:
         estimate = projection.estimate(region.id)
-        return estimate and (not estimate.recommended, estimate.verdict)
+        return (not estimate.recommended, estimate.verdict) if estimate else None
 
     costs = [cost_column(*row) for row in _COSTS]
     yield from costs[:2]
@@ -162,8 +162,8 @@ _SURVEY_FILTERS: dict[str, Callable[[Region], bool]] = {
     "functions": lambda region: region.kind == "function",
 }
 _SURVEY_GROUPS = {
-    "Time": ("self_s", "self_share"),
-    "Vectors": ("isa", "lanes"),
+    "Time": ("self_share", "self_s"),
+    "Vectors": ("isa",),
     "Work": ("self_flops", "self_intensity", "self_bandwidth"),
     "Roofline": ("bound", "headroom"),
     "Counts": ("trips",),

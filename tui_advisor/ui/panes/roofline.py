@@ -1,5 +1,6 @@
 """The roofline chart with its controls, and the loops ranked by the time that tuning could win."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -101,7 +102,10 @@ class RooflinePane(Pane):
         ceilings = [Ceiling.of(roof) for roof, shown in self._roofs().items() if shown]
         marks = []
         for rank, dot in enumerate(self.dots, 1):
-            mark, old = rank_mark(dot.intensity() or 0, dot.rate, rank, dot.share), self._old_dots.get(dot.region)
+            mark, old = (
+                rank_mark(dot.intensity() or math.inf, dot.rate, rank, dot.share),
+                self._old_dots.get(dot.region),
+            )
             marks.append(replace(mark, came_from=(old.intensity() or 0, old.rate)) if old else mark)
         if self.levels and (selected := self._selected_dot()):
             intensities = {glyph: selected.intensity(level) for level, glyph in _LEVEL_GLYPHS.items()}
@@ -109,12 +113,18 @@ class RooflinePane(Pane):
         if self.device and (projection := self.workspace.projection):
             ceilings += Ceiling.of_target(projection.settings.target)
             dots = projected_dots(self.profile, projection)
-            marks += [Mark(dot.intensity("DRAM") or 0, dot.rate, "G", "bold reverse green") for dot in dots]
+            marks += [Mark(dot.intensity("DRAM") or math.inf, dot.rate, "G", "bold reverse green") for dot in dots]
         self.chart.load(ceilings, marks, "OP" if self.arithmetic == "integer" else "FLOP")
 
     def _selected_dot(self) -> Dot | None:
-        region = self.workspace.selected
-        return next((dot for dot in self.dots if region and dot.region == region.id), None)
+        """An outer loop or a function has little time of its own: then the hottest dot inside it."""
+        if not (region := self.workspace.selected):
+            return None
+        if own := next((dot for dot in self.dots if dot.region == region.id), None):
+            return own
+        tree = self.profile.tree
+        inside = set(tree.region[tree.below(tree.nodes_of(region.id))].tolist())
+        return next((dot for dot in self.dots if dot.region in inside), None)
 
     def follow(self) -> None:
         if self.levels:
@@ -123,22 +133,24 @@ class RooflinePane(Pane):
         self.chart.point_at(self.dots.index(dot) if dot else None, list(self._caption(dot)))
 
     def _caption(self, dot: Dot | None) -> Iterator[Text]:
-        region = self.workspace.selected
-        if not (dot and region):
-            if region:
+        if not dot:
+            if region := self.workspace.selected:
                 yield Text.assemble(region_name(self.workspace, region), (" has no dot here.", "dim"))
             yield Text("↓ goes to the dots." if self.dots else "No loop has both time and counts.", "dim")
             return
         unit = "OP" if self.arithmetic == "integer" else "FLOP"
         figures = [percent(dot.share)]
         if dot.operations:
-            figures += [rate(dot.rate, unit), f"{digits(dot.intensity())} {unit}/B"]
+            figures += [
+                rate(dot.rate, unit),
+                f"{digits(dot.intensity())} {unit}/B" if dot.intensity() else "no traffic",
+            ]
         else:
             figures.append(f"no {unit}")
         figures.append(rate(dot.bandwidth()))
         if old := self._old_dots.get(dot.region):
             figures.append(f"◇ was {rate(old.rate, unit)}")
-        name = region_name(self.workspace, region, loops_only=True)
+        name = region_name(self.workspace, self.profile.regions[dot.region], loops_only=True)
         name.truncate(max(20, self.chart.size.width - 8 - len(" · ".join(figures))), overflow="ellipsis")
         yield Text.assemble((f"{self.dots.index(dot) + 1} ", "bold cyan"), name, "  ", " · ".join(figures))
         if self.levels:
@@ -175,6 +187,7 @@ class RooflinePane(Pane):
             ("● o +", "Others, with over 20%, over 1% and under 1% of the time"),
             ("◇", "Where the loop was in the result it is compared with"),
             ("Across", "Operations for each byte loaded or stored, whichever cache serves it"),
+            ("Edges", "Loops with no operations lie along the bottom, and those with next to no traffic at the right"),
             ("Roofs", "Measured on the machine where the program ran: bandwidths slant, compute peaks are flat"),
         ])  # fmt: skip
 
@@ -190,6 +203,8 @@ class RooflinePane(Pane):
         self._pick(0 if self.chart.selected is None else (self.chart.selected + step) % len(self.dots))
 
     def action_source(self) -> None:
+        if self.chart.selected is not None:
+            self._pick(self.chart.selected)
         self.main.visit("source")
 
     def _window(self) -> Window:

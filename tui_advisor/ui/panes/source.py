@@ -1,5 +1,6 @@
 """The selected region's source with figures for each line, and its machine code."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,10 +35,10 @@ _DIM, _BOLD = Style(dim=True), Style(bold=True)
 _MARGIN = (
     ("Total", 6, 0, "Share of the CPU time, with what the line calls; on a loop's header, the whole loop"),
     ("Self", 8, 100, "CPU time of the line's own instructions"),
-    ("Runs", 7, 70, "How often its busiest instruction ran; on a loop's header, the loop's iterations"),
+    ("Runs", 7, 74, "How often its busiest instruction ran; on a loop's header, the loop's iterations"),
     ("FLOP", 7, 110, METRICS["self_flop"].help),
     ("Bytes", 8, 130, METRICS["self_bytes"].help),
-    ("GPU", 9, 56, "On a loop's header: the verdict's sign, and the speed-up if that loop were ported"),
+    ("GPU", 10, 70, "On a loop's header: the verdict's sign, and the speed-up if that loop were ported"),
 )
 
 
@@ -72,6 +73,7 @@ class SourcePane(LinesPane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("H", "hottest", "Hottest", tooltip="The file's hottest line; n and N go on from there"),
         Binding("a", "assembly", "Assembly", tooltip="Show or hide the assembly beside the source"),
+        Binding("o", "figures", "Figures", tooltip="All figures, none, or as many as fit"),
         Binding("L", "locate", "Locate", show=False, tooltip="Say where this file is now"),
     ]
 
@@ -84,6 +86,7 @@ class SourcePane(LinesPane):
         self._regions: list[Region] = []  # of this file
         self._loops: dict[int, Region] = {}  # by header line
         self._extent = range(0)
+        self._margin_mode = 0
 
     def show(self) -> None:
         self._file = None
@@ -145,8 +148,9 @@ class SourcePane(LinesPane):
     def _shown(self) -> Iterator[tuple[str, int]]:
         offload = self.workspace.projection and self.main.perspective.offloads
         wanted = {"Total": True, "Self": True, "GPU": offload}
+        room = (self.text.line_width, math.inf, -1)[self._margin_mode]
         for label, width, least, _ in _MARGIN:
-            if self.text.line_width >= least and wanted.get(label, self.profile.has("tripcounts")):
+            if room >= least and wanted.get(label, self.profile.has("tripcounts")):
                 yield label, width
 
     def _heading(self) -> list[list[Segment]]:
@@ -209,6 +213,10 @@ class SourcePane(LinesPane):
         elif hot := self._by_heat():
             here = self.text.cursor + 1
             self.text.jump(hot[(hot.index(here) + direction) % len(hot) if here in hot else 0] - 1)
+
+    def action_figures(self) -> None:
+        self._margin_mode = (self._margin_mode + 1) % 3
+        self.text.refresh()
 
     def action_assembly(self) -> None:
         self.main.dock.toggle_beside("assembly")

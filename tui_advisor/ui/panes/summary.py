@@ -73,9 +73,8 @@ class SummaryPane(TextPane):
         yield from (offload_views.verdict(self.profile, program), *offload_views.assumptions(projection), "")
         if program.regions:
             yield from (offload_views.top_metrics(program), "", *offload_views.time_bars(program, self.width), "")
-        estimates = projection.estimates
         chosen = nlargest(TOP, program.regions, key=lambda region: regions[region].elapsed_s)
-        yield from self._estimates("Top offloaded", [estimates[region] for region in chosen])
+        yield from self._estimates("Top offloaded", [*filter(None, map(projection.estimate, chosen))])
         yield from self._estimates("Top not offloaded", projection.rejected(TOP), reasons=True)
         if program.regions:
             yield Text.assemble(heading("Bounded by"), ("  share of the measured time", "dim"))

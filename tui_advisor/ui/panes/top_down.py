@@ -47,7 +47,7 @@ class TopDownPane(TablePane[Row]):
             return figure(METRICS["iterations"].format(row.iterations) if profile.tree.is_loop[row.node] else "")
 
         def verdict(row: Row) -> Text:
-            return verdict_cell(projection and projection.estimate(row.region))
+            return verdict_cell(projection.estimate(row.region) if projection else None)
 
         if self.flipped:
             return [share("self_share", "self_s"), column("self_s")]
@@ -77,8 +77,12 @@ class TopDownPane(TablePane[Row]):
 
         if self.flipped:
             roots: Sequence[Row] = bottom_up(self.profile.tree)
-            return Rows(roots, attrgetter("chain"), name, text, attrgetter("callers"), hot, "Own time, then callers")
-        return Rows(self.profile.top_down, attrgetter("node"), name, text, attrgetter("children"), hot, width=38)
+            return Rows(
+                roots, attrgetter("chain"), name, text, attrgetter("callers"), hot, "Own time, then callers", indent=1
+            )
+        return Rows(
+            self.profile.top_down, attrgetter("node"), name, text, attrgetter("children"), hot, width=38, indent=1
+        )
 
     def searched_items(self, rows: Rows[Row]) -> Sequence[Row]:
         return rows.roots if self.flipped else list(super().searched_items(rows))

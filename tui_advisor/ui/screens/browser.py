@@ -67,7 +67,7 @@ def listing_blocks(workspace: Workspace, listings: list[Listing], choose: Choose
         for name, description in listing.results:
             text = Text.assemble(("● " if (path, name) == current else "  ", "green"), description)
             text.no_wrap, text.overflow = True, "ellipsis"
-            rows.append(Item(text, choose=partial(choose, path, name)))
+            rows.append(text if (path, name) == current else Item(text, choose=partial(choose, path, name)))
         yield Section(title, rows or [Item(Text("  No result yet.", "dim"), choose=partial(choose, path, None))])
 
 

@@ -74,16 +74,17 @@ class TabBar(Bar):
             self.refresh()
 
     def fitted_left(self, room: int) -> Text:
-        for padding, letters in ((" ", 99), (" ", 12), *(("", letters) for letters in range(12, -1, -1))):
+        roomy = [(" ", " ", 99), (" ", " ", 12), ("", " ", 12)]
+        for padding, gap, letters in (*roomy, *(("", "", letters) for letters in range(12, -1, -1))):
             labels = []
             for number, tab in enumerate(self._tabs, 1):
-                title = tab.title if letters == 99 else tab.short_title or tab.title
+                title = gap + (tab.title if letters == 99 else tab.short_title or tab.title)
                 if tab.id != self._current:
-                    labels.append(Text.assemble(" ", (str(number), "cyan"), f" {title[:letters]}{padding}"))
+                    labels.append(Text.assemble(" ", (str(number), "cyan"), title[:letters] + padding))
                 elif padding:
-                    labels.append(Text.assemble((f" {number} {title} ", "bold reverse blue")))
+                    labels.append(Text.assemble((f" {number}{title} ", "bold reverse blue")))
                 else:
-                    labels.append(Text.assemble(" ", (f"{number} {title}", "bold reverse blue")))
+                    labels.append(Text.assemble(" ", (f"{number}{title}", "bold reverse blue")))
             if sum(map(len, labels)) <= room:
                 break
         self._ends = [sum(map(len, labels[:count])) for count in range(1, len(labels) + 1)]

@@ -13,7 +13,6 @@ from textual.widget import Widget
 
 from tui_advisor.report.chart import Ceiling, Chart, Mark, Window, draw
 
-CAPTION_HEIGHT = 3
 _POINTER = Style(color="cyan", bold=True)
 
 
@@ -52,12 +51,16 @@ class ChartView(Widget, can_focus=True):
             if self._chart and index is not None and (cell := self._chart.cells[index]):
                 self.refresh(Region(cell[0] - 1, cell[1], 3, 1))
         self.selected, self._caption = mark, caption
-        self.refresh(Region(0, self.size.height - CAPTION_HEIGHT, self.size.width, CAPTION_HEIGHT))
+        self.refresh(Region(0, self.size.height - self._caption_height, self.size.width, self._caption_height))
+
+    @property
+    def _caption_height(self) -> int:
+        return max(3, min(6, self.size.height // 6))
 
     @property
     def chart(self) -> Chart:
         if not self._chart:
-            width, height = self.size.width - 1, self.size.height - CAPTION_HEIGHT
+            width, height = self.size.width - 1, self.size.height - self._caption_height
             self._chart = draw(self.ceilings, self.marks, width, height, self.window, self._unit)
             self._strips = [Strip(line.render(self.app.console)) for line in self._chart.lines]
         return self._chart
@@ -70,9 +73,9 @@ class ChartView(Widget, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         chart, strip = self.chart, Strip([])
-        if (row := y - (self.size.height - CAPTION_HEIGHT)) >= 0:
+        if (row := y - (self.size.height - self._caption_height)) >= 0:
             if row < len(lines := self._caption_lines()):
-                if row == CAPTION_HEIGHT - 1 and len(lines) > CAPTION_HEIGHT:
+                if row == self._caption_height - 1 and len(lines) > self._caption_height:
                     lines[row].append("…")
                 strip = Strip(Text.assemble(lines[row]).render(self.app.console))
         elif y < len(self._strips):

@@ -36,7 +36,7 @@ class Document(LineView):
     """Plain strings are shown as they are, never as markup."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,space", "choose", "Open", tooltip="Go to the item, or fold or unfold it"),
+        Binding("enter,space", "choose", "Choose", tooltip="Go to or change the item; fold or unfold a section"),
     ]
 
     def __init__(self) -> None:
@@ -65,7 +65,8 @@ class Document(LineView):
         self._lines, self._stops = [], {}
         self._add(self._source(), indent=0)
         if self._stops:
-            self.cursor = list(self._stops)[min(position, len(self._stops) - 1)]
+            items = (first for first, (_, block) in self._stops.items() if isinstance(block, Item) and not had_stops)
+            self.cursor = next(items, list(self._stops)[min(position, len(self._stops) - 1)])
         self.set_line_count(len(self._lines))
         if had_stops != bool(self._stops):
             self.refresh_bindings()
@@ -107,7 +108,7 @@ class Document(LineView):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "choose" or bool(self._stops)
 
-    def on_resize(self) -> None:
+    def on_resize(self, event: events.Resize) -> None:
         if self.line_width != self._drawn_width:
             self._draw()
 

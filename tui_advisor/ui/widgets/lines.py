@@ -99,7 +99,7 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
     def scroll_to_line(self, top: int) -> None:
         self.scroll_to(y=max(0, top), animate=False, force=True)
 
-    def on_resize(self) -> None:
+    def on_resize(self, event: events.Resize) -> None:
         self.move_cursor(self.cursor)
 
     def jump(self, index: int) -> None:

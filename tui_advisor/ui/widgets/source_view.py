@@ -18,6 +18,7 @@ from tui_advisor.ui.widgets.lines import LineView
 
 BLOCK = 64  # lines lexed at once
 LONGEST_LINE = 2000
+NARROW = 100  # columns, below which indentation is halved
 _STYLES = {
     Token.Comment: "bright_black italic",
     Token.Comment.Preproc: "magenta",
@@ -122,6 +123,8 @@ class SourceView(LineView):
         if index // BLOCK not in self._blocks:
             self._blocks[index // BLOCK] = self._highlight(index // BLOCK)
         code = Strip(self._blocks[index // BLOCK][index % BLOCK])
+        if self._language and width < NARROW:
+            code = code.crop((len(code.text) - len(code.text.lstrip(" "))) // 2)
         if self.searched and (start := code.text.lower().find(self.searched.lower())) >= 0:
             end = start + len(self.searched)
             found = code.crop(start, end).apply_style(Style(reverse=True))

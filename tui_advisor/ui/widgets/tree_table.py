@@ -52,6 +52,7 @@ class Rows(Generic[T]):
     heading: str = "Loop or function"
     empty: str = "Nothing to show."
     width: int = 28  # the least for names
+    indent: int = 2
 
 
 class TreeTable(LineView, Generic[T]):
@@ -164,7 +165,7 @@ class TreeTable(LineView, Generic[T]):
         least = min(width, max(self.rows.width, min(width // 3, 56)))
         room, shown = width - 1, []
         for index, column in list(enumerate(self._columns))[self._first :]:
-            size = max(column.width, cell_len(column.label) + 1)
+            size = max(column.width, cell_len(column.label) + 1, min(len(column.group) + 1, 9))
             if room - size - GAP < least:
                 break
             room -= size + GAP
@@ -181,7 +182,8 @@ class TreeTable(LineView, Generic[T]):
         item, depth = self.items[index], self._depths[index]
         name_width, shown = self._fit(width)
         deepest = max(DEEPEST_INDENT, name_width // 3)
-        indent = " " * depth if depth <= deepest else f"{depth}·".rjust(deepest)
+        depth *= self.rows.indent
+        indent = " " * depth if depth <= deepest else f"{self._depths[index]}·".rjust(deepest)
         indent += ("▾ " if self._is_open(item) else "▸ ") if self.rows.children(item) else "  "
         yield Segment(indent, _DIM)
         yield from self._cell(self.rows.name(item), max(1, name_width - len(indent)), False)
@@ -224,9 +226,10 @@ class TreeTable(LineView, Generic[T]):
         for group, span in spans.items():
             expands = any(column.detail and column.group == group for column in self._all_columns)
             sign = ("◂ " if group in self._expanded_groups else "▸ ") if expands else ""
-            title = f"{group} {sign}".ljust(span - GAP, "─") if group else ""
-            yield Segment(" " * GAP)
-            yield from self._cell(Text(title.rstrip(), "dim"), span - GAP, False)
+            title = f"{group} {sign}".ljust(span - GAP, "─").rstrip() if group else ""
+            gap = GAP - (len(title) > span - GAP)
+            yield Segment(" " * gap)
+            yield from self._cell(Text(title, "dim"), span - gap, False)
 
     def _mark(self, number: int) -> None:
         self._marked = max(-1, min(number, len(self._columns) - 1))
@@ -289,7 +292,7 @@ class TreeTable(LineView, Generic[T]):
     def on_click(self, event: events.Click) -> None:
         index = self.scroll_offset.y + event.y - self.header_height
         if event.y >= self.header_height:
-            if index < self.line_count and 0 <= event.x - self._depths[index] < 2:
+            if index < self.line_count and 0 <= event.x - self.rows.indent * self._depths[index] < 2:
                 self.move_cursor(index)
                 self.action_fold()
             return
