@@ -25,6 +25,12 @@ class Dataflow:
         edges = runs.take(runs.target != 0)
         self._taken = set(zip(edges.source.tolist(), edges.target.tolist(), strict=True))
 
+        loop_of = tree.index.code.instructions.loop[tree.index.instruction_rows(edges.source)]
+        back = loop_of == edges.target
+        self.tested_at_end: set[int] = set(
+            edges.target[back & np.isin(edges.source, edges.source[~back])].tolist()
+        )  # machine loops
+
     def with_role(self, role: str, loop: int = 0) -> dict[int, str]:
         """Instructions, with their operators. See `code.Roles`."""
         return self._roles.get((role, loop), {})

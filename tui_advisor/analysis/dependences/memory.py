@@ -10,12 +10,13 @@ import numpy as np
 from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
-from tui_advisor.analysis.dependences.overlap import UndecidedError, least_distance
+from tui_advisor.analysis.dependences.overlap import UndecidedError, least_distance, neighbours_meet
 from tui_advisor.analysis.dependences.records import Finding, FindingKind, Private, Reduction
 from tui_advisor.analysis.dependences.thread import Seen, Thread
 from tui_advisor.analysis.records import Region
 
 _MOST_PAIRS = 20_000  # of accesses to compare in one context; beyond this, strides clear nothing
+_RARE = 0.1  # of the followed trips
 _Basis = Literal["observed", "extrapolated", "suspected"]
 
 
@@ -24,6 +25,7 @@ class LoopContext:
         self._index, self._dataflow, self._thread, self._row, self._region = index, dataflow, thread, context, region
         self.context = thread.contexts[context]
         self.factor = thread.factor[context]
+        self._trips = thread.most_trips(context)
         self._updates = dataflow.with_role("update")
         self._partials = dataflow.with_role("partial", self.context.address)
 
@@ -66,7 +68,10 @@ class LoopContext:
         for rows in self._by_object.values():
             for write, read in self._pairs(rows):
                 stored, loaded = self._seen[write].access, self._seen[read].access
-                peeks = stored.instruction in self._partials and loaded.instruction not in self._updates
+                peeks = stored.instruction in self._partials and loaded.instruction not in {
+                    *self._updates,
+                    *self._partials,
+                }
                 if not loaded.write and (peeks or loaded.instruction in reloads) and self._meet_at_all(write, read):
                     evidence.findings.append(self._between("raw", write, read, 0, "extrapolated"))
 
@@ -86,27 +91,38 @@ class LoopContext:
 
     def extrapolate(self, evidence: Evidence) -> bool:
         """Adds the meetings that lie beyond the trips that were followed. Returns whether every access was accounted for."""
-        neighbours_seen = self.context.whole_pairs > 0
         complete = True
         for rows in self._by_object.values():
             pairs = self._pairs(rows)
             complete &= len(pairs) < _MOST_PAIRS
             for write, other in pairs:
-                first, second = self._seen[write], self._seen[other]
-                if not (first.sweep and second.sweep and first.entry == second.entry):
-                    complete = False
-                    continue
-                if neighbours_seen and not first.sweep.step and not second.sweep.step:
-                    continue
                 try:
-                    trips = least_distance(first.sweep, second.sweep, self.context.most_trips)
+                    complete &= self._compare(evidence, write, other)
                 except UndecidedError:
                     complete = False
-                    continue
-                # Had neighbouring trips met, the trace would show it. They only seem to, as in a triangle.
-                if trips and not (neighbours_seen and abs(trips) == 1 and first.sweep.step == second.sweep.step):
-                    self._add_meeting(evidence, write, other, trips)
         return complete
+
+    def _compare(self, evidence: Evidence, write: int, other: int) -> bool:
+        first, second = self._seen[write], self._seen[other]
+        # A rare path is followed when it is taken, but not the trips around it.
+        rare = min(self._frequency(first), self._frequency(second)) < _RARE
+        if not (first.sweep and second.sweep and (first.entry == second.entry or rare)):
+            return False
+        neighbours_seen = self.context.whole_pairs > 0
+        if neighbours_seen and not first.sweep.step and not second.sweep.step:
+            return True
+        if neighbours_seen and first.sweep.step != second.sweep.step and not (first.exact and second.exact):
+            return True  # triangles that cross, as in a transposition: their bounding boxes say nothing
+        if trips := least_distance(first.sweep, second.sweep, self._trips):
+            # Had neighbouring trips met, the trace would show it. They may only seem to, as in a triangle.
+            refutable = (
+                neighbours_seen
+                and not rare
+                and (first.sweep.step == second.sweep.step or not self._is_sure(first, second))
+            )
+            if not (refutable and neighbours_meet(first.sweep, second.sweep, self._trips)):
+                self._add_meeting(evidence, write, other, trips)
+        return True
 
     def _add_meeting(self, evidence: Evidence, write: int, other: int, trips: int) -> None:
         first, second = self._seen[write], self._seen[other]
@@ -119,18 +135,22 @@ class LoopContext:
             name, location = self._name(first.access.last_object, *pair), self._index.location_at(pair[0])
             evidence.reductions.append(Reduction(name, operator, location, self._thread.moves(write, self._row), pair))
             return
-        # A place that every trip uses may be scratch storage, and an access under a condition may skip the meeting.
-        sure = first.sweep.step and all(each.exact and self._is_unconditional(each) for each in (first, second))
-        basis: _Basis = "extrapolated" if sure else "suspected"
+        # A place that every trip writes may be scratch storage.
+        basis: _Basis = "extrapolated" if first.sweep.step and self._is_sure(first, second) else "suspected"
         kind: FindingKind = "waw" if second.access.write else "raw" if trips > 0 else "war"
         earlier, later = (write, other) if trips > 0 else (other, write)
         evidence.findings.append(
             self._between(kind, earlier, later, abs(trips) * (first.sweep.step == second.sweep.step), basis)
         )
 
-    def _is_unconditional(self, seen: Seen) -> bool:
+    def _is_sure(self, first: Seen, second: Seen) -> bool:
+        """An access under a condition may skip the meeting, and one in a loop of varying length may not reach it."""
+        regular = all(each.exact and self._frequency(each) > 1 - _RARE for each in (first, second))
+        return regular and first.entry == second.entry
+
+    def _frequency(self, seen: Seen) -> float:
         own = self._thread.contexts[seen.access.context]
-        return bool(seen.access.seen >= (own.followed if own.is_loop else own.entries))
+        return float(seen.access.seen / max(own.followed - own.entries if own.is_loop else own.entries, 1))
 
     @cached_property
     def _rows(self) -> list[int]:
@@ -163,7 +183,7 @@ class LoopContext:
         if not (first.sweep and second.sweep and first.entry == second.entry):
             return False
         try:
-            return least_distance(first.sweep, second.sweep, self.context.most_trips, same_trip=True) is not None
+            return least_distance(first.sweep, second.sweep, self._trips, same_trip=True) is not None
         except UndecidedError:
             return False
 
@@ -186,11 +206,14 @@ class LoopContext:
             return False
         place = next(iter(self._thread.stack(row, self._row)), None) or self._index.location_at(instruction)
         once = self.context.followed - self.context.entries <= access.seen <= self.context.followed
-        return bool(once and place and place.line in (self._region.line, self._region.end_line))
+        return once and (not place or place.line in (self._region.line, self._region.end_line))
 
     def _name(self, target: int, *instructions: int) -> str:
         names = self._index.code.instructions.variable[self._index.instruction_rows(np.array(instructions))]
-        return str(next(filter(None, names), "") or (self._thread.objects[target].name if target >= 0 else ""))
+        return str(
+            next((name for name in names if name not in ("", "this")), "")
+            or (self._thread.objects[target].name if target >= 0 else "")
+        )
 
     def _finding(self, conflict: Any, name: str, earlier: int | None, later: int | None, basis: _Basis) -> Finding:
         stacks = (() if row is None else self._thread.stack(row, self._row) for row in (earlier, later))

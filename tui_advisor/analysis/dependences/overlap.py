@@ -21,31 +21,38 @@ class UndecidedError(Exception):
     """The search was too long."""
 
 
+def neighbours_meet(first: Sweep, second: Sweep, trips: int) -> bool:
+    terms = [(second.step - first.step, 0, trips - 1), *_inner_terms(first, second)]
+    gaps = (first.origin - second.origin + way * second.step for way in (1, -1))
+    return any(any(_Search(terms, 1).solutions(gap - second.size + 1, gap + first.size - 1)) for gap in gaps)
+
+
 def least_distance(first: Sweep, second: Sweep, trips: int, same_trip: bool = False) -> int | None:
     """The trip of `second` less that of `first`, at a meeting in two different trips; None if they never meet so.
 
     Where both have one step, it is the distance that is least in size.
     """
+    if first.step == second.step:
+        own = [(first.step, 1 - trips, trips - 1)]
+    else:
+        own = [(-first.step, 0, trips - 1), (second.step, 0, trips - 1)]
+    gap = first.origin - second.origin
+    solutions = _Search([*own, *_inner_terms(first, second)], len(own)).solutions(
+        gap - second.size + 1, gap + first.size - 1
+    )
+    distances = (trip[0] if len(own) == 1 else trip[1] - trip[0] for trip in solutions)
+    return next((distance for distance in distances if distance or same_trip), None)
+
+
+def _inner_terms(first: Sweep, second: Sweep) -> list[tuple[int, int, int]]:
+    """What the inner loops can add to the second's address less the first's: a factor and its range for each step."""
     low: Counter[int] = Counter()
     high: Counter[int] = Counter()
     for sweep, sign in ((first, -1), (second, 1)):
         for step, count in sweep.inner:
             if step:
                 (high if step * sign > 0 else low)[abs(step)] += count - 1
-    terms = [(step, -low[step], high[step]) for step in {*low, *high}]
-    if first.step == second.step:
-        own = [(first.step, 1 - trips, trips - 1)]
-    else:
-        own = [(-first.step, 0, trips - 1), (second.step, 0, trips - 1)]
-    gap = first.origin - second.origin
-    search = _Search([*own, *terms], len(own))
-    best = None
-    for solution in search.solutions(gap - second.size + 1, gap + first.size - 1):
-        distance = solution[0] if len(own) == 1 else solution[1] - solution[0]
-        if distance or same_trip:
-            best = distance
-            break
-    return best
+    return [(step, -low[step], high[step]) for step in {*low, *high}]
 
 
 class _Search:

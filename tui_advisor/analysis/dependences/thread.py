@@ -25,9 +25,9 @@ class Seen:
 
 
 class Thread:
-    def __init__(self, tree: CallTree, trace: Trace, objects: list[MemoryObject]) -> None:
+    def __init__(self, tree: CallTree, trace: Trace, objects: list[MemoryObject], tested_at_end: set[int]) -> None:
         self._index, self._shard, self.objects = tree.index, trace.shard, objects
-        self.node = trace.node
+        self._tested_at_end = tested_at_end
         self.contexts = list(trace.shard.contexts.rows())
         self.accesses = list(trace.shard.accesses.rows())
         self._children: dict[int, list[int]] = defaultdict(list)
@@ -48,6 +48,11 @@ class Thread:
     @cached_property
     def _steps(self) -> dict[tuple[int, int], Any]:
         return {(step.access, step.context): step for step in self._shard.steps.rows()}
+
+    def most_trips(self, context: int) -> int:
+        """Through the body of a loop: one that tests at the top starts a last trip only to leave."""
+        loop = self.contexts[context]
+        return max(int(loop.most_trips) - (loop.address not in self._tested_at_end), 1)
 
     def below(self, context: int) -> list[int]:
         found = [context]
@@ -85,7 +90,7 @@ class Thread:
         origin, steps = access.last, []
         for loop in (*loops, context):
             step = self._steps.get((row, loop))
-            trips = self.contexts[loop].most_trips
+            trips = self.most_trips(loop)
             if not step or step.differing or (not step.agreeing and trips > 1):
                 return Seen(access, None, 0, False)
             origin -= step.step * step.last_trip

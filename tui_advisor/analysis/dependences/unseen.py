@@ -37,6 +37,8 @@ class Unseen:
         ran = tree.shares.weight[share] > 0
         nodes, instructions = tree.shares.node[share][ran], counts.executions.instruction[kept[rows]][ran]
         covered, entered = self._followed()
+        contexts = (trace.shard.contexts.address[~trace.shard.contexts.is_loop] for trace in tree.traces)
+        self._entered_functions = {row for each in contexts for row in tree.index.function_rows(each).tolist()}
         here = np.isin(nodes * len(code) + instructions, covered)
         followed = here | (~tree.exact[nodes] & np.isin(instructions, covered % max(len(code), 1)))
         self._gaps: dict[int, list[_Gap]] = defaultdict(list)
@@ -85,8 +87,9 @@ class Unseen:
         self, row: int, entered: bool, followed: bool
     ) -> Literal["ordered", "fork", "lock", "callee", "path"] | None:
         index = self._index
-        if any(index.function_role[target] == Role.USER for target in index.targets(row)):
-            return None if entered else "callee" if followed else "path"
+        if own := [target for target in index.targets(row) if index.function_role[target] == Role.USER]:
+            recursive = followed and self._entered_functions.issuperset(own)  # such calls get no context of their own
+            return None if entered or recursive else "callee" if followed else "path"
         if not (symbol := index.code.instructions.callee_symbol[row]):
             return None if entered else "callee" if followed else "path"
         known = library_call(symbol)

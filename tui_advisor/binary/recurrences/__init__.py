@@ -1,16 +1,17 @@
 """Static dataflow: what passes from one trip of a loop to the next where no trace of memory can show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache
 
 from tui_advisor.binary.graph import Function, Loop
 from tui_advisor.binary.isa import semantics
 from tui_advisor.binary.isa.values import Op, Value
-from tui_advisor.binary.recurrences.chains import contains, follow
+from tui_advisor.binary.recurrences.chains import contains, follow, is_step, same_place
 from tui_advisor.binary.recurrences.frame import FIRST_SLOT
 from tui_advisor.binary.recurrences.graph import ValueGraph
 from tui_advisor.binary.recurrences.loops import Carry, Kind, LoopValues
+from tui_advisor.binary.recurrences.reducible import reducible
 
 __all__ = ["Kind", "Recurrence", "Role", "access_roles", "find_recurrences", "updates"]
 
@@ -58,23 +59,29 @@ def access_roles(function: Function) -> dict[int, Role]:
 
 @cache
 def _analyse(function: Function) -> _Dataflow:
-    graph = ValueGraph(function)
+    graph = ValueGraph(reducible(function))
     roles = {address: Role.SLOT for address, slot in graph.slots.items() if slot in graph.carried_slots}
-    roles |= {value.instruction: Role.STEP for value in graph.values if value.op is Op.STORE and _is_step(value)}
+    roles |= {value.instruction: Role.STEP for value in graph.values if is_step(value)}
     carries: dict[Value, Carry] = {}
-    recurrences = [each for loop in reversed(function.loops) for each in _of_loop(graph, loop, carries)]
+    originals = {block.address: block.loop for block in function.blocks}
+    recurrences = [
+        each
+        for loop in reversed(graph.function.loops)
+        if (original := originals[loop.header.address])
+        for each in _of_loop(graph, loop, original, carries)
+    ]
     return _Dataflow(recurrences, _updates(graph), roles)
 
 
-def _of_loop(graph: ValueGraph, loop: Loop, carries: dict[Value, Carry]) -> list[Recurrence]:
-    header = loop.header.address
+def _of_loop(graph: ValueGraph, loop: Loop, original: Loop, carries: dict[Value, Carry]) -> list[Recurrence]:
+    header = original.header.address
     values = LoopValues(graph, loop, carries)
-    if len(loop.entries) > 1:
-        return [Recurrence(header, Kind.UNKNOWN, "it has several entries", (header,), header)]
     if any(semantics.uses_hidden_registers(each) for block in loop.blocks for each in block.instructions):
         return [Recurrence(header, Kind.UNKNOWN, "it uses long double arithmetic", (header,), header)]
-    exits = [Recurrence(header, Kind.EXIT, "", (to.address,), block.last.address) for block, to in values.data_exits()]
-    return [_describe(graph, loop, phi, carries[phi]) for phi in values.phis] + exits
+    inside = {block.address for block in original.blocks}
+    ways_out = ((block, to) for block, to in values.data_exits() if to.address not in inside)
+    exits = [Recurrence(header, Kind.EXIT, "", (to.address,), block.last.address) for block, to in ways_out]
+    return [replace(_describe(graph, loop, phi, carries[phi]), loop=header) for phi in values.phis] + exits
 
 
 def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurrence:
@@ -104,22 +111,12 @@ def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurr
     )
 
 
-def _same_place(load: Value, store: Value) -> bool:
-    return load.op is Op.LOAD and load.operands[0].number == store.operands[0].number and load.detail == store.detail
-
-
-def _is_step(store: Value) -> bool:
-    value = store.operands[1]
-    adds_constant = value.op in (Op.ADD, Op.SUBTRACT) and value.operands[1].op is Op.CONSTANT
-    return adds_constant and _same_place(value.operands[0], store)
-
-
 def _updates(graph: ValueGraph) -> dict[int, str]:
     stored = {value.operands[0].number for value in graph.values if value.op is Op.STORE}
     found: dict[int, str] = {}
     for load in graph.values:
         if load.op is Op.LOAD and load.operands[0].number in stored:
-            chain = follow(graph, load, None, lambda store: _same_place(load, store))  # noqa: B023
+            chain = follow(graph, load, None, lambda store: same_place(load, store))  # noqa: B023
             if chain and chain.stores and chain.values.isdisjoint(graph.results):
                 found |= {value.instruction: chain.operator for value in (load, *chain.stores)}
     return found

@@ -51,7 +51,7 @@ def signature(module: Module, callee: Callee, depth: int = _DEPTH) -> Signature:
             reads |= instruction.reads & ~gone
             writes |= instruction.writes
             gone |= instruction.writes
-        if block.callee:
+        if block.callee and block.callee != callee:
             inner = signature(module, block.callee, depth - 1)
             reads |= inner.reads & ~gone
             may_read |= inner.may_read & ~gone

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tui_advisor.binary.graph import Loop
 from tui_advisor.binary.isa.values import Op, Relation, Value
-from tui_advisor.binary.recurrences.graph import ValueGraph, comparison, controlled, extreme_of
+from tui_advisor.binary.recurrences.graph import ValueGraph, comparison, controlled, extreme_of, inside
 
 _OPERATORS = {
     Op.ADD: "+",
@@ -29,10 +29,20 @@ class Chain:
 
 
 def contains(loop: Loop, value: Value) -> bool:
-    inner = value.loop
-    while inner and inner.depth > loop.depth:
-        inner = inner.parent
-    return inner is loop
+    return inside(value.loop, loop)
+
+
+def same_place(load: Value, store: Value) -> bool:
+    return load.op is Op.LOAD and load.operands[0].number == store.operands[0].number and load.detail == store.detail
+
+
+def is_step(store: Value) -> bool:
+    """Whether a value is a store of what was there plus a constant."""
+    if store.op is not Op.STORE:
+        return False
+    value = store.operands[1]
+    adds_constant = value.op in (Op.ADD, Op.SUBTRACT) and value.operands[1].op is Op.CONSTANT
+    return adds_constant and same_place(value.operands[0], store)
 
 
 def follow(graph: ValueGraph, start: Value, loop: Loop | None, may_store: Callable[[Value], bool]) -> Chain | None:
@@ -60,7 +70,7 @@ def follow(graph: ValueGraph, start: Value, loop: Loop | None, may_store: Callab
         elif value.op is Op.SELECT:
             sound = _tests_for_nan(value.operands[0]) if own[0] else all(own[1:])
         elif value.op is Op.PHI:
-            sound = _passes_through(value, own, start, loop)
+            sound = _passes_through(value, own, start, loop) or (own[0] and _reloads_alike(value, start))
         elif value.op is Op.STORE:
             sound = own[1] and sum(own) == 1 and may_store(value)
             stores.append(value)
@@ -91,6 +101,11 @@ def _passes_through(phi: Value, own: list[bool], start: Value, loop: Loop | None
     return all(own) and not contains(phi.loop, start)
 
 
+def _reloads_alike(phi: Value, start: Value) -> bool:
+    """Whether an inner loop's phi is loaded again from the same place as its outer loop's."""
+    return start.op is Op.PHI and phi.operands[1].op is Op.LOAD and phi.operands[1].number == start.operands[1].number
+
+
 def _guarded_stores(graph: ValueGraph, branch: Value, values: set[Value]) -> dict[Value, str] | None:
     """A branch on a partial result may do nothing but store a new extreme. Returns those stores and their operators."""
     block, condition = branch.block, branch.operands[0]
@@ -100,11 +115,11 @@ def _guarded_stores(graph: ValueGraph, branch: Value, values: set[Value]) -> dic
         return None
     partial = compared[1] if compared[1] in values else compared[2]
     guarded = {}
-    for inside in controlled(block):
-        for effect in graph.effects.get(inside, ()):
+    for under in controlled(block):
+        for effect in graph.effects.get(under, ()):
             if effect.op is not Op.STORE:
                 return None
-            taken = block.successors[0].dominates(inside) and len(block.successors[0].predecessors) == 1
+            taken = block.successors[0].dominates(under) and len(block.successors[0].predecessors) == 1
             arms = (effect.operands[1], partial) if taken else (partial, effect.operands[1])
             if not (extreme := extreme_of(condition, *arms)):
                 return None

@@ -35,13 +35,14 @@ class ValueGraph:
         self.branches = ssa.conditions
         self._numbers: dict[Hashable, int] = {}
         self._sums: dict[int, Linear] = {}
+        self._limits: dict[Value, Value] = {}
         self._decisions = cache(_decisions)
         needed = [value for value in ssa.values if value.needed]
         # The slots whose value is passed round some loop.
         self.carried_slots = {
             value.detail
             for value in needed
-            if value.op is Op.PHI and value.detail >= FIRST_SLOT and value.loop and value.block in value.loop.entries
+            if value.op is Op.PHI and value.detail >= FIRST_SLOT and value.loop and value.block is value.loop.header
         }
         _forward_copies(needed)
         for value in needed:
@@ -68,10 +69,12 @@ class ValueGraph:
         headers = []
         for value in values:
             if value.op is not Op.PHI:
-                value.operands = [self._current(operand) for operand in value.operands]
+                value.operands = [self._current(operand, value.loop) for operand in value.operands]
                 if (simpler := self._add(value)) is not value:
                     value.replacement = simpler
-            elif value.loop and value.block in value.loop.entries:
+                elif value.op is Op.BRANCH:
+                    self._note_exit(value)
+            elif value.loop and value.block is value.loop.header:
                 self._number(value)
                 headers.append((value, incoming := _incoming(value)))
                 outside = {edge: each for edge, each in incoming.items() if not edge or edge not in value.loop.blocks}
@@ -80,28 +83,41 @@ class ValueGraph:
             else:
                 value.replacement = self._gate(value, _incoming(value), value.block.dominator, value.loop)
         for phi, incoming in headers:
-            inside = {edge: each for edge, each in incoming.items() if edge in phi.loop.blocks}
-            phi.operands.append(self._gate(phi, inside, phi.block, phi.loop))
+            again = {edge: each for edge, each in incoming.items() if edge in phi.loop.blocks}
+            phi.operands.append(self._gate(phi, again, phi.block, phi.loop))
 
-    def _current(self, value: Value) -> Value:
+    def _note_exit(self, branch: Value) -> None:
+        """A loop that ends when its counter equals a limit leaves the limit in that register, as compilers know."""
+        loop, compared = branch.loop, comparison(branch.operands[0])
+        if not loop or not compared or compared[0] not in (Relation.EQUAL, Relation.UNEQUAL):
+            return
+        when_equal = branch.block.successors[0 if compared[0] is Relation.EQUAL else -1]
+        if [(block, to) for block, to in loop.exits if to.successors or not to.calls] == [(branch.block, when_equal)]:
+            for counter, limit in (compared[1:], compared[:0:-1]):
+                if counter.loop is loop and not inside(limit.loop, loop):
+                    self._limits[counter] = limit
+
+    def _current(self, value: Value, used_in: Loop | None) -> Value:
         value = _resolve(value)
+        if value in self._limits and not inside(used_in, value.loop):
+            value = self._limits[value]
         if value.number < 0:
             self._number(value)
         return value
 
     def _gate(self, phi: Value, incoming: dict[Block | None, Value], start: Block | None, loop: Loop | None) -> Value:
         """The choice among a phi's incoming values, as selects on the branches from `start` onwards."""
-        chosen: dict[object, Value] = {edge: self._current(value) for edge, value in incoming.items()}
+        chosen: dict[object, Value] = {edge: self._current(value, loop) for edge, value in incoming.items()}
 
         def make(op: Op, *operands: Value) -> Value:
             return self._add(Value(op, list(operands), instruction=phi.instruction, block=phi.block, loop=loop))
 
         arms = list({value.number: value for value in chosen.values()}.values())
         if len(arms) <= 1:
-            return arms[0] if arms else self._current(self._ssa.undefined)
+            return arms[0] if arms else self._current(self._ssa.undefined, loop)
         decisions = self._decisions(phi.block, tuple(incoming), start) if start else []
         for decision in decisions:
-            condition = self._current(self.branches[decision.block].operands[0])
+            condition = self.branches[decision.block].operands[0]
             chosen[decision] = make(Op.SELECT, condition, *(chosen[arm] for arm in decision.arms))
         return chosen[decisions[-1]] if decisions else make(Op.OTHER, *arms)
 
@@ -163,6 +179,12 @@ class ValueGraph:
         return values
 
 
+def inside(inner: Loop | None, outer: Loop) -> bool:
+    while inner and inner.depth > outer.depth:
+        inner = inner.parent
+    return inner is outer
+
+
 def comparison(condition: Value) -> tuple[Relation, Value, Value] | None:
     """A condition as a relation between two values."""
     if condition.op is not Op.TEST or condition.operands[0].op is not Op.COMPARE:
@@ -197,9 +219,9 @@ def controlled(block: Block) -> Iterator[Block]:
         frontier.remove(current)
         if current is not block:
             yield current
-        inside = [to for to in current.successors if not block.loop or to in block.loop.blocks]
-        frontier.update(to for to in inside if to.order > current.order)
-        finished |= not current.successors or any(to.order <= block.order for to in inside)
+        onward = [to for to in current.successors if not block.loop or to in block.loop.blocks]
+        frontier.update(to for to in onward if to.order > current.order)
+        finished |= not current.successors or any(to.order <= block.order for to in onward)
 
 
 def _as_blend(value: Value) -> list[Value] | None:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from tui_advisor.binary.affine import CONSTANT, combine
 from tui_advisor.binary.graph import Block, Loop
 from tui_advisor.binary.isa.values import Op, Value
-from tui_advisor.binary.recurrences.chains import contains, follow
+from tui_advisor.binary.recurrences.chains import contains, follow, is_step
 from tui_advisor.binary.recurrences.graph import ValueGraph
 
 
@@ -132,8 +132,10 @@ class LoopValues:
 
     def _stays_the_same(self, phi: Value) -> bool:
         """Whether it is only ever set to its first value again, or loaded again from a fixed address."""
+        firsts = {origin.number for origin in _origins(phi, (Op.SELECT, Op.PHI))}
         return all(
-            not self._of(choice) & _MOVES and (choice.number == phi.operands[0].number or self._of(choice) == _LOADED)
+            not self._of(choice) & _MOVES
+            and (firsts == {choice.number} or choice.number == phi.operands[0].number or self._of(choice) == _LOADED)
             for choice in self._choices(phi)
             if choice is not phi
         )
@@ -215,8 +217,23 @@ class LoopValues:
         if not self._of(phi.operands[1]) & own:
             if not read:
                 return Carry(Kind.PRIVATE)
+            if any(map(is_step, phi.operands[1].users)):
+                return Carry(Kind.INDUCTION)  # a copy of a counter in memory, on which the trace has the last word
+            if extreme := self._as_stored_extreme(phi):
+                return extreme
             return Carry(Kind.RELOAD, memory=loads) if (loads := self._loaded_ahead(phi)) else Carry(Kind.CARRIED)
         return self._as_reduction(phi) or Carry(self._as_assignment(phi))
+
+    def _as_stored_extreme(self, phi: Value) -> Carry | None:
+        """`if (x < *least) *least = x`, with the load moved to the end of the trip before."""
+        load = phi.operands[1]
+        if load.op is not Op.LOAD or self._of(load) & _MOVES != _CHANGING:
+            return None
+        chain = follow(self._graph, phi, self._loop, lambda store: store.operands[0].number == load.operands[0].number)
+        if not chain or not chain.stores:
+            return None
+        loads = (value.operands[1] for value in chain.values if value.op is Op.PHI)
+        return Carry(Kind.REDUCTION, chain.operator, (*chain.stores, *(each for each in loads if each.op is Op.LOAD)))
 
     def _as_assignment(self, phi: Value) -> Kind:
         """For a value that some paths keep and others replace."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tui_advisor.binary.graph import Block, Function, Loop
+from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Flow, registers, semantics
 from tui_advisor.binary.isa.values import ALL_BYTES, Op, Value, low_bytes
 from tui_advisor.binary.recurrences.callees import FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, Signature, signature
@@ -31,6 +31,7 @@ class Assignments:
         self.undefined = Value(Op.UNDEFINED, [])
         self._leaves: dict[tuple[Op, int], Value] = {}
         self._doubtful: list[tuple[Value | None, Value]] = []  # what a call or a return may or may not pass on
+        self._ignored: set[Value] = set()
         self._outlived: set[Value] = set()  # held in an argument register at an earlier call
         self._state: dict[int, Value] = {}
         self._block, self._address = function.entry, 0
@@ -45,6 +46,9 @@ class Assignments:
     def write(self, register: int, value: Value, intended: bool = True) -> None:
         value.intended |= intended
         self._state[register] = value
+
+    def ignore(self, register: int) -> None:
+        self._ignored.add(self.read(register))
 
     def slot(self) -> int | None:
         return self.slots.get(self._address)
@@ -82,8 +86,8 @@ class Assignments:
             earlier = [at_end[before] for before in block.predecessors if before in at_end] or [{}]
             self._state = dict(earlier[0])
             merged = {place for state in earlier[1:] for place, _ in state.items() ^ earlier[0].items()}
-            if block.loop and block in block.loop.entries:
-                merged |= set().union(*(written[inside] for inside in _cycles_through(block.loop).blocks))
+            if block.loop and block is block.loop.header:
+                merged |= set().union(*(written[inside] for inside in block.loop.blocks))
             for place in sorted(merged):
                 phis.append(phi := self.make(Op.PHI, detail=place, lanewise=True))
                 self._state[place] = phi
@@ -162,10 +166,11 @@ class Assignments:
         for value in self.values:
             if value.op in EFFECTS or value.intended:
                 _spread(_needs(value, value.mask & -value.mask if value.op is Op.MERGE else 1))
-        unread = {value for value in self.values if value.intended and not value.needed}
         phis = [value for value in self.values if value.op is Op.PHI]
-        while more := [phi for phi in phis if phi not in unread and not unread.isdisjoint(phi.operands)]:
-            unread.update(more)
+        unread = _reaching(
+            phis, {value for value in self.values if value.intended and not value.needed} - self._ignored
+        )
+        unread -= _reaching(phis, {self.undefined})
         for call, value in self._doubtful:
             if value in unread:
                 (call.operands if call else self.results).append(value)
@@ -175,11 +180,11 @@ class Assignments:
                 value.needed |= value.mask & -value.mask if value.op is Op.MERGE else 1
 
 
-def _cycles_through(loop: Loop) -> Loop:
-    """A loop inside an irreducible one may be reached before the blocks that lead to it."""
-    while loop.parent and len(loop.parent.entries) > 1:
-        loop = loop.parent
-    return loop
+def _reaching(phis: list[Value], values: set[Value]) -> set[Value]:
+    """These values, and the phis that may be one of them."""
+    while more := [phi for phi in phis if phi not in values and not values.isdisjoint(phi.operands)]:
+        values.update(more)
+    return values
 
 
 def _needs(value: Value, needed: int) -> Iterator[tuple[Value, int]]:

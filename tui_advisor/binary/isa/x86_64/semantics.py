@@ -336,7 +336,7 @@ class _Step:
 
     def insert(self) -> None:
         if self.in_memory(0):
-            return self.shuffle(ALL_BYTES if "h" in self.name else low_bytes(8))
+            return self.shuffle() if "h" in self.name else self.move_low()
         old, new = self.pair()
         if self.name.startswith("mov"):
             size, lane = 8, int(self.name.startswith(("movhp", "movlh")))
@@ -345,7 +345,12 @@ class _Step:
         else:
             size, lane = _ELEMENT_BYTES.get(self.name[-1]) or self.size(2), self.immediate
         from_anywhere = self.name == "movhlps" or (self.name == "insertps" and self.immediate >> 6)
-        moved = self.make(Op.SHUFFLE, new, detail=(self.name, lane), mask=low_bytes(16 if from_anywhere else size))
+        moved = self.make(
+            Op.SHUFFLE if lane or from_anywhere else Op.COPY,
+            new,
+            detail=(self.name, lane),
+            mask=low_bytes(16 if from_anywhere else size),
+        )
         return self.put(self.make(Op.MERGE, old, moved, mask=low_bytes(size) << size * lane))
 
     def shuffle(self, mask: int = ALL_BYTES) -> None:
@@ -358,6 +363,8 @@ class _Step:
     def from_last(self, op: Op) -> None:
         """An operation on one input, whatever else the instruction merges into its result."""
         source = self.count - 1 - self.is_immediate(self.count - 1)
+        if source and (merged := NUMBER.get(self.raw.op_register(source - 1))) is not None:
+            self.machine.ignore(merged)
         scalar = re.search(r"(ss|sd)(2|$)", self.name) if not self.name.startswith(("cvtsi", "cvtusi")) else None
         mask = low_bytes(_ELEMENT_BYTES[scalar[1]] if scalar else self.size(source))
         self.put(self.make(op, self.get(source), detail=self.name, mask=mask, floating=True))
