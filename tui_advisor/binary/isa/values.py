@@ -76,9 +76,6 @@ class Machine(Protocol):
 
     def write(self, register: int, value: Value, intended: bool = True) -> None: ...
 
-    def ignore(self, register: int) -> None:
-        """The instruction names the register as an input, but what it holds does not matter."""
-
     def slot(self) -> int | None:
         """The pseudo-register that stands for the current instruction's memory operand, if there is one."""
 

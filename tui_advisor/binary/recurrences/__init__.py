@@ -59,7 +59,8 @@ def access_roles(function: Function) -> dict[int, Role]:
 
 @cache
 def _analyse(function: Function) -> _Dataflow:
-    graph = ValueGraph(reducible(function))
+    untangled, tangled = reducible(function)
+    graph = ValueGraph(untangled)
     roles = {address: Role.SLOT for address, slot in graph.slots.items() if slot in graph.carried_slots}
     roles |= {value.instruction: Role.STEP for value in graph.values if is_step(value)}
     carries: dict[Value, Carry] = {}
@@ -70,6 +71,9 @@ def _analyse(function: Function) -> _Dataflow:
         if (original := originals[loop.header.address])
         for each in _of_loop(graph, loop, original, carries)
     ]
+    for header in {loop.header.address for loop in function.loops} & tangled:
+        recurrences = [each for each in recurrences if each.loop != header]
+        recurrences.append(Recurrence(header, Kind.UNKNOWN, "it has several entries", (header,), header))
     return _Dataflow(recurrences, _updates(graph), roles)
 
 

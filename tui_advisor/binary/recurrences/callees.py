@@ -8,7 +8,7 @@ from functools import cache
 
 from tui_advisor.binary.elf import Module
 from tui_advisor.binary.flow import Callee, decode_function
-from tui_advisor.binary.isa import registers
+from tui_advisor.binary.isa import registers, semantics
 from tui_advisor.libraries import Effect, library_call
 
 INTEGER_ARGUMENTS = registers.ARGUMENTS
@@ -48,7 +48,7 @@ def signature(module: Module, callee: Callee, depth: int = _DEPTH) -> Signature:
         for before in block.predecessors:
             gone &= killed.get(before, -1)
         for instruction in block.instructions:
-            reads |= instruction.reads & ~gone
+            reads |= instruction.reads & ~gone & ~semantics.ignored_inputs(instruction)
             writes |= instruction.writes
             gone |= instruction.writes
         if block.callee and block.callee != callee:

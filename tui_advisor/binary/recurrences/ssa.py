@@ -47,9 +47,6 @@ class Assignments:
         value.intended |= intended
         self._state[register] = value
 
-    def ignore(self, register: int) -> None:
-        self._ignored.add(self.read(register))
-
     def slot(self) -> int | None:
         return self.slots.get(self._address)
 
@@ -110,6 +107,7 @@ class Assignments:
         decider = None
         for instruction in block.instructions:
             self._address = instruction.address
+            self._ignored.update(map(self.read, registers.members(semantics.ignored_inputs(instruction))))
             decider = semantics.execute(instruction, self)
         if block.callee:
             state = dict(self._state)

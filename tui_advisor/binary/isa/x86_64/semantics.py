@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from functools import cache, reduce
 
-from iced_x86 import ConditionCode, MemorySizeExt, Mnemonic, OpKind, Register, RegisterExt
+from iced_x86 import ConditionCode, EncodingKind, MemorySizeExt, Mnemonic, OpKind, Register, RegisterExt
 
 from tui_advisor.binary.isa.values import ALL_BYTES, Machine, Op, Relation, Value, low_bytes
 from tui_advisor.binary.isa.x86_64 import registers
@@ -34,6 +34,7 @@ _PREDICATES = (Relation.EQUAL, _LESS, _LESS, _NAN, Relation.UNEQUAL, _GREATER, _
 _PREDICATES += (Relation.EQUAL, _LESS, _LESS, Relation.OTHER, Relation.UNEQUAL, _GREATER, _GREATER, Relation.OTHER)  # type: ignore[assignment]
 _ELEMENT_BYTES = {"b": 1, "w": 2, "d": 4, "q": 8, "ss": 4, "sd": 8}
 _LOW_HALVES = 0x00FF00FF00FF00FF  # of each 16 bytes
+_ONE_INPUT = re.compile(r"v?(cvt\w+2|(r?sqrt|rcp|round|rndscale)\d*)s[sd]")
 _HIGH_BYTE_REGISTERS = (Register.AH, Register.BH, Register.CH, Register.DH)
 
 
@@ -54,6 +55,16 @@ def uses_hidden_registers(instruction: Instruction) -> bool:
     """Whether it works on the x87 stack, whose values are not followed."""
     name = MNEMONICS[instruction.raw.mnemonic]
     return name.startswith("f") and not name.endswith(("cw", "sw", "env"))
+
+
+def ignored_inputs(instruction: Instruction) -> int:
+    """The register that only supplies the upper lanes of a scalar result, as a mask."""
+    raw = instruction.raw
+    if not _ONE_INPUT.fullmatch(MNEMONICS[raw.mnemonic]):
+        return 0
+    merged = int(raw.encoding != EncodingKind.LEGACY)
+    register = raw.op_register(merged)
+    return 0 if register == raw.op_register(merged + 1) else 1 << NUMBER[register]
 
 
 def realigns_stack(instruction: Instruction) -> bool:
@@ -363,8 +374,6 @@ class _Step:
     def from_last(self, op: Op) -> None:
         """An operation on one input, whatever else the instruction merges into its result."""
         source = self.count - 1 - self.is_immediate(self.count - 1)
-        if source and (merged := NUMBER.get(self.raw.op_register(source - 1))) is not None:
-            self.machine.ignore(merged)
         scalar = re.search(r"(ss|sd)(2|$)", self.name) if not self.name.startswith(("cvtsi", "cvtusi")) else None
         mask = low_bytes(_ELEMENT_BYTES[scalar[1]] if scalar else self.size(source))
         self.put(self.make(op, self.get(source), detail=self.name, mask=mask, floating=True))
