@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from tui_advisor.analysis.offload.records import OffloadSettings
     from tui_advisor.analysis.profile import Profile
 
-_COPIED = "accuracy assume_dependencies hide_taxes data_transfer pinned precision coalesced gpu_aware_mpi ranks_per_gpu"
+_COPIED = (
+    "accuracy assume_dependencies hide_taxes data_transfer pinned precision coalesced narrow_copies gpu_aware_mpi "
+    "ranks_per_gpu"
+)
 
 
 def add_offload_options(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +47,7 @@ def add_offload_options(parser: argparse.ArgumentParser) -> None:
     add("--pinned", action="store_true", help="what if host memory were pinned")
     add("--precision", choices=("same", "single", "double"), help="what if kernels used this precision")
     add("--coalesced", action="store_true", help="what if arrays were laid out for the GPU")
+    add("--narrow-copies", action="store_true", help="what if only the part that host code touches were copied")
     add("--gpu-aware-mpi", action="store_true", help="what if MPI took device buffers")
     add("--ranks-per-gpu", type=positive, metavar="N", help="default: a node's ranks share one GPU")
 

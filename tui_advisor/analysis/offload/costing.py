@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tui_advisor.analysis.offload import constants
 from tui_advisor.analysis.offload.flows import Crossing
-from tui_advisor.analysis.offload.port import Launched, Port, Ported
+from tui_advisor.analysis.offload.port import Copying, Launched, Port, Ported
 from tui_advisor.analysis.offload.records import Bound, Cost, KernelEstimate, OffloadSettings, Range, Transfer
 from tui_advisor.analysis.offload.timing import arithmetic, launch_time
 from tui_advisor.analysis.offload.traffic import held_in_l2, touched_bytes
@@ -36,6 +36,7 @@ class Costing:
         self.ranks, self._hosts = max(len(result.ranks), 1), max(len(result.main_pass.hosts), 1)
         self.gpus = ceil(self.ranks / settings.ranks_per_gpu) if settings.ranks_per_gpu else self._hosts
         self.copies = port.watched and settings.data_transfer != "off"
+        self.copying = Copying(settings.gpu_aware_mpi, settings.narrow_copies)
         self.kernel = cache(self._kernel)
 
     def _kernel(self, launched: Launched, warm: float) -> KernelEstimate:
@@ -90,7 +91,8 @@ class Costing:
         pinned = self.settings.pinned if pinned is None else pinned
         rates = (target.to_device_gb_per_s, target.from_device_gb_per_s)
         inward, outward = (max(rate, target.pinned_gb_per_s) if pinned else rate for rate in rates)
-        fixed = (crossing.copies_in + crossing.copies_out) * crossing.array.blocks * target.copy_us * 1e-6
+        blocks = 1 if crossing.array.kind == "other" else crossing.array.blocks
+        fixed = (crossing.copies_in + crossing.copies_out) * blocks * target.copy_us * 1e-6
         return (fixed + (crossing.bytes_in / inward + crossing.bytes_out / outward) / 1e9) / self.gpus
 
     def _scale(self, kernels: Iterable[Launched]) -> dict[int, float]:
@@ -114,7 +116,7 @@ class Costing:
     def crossings(self, ported: Ported) -> list[Crossing]:
         if not self.copies:
             return []
-        found = list(self.port.crossings(ported, self.settings.gpu_aware_mpi))
+        found = list(self.port.crossings(ported, self.copying))
         if self.settings.data_transfer != "full":
             entries = ((self.port.nodes.entries(top), self.port.ported((top,)).kernels) for top in ported.nodes)
             least = {each.array.id: each for each in self._at_each_entry(entries)}
@@ -217,6 +219,16 @@ class Costing:
             host_s + sum(seconds / error for seconds, error in parts),
             host_s + sum(seconds * error for seconds, error in parts),
         )
+
+    def with_narrow_copies(self, tops: tuple[int, ...], cost: Cost) -> float:
+        """The total time if repeated copies moved only what the host touches."""
+        ported = self.port.ported(tops)
+        if not any(each.forced_by for each in self.crossings(ported)):
+            return cost.total_s
+        whole, narrow = (
+            self.port.crossings(ported, each) for each in (self.copying, self.copying._replace(narrow=True))
+        )
+        return cost.total_s - min(cost.transfer_s, sum(map(self.copy_s, whole)) - sum(map(self.copy_s, narrow)))
 
     def with_other_memory(self, tops: tuple[int, ...], cost: Cost) -> float:
         """The total time if pageable memory were pinned, or pinned memory pageable."""

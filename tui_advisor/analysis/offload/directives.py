@@ -39,7 +39,7 @@ class _Writer:
         self._profile, self._port, self._tree = profile, costing.port, profile.tree
         self._words, self._dialect, self._tops = _WORDS[dialect], dialect, tops
         self._ported = costing.port.ported(tops)
-        self._crossings = self._port.crossings(self._ported, False) if self._port.watched else ()
+        self._crossings = self._port.crossings(self._ported, costing.copying) if self._port.watched else ()
         self._source = cache(lambda file: SourceFile.of(file, profile.result.source(file)))
 
     def _region(self, node: int) -> Region:
@@ -84,7 +84,7 @@ class _Writer:
         name = self._name(array, node)
         if is_fortran(self._start(node).file):
             return name
-        if array.blocks > 1 or name.startswith("<"):
+        if array.blocks > 1 or array.kind == "other" or name.startswith("<"):
             return f"{name}[0:<LENGTH>]"
         return f"{name}[0:{array.size} / sizeof *{name}]"
 

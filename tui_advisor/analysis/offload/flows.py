@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from functools import cache
-from math import prod
+from math import inf, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from tui_advisor.analysis.tree import Trace
 from tui_advisor.libraries import Effect, library_call
 
 _PAGE = 4096
+_SMALL_BLOCKS = 1 << 16
 _SLICE = 0.5  # kernels that use less of an object than this are given just their part
 
 
@@ -57,6 +58,11 @@ class _History:
     flows: list[_Flow] = field(default_factory=list)
 
 
+def _most_bytes(array: MemoryObject) -> float:
+    """Small blocks are all one object, whose size is kept only roughly."""
+    return max(array.size, _SMALL_BLOCKS) if array.kind == "other" else array.size
+
+
 def _representative(traces: list[Trace]) -> int:
     """Of the main threads, the one that saw most. Those of other ranks are taken to do the same."""
     mains = {trace.process: row for row, trace in reversed(list(enumerate(traces)))}
@@ -85,10 +91,10 @@ class Flows:
             site.call >= 0 and library_call(self._nodes.code.instructions.callee_symbol[site.call]).effect is Effect.MPI
         )
 
-    def crossing(self, array: int, on_device: Set[Site]) -> Crossing | None:
+    def crossing(self, array: int, on_device: Set[Site], narrow: bool) -> Crossing | None:
         """None if the representative thread never touched it from any of those sites."""
         sites = frozenset(on_device & self.sites(array))
-        return self._crossing(array, sites) if sites else None
+        return self._crossing(array, sites, narrow) if sites else None
 
     def _read(self, row: int) -> None:
         tree, code = self._nodes.tree, self._nodes.code.instructions
@@ -104,7 +110,12 @@ class Flows:
         columns = (touches.object, seen.context, seen.write, nodes, instructions)
         for target, context, write, node, instruction in zip(*(each.tolist() for each in columns), strict=True):
             array = arrays[target]
-            site = Site(node, instruction if instruction >= 0 and code.callee_symbol[instruction] else -1)
+            if instruction < 0 or node < 0:
+                site = Site(node)
+            elif code.callee_symbol[instruction]:
+                site = Site(node, instruction)
+            else:
+                site = Site(self._nodes.written_in(node, instruction))
             ends[target, context, write].add(site)
             history = self._histories.setdefault(array.id, _History(array))
             history.sites.add(site)
@@ -148,7 +159,7 @@ class Flows:
 
     def _bytes_reached(self, array: int, node: int, write: bool, common: int, granule: int) -> float:
         """The most that a node's accesses could cover in one trip of `common`."""
-        nodes, size = self._nodes, self._histories[array].array.size
+        nodes, size = self._nodes, _most_bytes(self._histories[array].array)
         own = [
             access
             for access in self._accesses.of(node)
@@ -194,9 +205,8 @@ class Flows:
         written = sum(self._covered(array, beside | flow.toucher, True, flow.common, 1))
         return written >= needed - 1
 
-    def _cross(self, array: int, device: frozenset[Site]) -> Crossing:
+    def _cross(self, array: int, device: frozenset[Site], narrow: bool) -> Crossing:
         history = self._histories[array]
-        size = history.array.size
         most: dict[tuple[bool, int], _Flow] = {}  # one copy serves all that follow one write
         ends: set[tuple[Site, bool]] = set()
         forced: set[int] = set()
@@ -214,12 +224,27 @@ class Flows:
                 most[key] = flow
         copies, moved = [0.0, 0.0], [0.0, 0.0]
         for (inward, _), flow in most.items():
-            used = sum(
-                sum(self._covered(array, device, write, flow.common, _PAGE)) for write in (False, True)[not inward :]
-            )
-            part = used if 0 < used < _SLICE * size and history.array.blocks == 1 else size
-            copies[inward] += flow.times
-            moved[inward] += flow.times * part
+            part = self._device_part(array, device, inward, flow.common)
+            own = self._host_part(array, device, inward, flow) if narrow else part
+            copies[inward] += flow.times if own else 1
+            moved[inward] += part + (flow.times - 1) * min(own, part)
         return Crossing(
             history.array, copies[True], copies[False], moved[True], moved[False], frozenset(forced), frozenset(ends)
         )
+
+    def _device_part(self, array: int, device: Set[Site], inward: bool, common: int) -> float:
+        """The bytes of one copy."""
+        whole = self._histories[array].array
+        granule = 1 if whole.kind == "other" else _PAGE
+        used = sum(sum(self._covered(array, device, write, common, granule)) for write in (False, True)[not inward :])
+        sliced = whole.kind == "other" or (used < _SLICE * whole.size and whole.blocks == 1)
+        return used if used and sliced else whole.size
+
+    def _host_part(self, array: int, device: Set[Site], inward: bool, flow: _Flow) -> float:
+        """The bytes of one copy that the host has written, or will read."""
+        host = (flow.writer if inward else flow.toucher) - device
+        if flow.write and not inward:
+            return 0.0
+        if not host or any(map(self.is_mpi, host)):  # the length of a message is not recorded
+            return inf
+        return sum(self._covered(array, host, inward, flow.common, 1)) or inf

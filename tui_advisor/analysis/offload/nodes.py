@@ -71,6 +71,21 @@ class Nodes:
         tree = self.tree
         return bool(tree.is_loop[node] and tree.iterations[node] > 0 and tree.scope_row[node] in self._looped_scopes)
 
+    def written_in(self, node: int, instruction: int) -> int:
+        """The loop within a node whose source holds an instruction that the compiler moved out of it; else the node."""
+        tree, regions, code = self.tree, self.code.regions, self.code.instructions
+        for child in tree.children(node):
+            row = tree.region_row[child]
+            within = regions.line[row] <= code.line[instruction] <= regions.end_line[row]
+            if (
+                within
+                and code.line[instruction]
+                and regions.file[row] == code.file[instruction]
+                and self.is_looped(child)
+            ):
+                return child
+        return node
+
     def _calls_by_effect(self, node: int) -> dict[Effect, dict[str, float]]:
         """How often it called each function of another module."""
         ran, found = self.ran(node), defaultdict(lambda: defaultdict(float))  # type: ignore[var-annotated]

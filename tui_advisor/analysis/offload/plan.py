@@ -47,7 +47,7 @@ class _Savings:
         if regions and (array.id, regions) not in self._copies:
             costing, kernels = self._costing, [each for region in regions for each in self._kernels[region]]
             device: set[Site] = {site for each in kernels for site in each.sites}
-            crossing = costing.port.crossing(array, device, kernels, costing.settings.gpu_aware_mpi)
+            crossing = costing.port.crossing(array, device, kernels, costing.copying)
             self._copies[array.id, regions] = costing.copy_s(crossing) + costing.wait_s(crossing.copies_out)
         return self._copies.get((array.id, regions), 0.0)
 

@@ -1,7 +1,7 @@
 """The direct port: which loops become kernels, and what a set of ported loops then holds. No device is involved."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -41,6 +41,13 @@ class Policy(NamedTuple):
         high = settings.accuracy == "high"
         assume_serial = high if settings.assume_dependencies is None else settings.assume_dependencies
         return cls(settings.accuracy != "low", high, assume_serial, settings.set_parallel, settings.set_dependency)
+
+
+class Copying(NamedTuple):
+    """The settings that decide what is copied."""
+
+    gpu_aware_mpi: bool = False
+    narrow: bool = False
 
 
 class Judgement(NamedTuple):
@@ -261,17 +268,17 @@ class Port:
             )
         return Ported(tops, tuple(kernels), arrays, measured_s, max(host_s, 0.0))
 
-    def _crossings(self, ported: Ported, gpu_aware_mpi: bool) -> tuple[Crossing, ...]:
+    def _crossings(self, ported: Ported, copying: Copying) -> tuple[Crossing, ...]:
         """With data left on the device for as long as the host does not touch it."""
         device = {site for each in ported.kernels for site in each.sites}
-        return tuple(self.crossing(array, device, ported.kernels, gpu_aware_mpi) for array in ported.arrays.values())
+        return tuple(self.crossing(array, device, ported.kernels, copying) for array in ported.arrays.values())
 
     def crossing(
-        self, array: MemoryObject, device: set[Site], kernels: Iterable[Launched], gpu_aware_mpi: bool
+        self, array: MemoryObject, device: set[Site], kernels: Sequence[Launched], copying: Copying
     ) -> Crossing:
-        if gpu_aware_mpi:
+        if copying.gpu_aware_mpi:
             device = device | set(filter(self.flows.is_mpi, self.flows.sites(array.id)))
-        if found := self.flows.crossing(array.id, device):
+        if found := self.flows.crossing(array.id, device, copying.narrow):
             return found
         # Only other threads touched it, and flows between threads are not followed.
         read, written = (any(array.id in getattr(each, use) for each in kernels) for use in ("read", "written"))

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
 _KEPT = 8
+_NOTABLY_FASTER = 1.5
 _NOTABLY_IDLE = 0.2
 _LEAST_SAMPLES = 3
 _LEAST_GAIN = 0.005  # of the run: less is not worth a port of its own
@@ -162,7 +163,9 @@ class Projection:
             notes.append("Dependences were not collected: run `collect offload`, or give --no-assume-dependencies.")
         idle = 1 - self._profile.busy_s / self._profile.elapsed_s
         if idle > _NOTABLY_IDLE and idle * self._profile.elapsed_s > 0.1:
-            notes.append(f"No thread ran in {percent(idle)} of the time (I/O, or a busy machine); no GPU shortens that.")
+            notes.append(
+                f"No thread ran in {percent(idle)} of the time (I/O, or a busy machine); no GPU shortens that."
+            )
         if costing.ranks > 1:
             gpus = "one GPU" if costing.gpus == 1 else f"{costing.gpus} GPUs"
             buffers = "stay on the device" if settings.gpu_aware_mpi else "cross to the host at each call"
@@ -173,6 +176,7 @@ class Projection:
             "pinned host memory": settings.pinned,
             f"{settings.precision} precision": settings.precision != "same",
             "a coalesced layout": settings.coalesced,
+            "narrow copies": settings.narrow_copies,
             "launches hidden": settings.hide_taxes,
         }
         if any(what_if.values()):
@@ -244,6 +248,11 @@ class Projection:
 
     def _verdict(self, tops: tuple[int, ...], cost: Cost) -> tuple[Verdict, bool, str]:
         why, gains, span = limit(cost, self._profile.regions), cost.speedup > 1, cost.speedup_range
+        narrow = cost.measured_s / self._costing.with_narrow_copies(tops, cost)
+        if narrow > max(1.0, _NOTABLY_FASTER * cost.speedup):
+            why += f". Copying only the part that the host touches would give {factor(narrow)}"
+            if not gains:
+                return "marginal", False, f"{factor(cost.speedup)}: {why}."
         if span.low < 1 < span.high:
             return (
                 "marginal",

@@ -56,6 +56,7 @@ class OffloadSettings:
     pinned: bool = False
     precision: Precision = "same"
     coalesced: bool = False  # arrays are laid out anew so that neighbouring threads use neighbouring elements
+    narrow_copies: bool = False  # where host code touches part of an array between kernels, only that part crosses
     gpu_aware_mpi: bool = False
     ranks_per_gpu: int | None = None  # None: a node's ranks share one
 

@@ -155,7 +155,11 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
     first, code = max(group, key=lambda access: access.bytes or 0), nodes.code.instructions
     thread_steps = [step_in(nodes, first, loop) for loop in place.dimensions]
     loop_steps = tuple(step_in(nodes, first, loop) for loop in place.loops)
-    size = max([first.size, *(each.size or first.extent for each in first.objects)]) if first.objects else max(first.extent, first.size)
+    size = (
+        max([first.size, *(each.size or first.extent for each in first.objects)])
+        if first.objects
+        else max(first.extent, first.size)
+    )
     regular_inside = bool(loop_steps) and None not in loop_steps
     run = max(
         (abs(step or 0) * nodes.trips(loop) for step, loop in zip(loop_steps, place.loops, strict=True)), default=0
