@@ -135,3 +135,9 @@ def uses_frame_slot(function: Function, instruction: Instruction) -> bool:
     if operand.index is not None:
         return False
     return operand.base == registers.STACK_POINTER or instruction.address in frame_offsets(function)
+
+
+def reads_return_address(function: Function) -> bool:
+    """Through its frame pointer, as the functions do in which libgcc starts to unwind."""
+    loads = [each for each in function.instructions() if isa.loads_above_frame_pointer(each)]
+    return any(frame_offsets(function).get(each.address) == 0 for each in loads)

@@ -4,6 +4,7 @@ from functools import cache
 
 from tui_advisor import libraries
 from tui_advisor.binary import isa
+from tui_advisor.binary.affine import reads_return_address
 from tui_advisor.binary.elf import CodeRange, Module
 from tui_advisor.binary.graph import Block, Callee, Function, JumpTable, Loop, find_loops, order_blocks
 from tui_advisor.binary.isa import Flow, Instruction
@@ -98,7 +99,10 @@ class _Recovery:
             if sum(not each.is_padding for address, each in self.instructions.items() if address not in reached) > 2:
                 self.obstacle = "it has an indirect jump whose targets are unknown"
         blocks = order_blocks(blocks)
-        return Function(self.module, self.ranges, blocks, find_loops(blocks), self.obstacle)
+        function = Function(self.module, self.ranges, blocks, find_loops(blocks), self.obstacle)
+        if reads_return_address(function):
+            function.obstacle = "it reads its own return address, as an unwinder does"
+        return function
 
     def _absorb(self, code: CodeRange) -> None:
         self.ranges.append(code)

@@ -8,6 +8,7 @@ from tui_advisor.binary.isa.x86_64.linear import (
     is_plain_load,
     jump_register,
     linear_update,
+    loads_above_frame_pointer,
     tests_low_bit,
 )
 from tui_advisor.binary.isa.x86_64.operations import Operation, Work, work
@@ -28,6 +29,7 @@ __all__ = [
     "is_plain_load",
     "jump_register",
     "linear_update",
+    "loads_above_frame_pointer",
     "registers",
     "semantics",
     "tests_low_bit",

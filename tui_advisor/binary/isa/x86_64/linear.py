@@ -87,6 +87,12 @@ def tests_low_bit(instruction: Instruction) -> bool:
     return raw.mnemonic == Mnemonic.TEST and raw.op1_kind != OpKind.REGISTER and raw.immediate(1) == 1
 
 
+def loads_above_frame_pointer(instruction: Instruction) -> bool:
+    """A load of the word that is the return address, if the frame pointer is in use as one."""
+    raw = instruction.raw
+    return raw.memory_base == Register.RBP and raw.memory_displacement == 8 and is_plain_load(instruction)
+
+
 def jump_register(instruction: Instruction) -> int | None:
     """The register that an indirect jump or call goes through; None if it goes through memory."""
     return NUMBER.get(instruction.raw.op0_register)
