@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import pytest
 
 from tui_advisor.analysis import units
@@ -36,3 +39,8 @@ def test_short_names(whole, short):
 )
 def test_units(text, expected):
     assert text == expected
+
+
+def test_the_manual_lists_the_metrics_as_they_are():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts/write_metrics_page.py"))
+    assert script["PAGE"].read_text().endswith(script["tables"]()), "run scripts/write_metrics_page.py"

@@ -32,7 +32,7 @@ def test_the_compiler_is_quoted(build, collect, source, compiler):
     )
     ours, theirs = profile.why_scalar(loop).split(" The compiler says: ")
     assert ours == "It calls sin at sines.c:6."
-    assert "call" in theirs or "sin" in theirs
+    assert "call" in theirs or "function is not" in theirs
 
 
 def test_stale_and_broken_records_are_left_out(build, source):

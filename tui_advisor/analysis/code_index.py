@@ -78,6 +78,11 @@ class CodeIndex:
         return find_rows(self.code.loops.header, self.code.instructions.loop)
 
     @cached_property
+    def instruction_header(self) -> Int:
+        """The first instruction of that loop."""
+        return self.instruction_rows(self.code.instructions.loop)
+
+    @cached_property
     def loop_scope(self) -> Int:
         return np.maximum(find_rows(self.code.scopes.id, self.code.loops.scope), 0)
 

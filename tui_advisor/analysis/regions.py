@@ -90,6 +90,9 @@ def top_down(tree: CallTree) -> list[CallPath]:
         )
     )
     roots, parents = [], tree.parent.tolist()
+    for path in reversed(paths):  # under recursion a region's time goes to just one of its nodes on a stack
+        if (parent := parents[path.node]) >= 0 and paths[parent].total_s < path.total_s:
+            paths[parent].total_s, paths[parent].elapsed_s = path.total_s, path.elapsed_s
     for node in np.lexsort((-np.nan_to_num(tree.total_work.instructions), -tree.total_s)).tolist():
         if parents[node] >= 0:
             paths[parents[node]].children.append(paths[node])

@@ -18,7 +18,7 @@ _GCC, _CLANG = ".opt-record.json.gz", ".opt.yaml"
 _DEEPEST = 5  # CMake keeps objects in CMakeFiles/TARGET.dir/SOURCE_FOLDER
 _MOST_FOLDERS = 300  # looked at under each root, which may be a home directory
 _MOST_BYTES = 64 << 20
-_REASON = re.compile(r"not vectorized[:,] ?(.+)")
+_REASON = re.compile(r"(?:not vectorized[:,] ?|(?=function is not vectorizable))(.+)")
 _CLANG_PLACE = re.compile(r"^DebugLoc: +\{ File: '?(.+?)'?,\s+Line: (\d+)", re.MULTILINE)
 _CLANG_ARGUMENT = re.compile(r"^  - \w+: +'?(.*?)'?$", re.MULTILINE)
 
@@ -56,7 +56,7 @@ def _gcc(record: Path) -> Iterator[tuple[str, int, str]]:
         entries = json.loads(stream.read(_MOST_BYTES))[2]
     # The analysis of one loop is one entry. The reasons nested in it may point into inner loops.
     for entry in entries:
-        if "location" in entry:
+        if entry["kind"] == "scope" and "location" in entry:
             yield from ((entry["location"]["file"], entry["location"]["line"], text) for text in _gcc_reasons(entry))
 
 

@@ -35,8 +35,12 @@ def _widen(loop: HotLoop) -> Advice | None:
     wide = loop.usual & (code.lanes > 1) & (code.element != "")
     width = max((int(code.lanes[row]) * int(code.element[row][1:]) // 8 for row in np.flatnonzero(wide)), default=0)
     fusable = all((loop.usual & (code.flop > 0) & (code.operation == kind)).any() for kind in ("add", "multiply"))
-    unfused = fusable and not work.fma_flop and machine.host.isa in ("AVX2", "AVX-512")
+    # Where the same file has FMAs or AVX, it was built for them, and the compiler chose otherwise here.
+    everything = loop.profile.code.instructions
+    same_file = everything.file == loop.region.file
+    unfused = fusable and "fma" not in everything.operation[same_file] and machine.host.isa in ("AVX2", "AVX-512")
     narrow = 0 < width < machine.host.vector_bytes and loop.trips >= 2 * loop.host_lanes
+    narrow &= vector.isa == "SSE" or (machine.host.isa == "AVX-512" and width == 32)
     if not (narrow or unfused):
         return None
     flags = "-march=native"

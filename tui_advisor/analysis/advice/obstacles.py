@@ -83,9 +83,10 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
     if branches.sum() > max(part.factor or 1 for part in loop.region.parts) if loop.region.parts else False:
         cure = f"Compute both sides and choose with ?:, then add {loop.in_dialect('simd')} and build with -O3 -fopenmp-simd -fno-trapping-math."
         return Obstacle("It branches inside its body.", cure)
-    written = [each for each in loop.accesses if each.write]
-    read = [each for each in loop.accesses if not each.write and written and each.objects != written[0].objects]
-    why = "The compiler was not asked to: gcc at -O2 vectorises only loops that need no run-time test and no remainder."
+    named = sorted(loop.accesses, key=lambda each: (len(each.objects) != 1, -(each.bytes or 0)))
+    written = [each for each in named if each.write]
+    read = [each for each in named if not each.write and written and each.objects != written[0].objects]
+    why = "Nothing that was seen forbids it, so the build probably did not ask for it: gcc at -O2 vectorises only loops that need no run-time test and no remainder."
     if read:
         why = f"The compiler must assume that {written[0].variable} may overlap {read[0].variable}, and made no run-time test for it."
     return Obstacle(why, _simd(loop))

@@ -67,7 +67,7 @@ class Accesses:
         index, runs = self._tree.index, self._tree.counts.instruction_runs
         fetched, written = self._reuse[access.trace].traffic(access.row, cache, min(blocked, len(access.steps)))
         # An access under a condition skips trips, but touches the same lines until it skips whole ones.
-        header = index.instruction_rows(index.code.instructions.loop[[access.instruction]])[0]
+        header = index.instruction_header[access.instruction]
         skipping = max(1.0, runs[header] / runs[access.instruction]) if header >= 0 else 1.0
         most = access.bytes + access.executions * LINE * self._streams[access.trace].lanes[access.row]
         return min(fetched * skipping * access.executions, most), min(written * skipping * access.executions, most)
@@ -75,7 +75,7 @@ class Accesses:
     def footprint(self, access: Access, depth: int = 1, line: int = LINE) -> float:
         """Of the access and those that move with it, in one entry of its `depth` innermost loops."""
         stream, _ = self._streams[access.trace].of_row[access.row]
-        return self._reuse[access.trace].own_footprint(stream, stream.members, depth, line)
+        return self._reuse[access.trace].own_footprint(stream, depth, line)
 
     def line_use(self, access: Access, depth: int = 1) -> float:
         return min(1.0, self.footprint(access, depth, line=1) / self.footprint(access, depth))
@@ -209,5 +209,5 @@ class Accesses:
 
 def _names(objects: Iterable[MemoryObject]) -> str:
     """Two, where pointers are swapped."""
-    names = list(dict.fromkeys(each.name for each in objects))
+    names = list(dict.fromkeys(each.name for each in sorted(objects, key=lambda each: each.kind == "other")))
     return ", ".join(names[:2]) + ", ..." * (len(names) > 2) or "unknown memory"

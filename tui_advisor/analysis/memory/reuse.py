@@ -72,6 +72,8 @@ class Reuse:
             for depth, loop in enumerate((*stream.loops, PROGRAM)):
                 self._inside[loop].append((stream, depth))
         self._sizes: list[int] = streams.shard.objects.size.tolist()
+        self._footprints: dict[tuple[int, int, int], float] = {}
+        self._crowding: dict[tuple[int, int], float] = {}
         self._levels: dict[int, list[Level]] = {}
         self._unions: dict[tuple[int, bool, bool, int], _Union] = {}
 
@@ -79,9 +81,11 @@ class Reuse:
         """Of one entry."""
         return self._union(loop, line=line).total
 
-    def own_footprint(self, stream: Stream, members: Sequence[Member], depth: int, line: int = LINE) -> float:
-        """Of these members of a stream alone, in one entry of its `depth` innermost loops."""
-        return min(self._cover(stream, members, depth, line), self._room(stream))
+    def own_footprint(self, stream: Stream, depth: int, line: int = LINE) -> float:
+        """Of a stream alone, in one entry of its `depth` innermost loops."""
+        if (key := (id(stream), depth, line)) not in self._footprints:
+            self._footprints[key] = min(self._cover(stream, stream.members, depth, line), self._room(stream))
+        return self._footprints[key]
 
     def levels(self, row: int) -> list[Level]:
         """From the innermost loop around an access out to the whole program."""
@@ -91,7 +95,9 @@ class Reuse:
         levels, need = self._levels.setdefault(row, []), 0.0
         for depth, loop in enumerate((*stream.loops, PROGRAM)):
             runs = prod(self._streams.trips[each] for each in stream.loops[: depth + 1])
-            need = max(need, self._union(loop, whole=False).total, self._crowded(stream, depth))
+            if (key := (id(stream), depth)) not in self._crowding:
+                self._crowding[key] = self._crowded(stream, depth)
+            need = max(need, self._union(loop, whole=False).total, self._crowding[key])
             dirty = self._union(loop, writes=True).shares[row] if member.write else 0.0
             levels.append(Level(need, self._union(loop).shares[row] / runs, dirty / runs))
         return levels
@@ -112,8 +118,8 @@ class Reuse:
             # Reuse at random distances: the cache keeps only its share of what the access ranges over.
             depth = max(at for at, move in enumerate(stream.walk) if move == IRREGULAR) + 1
             first = stream.walk.index(IRREGULAR)
-            missing = 1 - cache / self.own_footprint(stream, stream.members, depth)
-            each = self._cover(stream, stream.members, first, LINE) / len(stream.members)
+            missing = 1 - cache / self.own_footprint(stream, depth)
+            each = self.own_footprint(stream, first) / len(stream.members)
             each /= prod(self._streams.trips[loop] for loop in stream.loops[:first])
             if first == 0:
                 each *= self._streams.lanes[row]
@@ -135,7 +141,7 @@ class Reuse:
                 alike.setdefault((stream.home, stream.walk, *trips), (stream, depth, []))[2].extend(members)
         union, taken = _Union(0.0, {}), defaultdict[int, float](float)
         for stream, depth, members in alike.values():
-            wanted = self.own_footprint(stream, members, depth, line)
+            wanted = min(self._cover(stream, members, depth, line), self._room(stream))
             if self._is_sized(stream):
                 left = wanted
                 for target in stream.objects:
@@ -193,4 +199,4 @@ class Reuse:
         ]
         residues = {(each.origin % period, each.origin % period + each.size) for each in stream.members}
         used = covered(list(residues), sorted(short, reverse=True), LINE, gcd(LINE, *(step for step, _ in short)))
-        return self.own_footprint(stream, stream.members, depth) * period / used if used < period else 0.0
+        return self.own_footprint(stream, depth) * period / used if used < period else 0.0

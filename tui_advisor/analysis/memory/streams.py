@@ -118,8 +118,13 @@ class Streams:
 
     def novelty(self, row: int) -> float:
         """The share of an irregular access's addresses whose cache line it has not touched shortly before."""
-        if row not in self.samples:
-            return 1.0
+        return self._novelties.get(row, 1.0)
+
+    @cached_property
+    def _novelties(self) -> dict[int, float]:
+        return {row: self._measure_novelty(row) for row in self.samples}
+
+    def _measure_novelty(self, row: int) -> float:
         lines = self.shard.address_samples.address[self.samples[row]] // LINE
         runs = np.array_split(lines, -(-len(lines) // _SAMPLE_RUN))
         return sum(len(np.unique(run)) for run in runs) / len(lines)

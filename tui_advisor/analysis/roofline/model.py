@@ -35,8 +35,9 @@ class Roofline:
     @cached_property
     def threads(self) -> int:
         """Whose roofs suit the program best: those busy where most time goes."""
-        dots = self.dots()
-        return dots[0].threads if dots else 1
+        working = (each for each in self._profile.regions.values() if each.role != Role.OPENMP)
+        top = max(working, key=lambda region: region.self_elapsed_s, default=None)
+        return self._threads(top.self_s, top.self_elapsed_s) if top else 1
 
     def element(self, arithmetic: Arithmetic = "float") -> str:
         """Whose compute roof suits the program best: the precision of most of its FLOP."""
