@@ -13,12 +13,11 @@ from tui_advisor.analysis.memory.accesses import Accesses
 from tui_advisor.analysis.memory.records import Access, MemoryObject
 from tui_advisor.analysis.offload.footprint import granules
 from tui_advisor.analysis.offload.nodes import Nodes
-from tui_advisor.analysis.offload.streams import step_in
+from tui_advisor.analysis.offload.streams import SMALL_BLOCKS, step_in
 from tui_advisor.analysis.tree import Trace
 from tui_advisor.libraries import Effect, library_call
 
 _PAGE = 4096
-_SMALL_BLOCKS = 1 << 16
 _SLICE = 0.5  # kernels that use less of an object than this are given just their part
 
 
@@ -59,8 +58,7 @@ class _History:
 
 
 def _most_bytes(array: MemoryObject) -> float:
-    """Small blocks are all one object, whose size is kept only roughly."""
-    return max(array.size, _SMALL_BLOCKS) if array.kind == "other" else array.size
+    return max(array.size, SMALL_BLOCKS) if array.kind == "other" else array.size
 
 
 def _representative(traces: list[Trace]) -> int:

@@ -83,9 +83,10 @@ def average_request(warps: Iterable[Sequence[int]], element: int) -> Request:
 
 
 def _busiest(places: Int) -> float:
-    """The share of the draws that fall on a typical busy place: the chance that two of them collide."""
+    """The share of the draws that fall on the busiest place, less what a sample of this size could show by chance."""
     counts = np.unique(places, return_counts=True)[1]
-    return float((counts * (counts - 1)).sum() / max(len(places) * (len(places) - 1), 1))
+    colliding = (counts * (counts - 1)).sum() / max(len(places) * (len(places) - 1), 1)
+    return float(max(colliding, (counts.max() - 2 * np.sqrt(counts.max())) / len(places)))
 
 
 def scatter_of(runs: Sequence[Int], warps: Iterable[Sequence[int]], element: int) -> Scatter:

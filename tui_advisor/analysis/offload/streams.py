@@ -14,6 +14,7 @@ from tui_advisor.analysis.offload.nodes import Nodes, consecutive
 from tui_advisor.analysis.offload.thread_code import divergence
 from tui_advisor.project.tables import Int
 
+SMALL_BLOCKS = 1 << 16  # small heap blocks are all one object, whose size is kept only to about this much
 BULK_ELEMENT = 8  # a memcpy does not say what it copies
 _MOST_OFFSETS = 128
 _MOST_WARPS = 64
@@ -155,11 +156,10 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
     first, code = max(group, key=lambda access: access.bytes or 0), nodes.code.instructions
     thread_steps = [step_in(nodes, first, loop) for loop in place.dimensions]
     loop_steps = tuple(step_in(nodes, first, loop) for loop in place.loops)
-    size = (
-        max([first.size, *(each.size or first.extent for each in first.objects)])
-        if first.objects
-        else max(first.extent, first.size)
-    )
+    sizes = [
+        min(first.extent, max(each.size, SMALL_BLOCKS)) if each.kind == "other" else each.size for each in first.objects
+    ]
+    size = max(first.size, *sizes or [first.extent])
     regular_inside = bool(loop_steps) and None not in loop_steps
     run = max(
         (abs(step or 0) * nodes.trips(loop) for step, loop in zip(loop_steps, place.loops, strict=True)), default=0
@@ -190,7 +190,7 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
         issued,
         tuple(thread_steps),
         loop_steps,
-        sum(each.size for each in first.objects) if many else size,
+        max(size, many * sum(sizes)),
         tuple(sorted(each.id for each in first.objects)),
         _offsets(nodes, group, irregular),
         real=_is_real(nodes, first),

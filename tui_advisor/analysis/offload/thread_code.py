@@ -6,7 +6,8 @@ left out; a multiply that only feeds additions is fused with them, as a GPU's co
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 from tui_advisor.analysis.offload.kernel import WARP
@@ -46,6 +47,7 @@ class _Value:
     data: bool = False  # comes from the program's data, and not from counters alone
     general: bool = True  # could be part of an address
     product: int = -1  # the multiply that made it
+    order: int = -1
 
 
 def divergence(chance: float) -> float:
@@ -72,6 +74,9 @@ def _operation(instruction: Any, on_data: bool) -> Operation | None:
         return ("branch", 4) if on_data else None
     if instruction.element.startswith("f"):
         return (_REAL[kind], size) if kind in _REAL else ("integer", 4) if kind == "select" else None
+    # Indices are 32 bits wide on a GPU, and vector units before AVX-512 multiply no wider than that.
+    if not on_data or (kind in _INTEGER and instruction.isa not in ("", "AVX-512")):
+        size = 4
     if kind in _INTEGER:
         return _INTEGER[kind], size
     if (kind == "logic" and instruction.integer_ops) or (kind in _ON_DATA_ONLY and on_data):
@@ -92,12 +97,15 @@ class _Walk:
         self.operations: dict[int, Operation] = {}
         self.absorbed: set[int] = set()  # multiplies
         self.kept: set[int] = set()
+        self._order = count()
 
     def trip(self, chances: dict[int, float]) -> tuple[float, int]:
         """When its last value is ready, and its depth of loads."""
         end, deepest, stored = 0.0, 0, 0
         for row, instruction in self.instructions.items():
             inputs = [self.values[each] for each in _registers(instruction.reads) if each in self.values]
+            if instruction.callee_symbol:  # it could read any argument register; the last one set is surely meant
+                inputs = sorted((each for each in inputs if not each.general), key=lambda each: each.order)[-1:]
             depth = max((each.depth for each in inputs), default=0)
             loads = instruction.loaded and row in self.accesses
             if loads:  # it waits for its address, and for any store before it, which might be to the same place
@@ -112,13 +120,18 @@ class _Walk:
                 self.operations[row] = operation
                 if row not in self.absorbed - self.kept:
                     ready += operation_cost(*operation).clocks * (chances[row] * WARP >= 1)
-            value = _Value(ready, depth, data or bool(operation), not instruction.isa, product)
+            value = _Value(
+                ready,
+                depth,
+                data or bool(operation),
+                not (instruction.isa or instruction.callee_symbol),
+                product,
+                next(self._order),
+            )
             for each in _registers(instruction.writes):
                 self.values[each] = value
             end, deepest = max(end, ready), max(deepest, depth)
-        self.values = {
-            key: _Value(each.ready, 0, each.data, each.general, each.product) for key, each in self.values.items()
-        }
+        self.values = {key: replace(each, depth=0) for key, each in self.values.items()}
         return end, deepest
 
     def _fuse(self, row: int, instruction: Any, inputs: list[_Value]) -> int:
@@ -182,5 +195,9 @@ def _live_words(instructions: Collection[Any], copies: float) -> float:
     used = 0
     for each in instructions:
         used |= each.writes * bool(each.flop or (each.isa and each.loaded))
-    spills = sum(1 for each in instructions if each.frame_slot and each.stored and each.isa)
-    return words * (used.bit_count() + spills) / copies
+    slots = {
+        each.text.partition(",")[0].partition(" ")[2]
+        for each in instructions
+        if each.frame_slot and each.stored and each.isa
+    }
+    return words * (used.bit_count() + len(slots)) / copies
