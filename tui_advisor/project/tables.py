@@ -37,7 +37,7 @@ class Table:
             setattr(self, name, np.asarray(getattr(self, name), dtype=dtype))
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(getattr(self, next(iter(_columns(type(self))))))
 
     @classmethod
     def from_rows(cls, rows: Iterable[Sequence[Any]] = ()) -> Self:
@@ -103,8 +103,3 @@ def find_rows(keys: Int, wanted: Int) -> Int:
 def pick(column: Any, rows: Int, missing: Any = -1) -> Any:
     """`column[rows]`, with `missing` for row -1."""
     return np.append(column, missing)[rows]
-
-
-def nearest(points: Int, wanted: Int) -> Int:
-    """The row of the nearest of sorted `points`, of which there must be some, to each wanted value."""
-    return np.searchsorted(points[:-1] + np.diff(points) // 2, wanted)

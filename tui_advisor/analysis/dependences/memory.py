@@ -78,9 +78,9 @@ class LoopContext:
     def add_split_off(self, evidence: Evidence) -> None:
         """A compiler may turn some of a loop's statements into a memcpy before or after it."""
         region, thread = self._region, self._thread
-        for row in thread.own_rows(self.context.parent):
-            copy = thread.accesses[row]
-            at = int(self._index.instruction_rows(np.array([copy.instruction]))[0])
+        outside = [thread.accesses[row] for row in thread.own_rows(self.context.parent)]
+        rows = self._index.instruction_rows(np.array([each.instruction for each in outside], np.int64))
+        for copy, at in zip(outside, rows.tolist(), strict=True):
             if self._index.code.instructions.callee_symbol[at] not in ("memcpy", "memmove"):
                 continue
             place = self._index.location(at)
