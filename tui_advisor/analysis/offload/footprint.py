@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from math import ceil, expm1, gcd
+from statistics import fmean
 
 import numpy as np
 
 from tui_advisor.analysis.offload.constants import CHUNK, LINE, LINES_PER_L1_CLOCK, PAGE, SECTOR
-from tui_advisor.analysis.offload.kernel import Request, Scatter
+from tui_advisor.analysis.offload.kernel import WARP, Request, Scatter
 from tui_advisor.project.tables import Int
 
 Dimensions = tuple[tuple[float, float], ...]  # steps in bytes, each with how many are taken
@@ -78,8 +79,14 @@ def request(addresses: Sequence[int], element: int) -> Request:
 
 
 def average_request(warps: Iterable[Sequence[int]], element: int) -> Request:
-    each = [request(addresses, element) for addresses in warps]
-    return Request(*(sum(getattr(one, name) for one in each) / len(each) for name in Request.__slots__))
+    """Where only some of a warp's lanes were sampled, the others are taken to add as much again."""
+    each = [(request(addresses, element), len(addresses)) for addresses in warps]
+    return Request(
+        *(
+            fmean(getattr(one, name) * (WARP / lanes if one.sectors > 1 else 1) for one, lanes in each)
+            for name in Request.__slots__
+        )
+    )
 
 
 def _busiest(places: Int) -> float:

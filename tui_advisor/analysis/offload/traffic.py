@@ -78,6 +78,8 @@ def footprint(kernel: Kernel, stream: Stream, threads: float, loops: int, granul
     steps = (*stream.thread_steps, *stream.loop_steps)
     regular = tuple((step, count) for step, count in zip(steps, tile, strict=False) if step)
     draws = prod(count for step, count in zip(steps, tile, strict=False) if step is None)
+    if draws > 1:  # accesses that are not at fixed offsets from one another each draw for themselves
+        draws *= stream.count / len(stream.offsets)
     outer = (
         stream.element if step is None else int(step) for step in (*steps[1 : len(kernel.shape)], *steps[len(tile) :])
     )
@@ -97,7 +99,7 @@ def _regular_request(steps: tuple[float | None, ...], tile: tuple[int, ...], ele
         for step, trips in zip(steps, tile, strict=True):
             moves = [random.randrange(0, extent, element) if step is None else int(n * step) for n in range(trips)]
             addresses = [address + move for move in moves for address in addresses]
-        warps.append(addresses[:WARP])
+        warps.append((addresses * WARP)[:WARP])
     return average_request(warps, element)
 
 
