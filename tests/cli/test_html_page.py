@@ -39,7 +39,7 @@ def test_a_reader_follows_one_loop_through_every_view(page, job):
     open_tab("top-down")
     assert f"<img src=x> [red].c:{job.line('serial')}" in page.inner_text("tr.chosen")
     page.locator("[aria-expanded]").first.click()
-    assert page.locator("tr.chosen").count() == 0
+    assert "loop in chain" not in page.inner_text("main")
 
     open_tab("roofline")
     assert "loop in chain" in page.text_content("circle.chosen")

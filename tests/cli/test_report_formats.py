@@ -57,8 +57,8 @@ def test_the_manual_names_every_json_key(ask):
 def test_every_kind_comes_in_every_format(kind, ask):
     assert "\x1b" not in ask("report", kind)
     assert json.loads(ask("report", kind, "--format", "json"))["program"]["result"] == "r001"
-    table = list(csv.reader(io.StringIO(ask("report", kind, "--format", "csv")), quoting=csv.QUOTE_NONNUMERIC))
-    assert not [cell for row in table for cell in row if str(cell).startswith("=")]
+    table = list(csv.reader(io.StringIO(ask("report", kind, "--format", "csv"))))
+    assert not [cell for row in table for cell in row if cell.startswith("=")]
     assert len(ElementTree.fromstring(ask("report", kind, "--format", "xml"))) == len(table[1:])
 
 

@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     if outcome.result and "offload" in analyses and "tripcounts" in outcome.result.passes and not outcome.interrupted:
         _project_onto_gpu(project, outcome.result, args)
     elif outcome.result and not args.quiet:
-        from tui_advisor.report.summary import warnings
+        from tui_advisor.report.outcome import warnings
 
         for event in warnings(outcome.result):
             tell(event.text)

@@ -49,7 +49,9 @@ def add_collect_options(parser: argparse.ArgumentParser) -> None:
     add("--ranks", default="", metavar="LIST", help="MPI ranks to collect, as 0,4-7 (default: all)")
     add("--before-each", metavar="COMMAND", help="shell command that restores the program's files before each pass")
     add("--rerun-ok", action="store_true", help="the program may run again on the files that it changed")
-    add("--force-cpu", action="store_true", help="run OpenMP target, SYCL and OpenCL kernels on the CPU, and model them")
+    add(
+        "--force-cpu", action="store_true", help="run OpenMP target, SYCL and OpenCL kernels on the CPU, and model them"
+    )
     add("--profile-jit", action="store_true", help="name generated code (numba, SYCL); implies --assume-hide-taxes")
     add("--resume", action="store_true", help="skip the analyses that the newest result already has in full")
     add("--dry-run", action="store_true", help="print the steps as separate commands, and run nothing")

@@ -44,11 +44,10 @@ def show_result(path: Path, result: str | None, args: argparse.Namespace) -> int
         project = open_project(path)
         print_summary(project, project.result(result), args, sys.stdout)
         return 0
-    from tui_advisor.project.store import is_project
     from tui_advisor.ui.app import explore
 
-    if is_project(path) or not (os.path.isdir(path) or path == DEFAULT_PROJECT):
-        open_project(path)  # what is wrong with it is better said here than inside the app
+    if not (os.path.exists(path) or path == DEFAULT_PROJECT):
+        open_project(path)  # for its message: the app would offer to start a project there
 
     def modelling(project: "Project", profile: "Profile") -> "OffloadSettings":
         from tui_advisor.cli.reporting import build_request

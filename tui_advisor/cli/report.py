@@ -26,6 +26,7 @@ _WRITERS = {
     "json": "json_format:as_json",
     "csv": "csv_format:as_csv",
     "html": "html_format:as_html",
+    "chrome": "chrome_trace:as_chrome_trace",
     "xml": "csv_format:as_xml",
 }
 _WIDE = 10_000  # columns, so that nothing is cut

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from tui_advisor.analysis.units import seconds
-    from tui_advisor.report.summary import command_line
+    from tui_advisor.report.outcome import command_line
     from tui_advisor.report.text import Column, show, table
 
     project = open_project(args.project_dir)

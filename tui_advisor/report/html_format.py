@@ -22,12 +22,13 @@ from tui_advisor.analysis.offload.records import BOUND_LABELS, VERDICT_LABELS, E
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.units import count, digits, factor, percent, rate, seconds, size
-from tui_advisor.report import summary
 from tui_advisor.report.escapes import plain
 from tui_advisor.report.json_format import builtins
 from tui_advisor.report.kinds import KINDS, Request
 from tui_advisor.report.offload_views import span, verdict
+from tui_advisor.report.outcome import command_line, warnings
 from tui_advisor.report.regions import collected
+from tui_advisor.report.summary import run_facts
 from tui_advisor.report.top_down import heaviest
 
 MOST_REGIONS = 2000  # by total time; a browser's table is slow beyond that
@@ -184,9 +185,9 @@ def _data(profile: Profile, kind: str | None, request: Request) -> dict[str, Any
     processor = [profile.machine.host.cpu] if profile.machine else []
     return {
         "first": kind,
-        "command": plain(summary.command_line(profile.result)),
-        "facts": list(map(plain, [*summary.run_facts(profile), *processor])),
-        "warnings": [plain(event.text) for event in summary.warnings(profile.result)],
+        "command": plain(command_line(profile.result)),
+        "facts": list(map(plain, [*run_facts(profile), *processor])),
+        "warnings": [plain(event.text) for event in warnings(profile.result)],
         "offload": projection and _program(profile, projection),
         "metrics": [
             {key: getattr(each, key) for key in ("key", "label", "help", "group", "numeric")} for each in metrics
@@ -209,7 +210,7 @@ def as_html(profile: Profile, kind: str | None, request: Request) -> str:
     page = files("tui_advisor.report") / "page"
     script = (page / "report.js").read_text("utf-8")
     return Template((page / "report.html").read_text("utf-8")).substitute(
-        title=html.escape(plain(summary.command_line(profile.result))),
+        title=html.escape(plain(command_line(profile.result))),
         version=__version__,
         style=(page / "report.css").read_text("utf-8"),
         script=script,

@@ -1,19 +1,15 @@
 """What was run, and the main findings of each analysis, on one screen."""
 
 import shlex
-import signal
 from collections.abc import Iterator
 from datetime import datetime
 
 from rich.console import Console, ConsoleDimensions, Group, RenderableType
-from rich.text import Text
 
-from tui_advisor.analysis.names import file_name
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.units import percent, ratio, seconds
-from tui_advisor.project.manifest import Event
-from tui_advisor.project.result import Result
 from tui_advisor.report.kinds import KINDS, Request
+from tui_advisor.report.outcome import command_line, warnings
 from tui_advisor.report.regions import region_table
 from tui_advisor.report.survey import by_self_time
 from tui_advisor.report.text import line
@@ -27,27 +23,10 @@ _LEAST_SHARE = 0.005
 _NOTABLE_WAIT = 0.1
 
 
-def command_line(result: Result) -> str:
-    program, *arguments = result.program.command
-    return shlex.join([file_name(program), *arguments])
-
-
-def _one_line(text: str, style: str = "") -> Text:
+def _one_line(text: str, style: str = "") -> RenderableType:
     result = line(text, style)
     result.no_wrap, result.overflow = True, "ellipsis"
-    return result
-
-
-def warnings(result: Result) -> list[Event]:
-    """What makes the figures less than they seem, gravest first."""
-    events = []
-    if status := result.main_pass.exit_status:
-        killed = f" ({signal.strsignal(status - 128)})" if status - 128 in signal.valid_signals() else ""
-        events.append(Event("error", f"The program ended with status {status}{killed}."))
-    if partial := [one.analysis for one in result.passes.values() if not one.complete]:
-        events.append(Event("warning", f"This result is partial: {' and '.join(partial)} did not run to the end."))
-    events += dict.fromkeys(event for one in result.passes.values() for event in one.events if event.level != "info")
-    return sorted(events, key=lambda event: event.level != "error")
+    return Group(result)  # printed bare, a Text would be wrapped all the same
 
 
 def run_facts(profile: Profile) -> list[str]:

@@ -15,7 +15,8 @@ static void advance(long n, float *restrict field, const float *restrict now, co
     const float weights[RADIUS + 1] = {-3.0548441f,   1.7777778f,     -3.1111111e-1f, 7.5420875e-2f, -1.7676768e-2f,
                                        3.4809635e-3f, -5.1800052e-4f, 5.0742908e-5f,  -2.4281274e-6f};
     long points = n * n * n;
-#pragma omp target teams distribute parallel for collapse(2) map(tofrom: field[:points]) map(to: now[:points], courant2[:points])
+#pragma omp target teams distribute parallel for collapse(2) map(tofrom: field[:points]) \
+    map(to: now[:points], courant2[:points], weights)
     for (long z = RADIUS; z < n - RADIUS; z++)
         for (long y = RADIUS; y < n - RADIUS; y++)
 #pragma omp simd

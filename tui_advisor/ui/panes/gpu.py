@@ -17,7 +17,7 @@ from tui_advisor.analysis.gpu.trace import GpuTrace, Window
 from tui_advisor.analysis.units import count, percent, rate, ratio, seconds, size
 from tui_advisor.report import gpu as report
 from tui_advisor.report.escapes import plain
-from tui_advisor.report.summary import command_line, warnings
+from tui_advisor.report.outcome import command_line, warnings
 from tui_advisor.report.text import line
 from tui_advisor.ui.panes.base import Pane, TablePane, TextPane
 from tui_advisor.ui.panes.cells import figure_column

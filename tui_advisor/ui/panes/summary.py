@@ -16,7 +16,8 @@ from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.units import UNKNOWN, factor, percent, rate, ratio, seconds, size
 from tui_advisor.report import offload_views
 from tui_advisor.report.kinds import KINDS, Request
-from tui_advisor.report.summary import run_facts, warnings
+from tui_advisor.report.outcome import warnings
+from tui_advisor.report.summary import run_facts
 from tui_advisor.report.text import facts, heading, line
 from tui_advisor.ui.panes.base import TextPane
 from tui_advisor.ui.panes.cells import region_name, share_cell
