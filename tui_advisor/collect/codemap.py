@@ -1,7 +1,9 @@
 """Builds the code map from the survey's addresses."""
 
-from collections.abc import Sequence
-from dataclasses import fields
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -16,12 +18,17 @@ from tui_advisor.binary.source.places import Places
 from tui_advisor.binary.source.text import Text
 from tui_advisor.binary.source.variables import Variables
 from tui_advisor.collect.function_map import FunctionMap, FunctionRows, name_function
+from tui_advisor.collect.map_cache import MapCache, Mapped, Stamp, stamp
 from tui_advisor.collect.reach import choose_functions
+from tui_advisor.collect.workers import map_functions
 from tui_advisor.libraries import Role, role_of
 from tui_advisor.project.code import CodeMap, Modules
 from tui_advisor.project.settings import SearchDir
 from tui_advisor.project.sources import LARGEST_SOURCE, decode_text, find_source
 from tui_advisor.project.tables import Float, Int
+
+_WORTH_CACHING, _BYTES_PER_WORKER = 8_000, 30_000  # of code; mapping does about 30,000 bytes a second
+_NO_DEBUG = "it has no debug information; rebuild it with -g, or give its debug file's folder with --search-dir"
 
 
 def _symbol_dirs(search_dirs: Sequence[SearchDir]) -> tuple[Path, ...]:
@@ -48,44 +55,76 @@ def debug_info(module: Module, search_dirs: Sequence[SearchDir] = ()) -> DebugIn
     return _debug_info(module, _symbol_dirs(search_dirs))
 
 
+@cache
+def _text(file: str, found: Stamp) -> Text | None:
+    return Text(file, decode_text(Path(found[0]).read_bytes())) if found and found[1] <= LARGEST_SOURCE else None
+
+
+@dataclass(frozen=True)
 class _Mapper:
-    """Maps the functions of one module, and notes what its debug information lacks."""
+    """Maps functions, in this process or in a worker."""
 
-    def __init__(self, module: Module, search_dirs: Sequence[SearchDir]) -> None:
-        self._module, self._search_dirs = module, search_dirs
-        self._texts: dict[str, Text | None] = {}
-        self._damaged = False
+    search_dirs: Sequence[SearchDir]
+    folders: tuple[Path, ...]
+    _stamps: dict[str, Stamp] = field(default_factory=dict)
 
-    def text(self, file: str) -> Text | None:
-        if file not in self._texts:
-            path = find_source(file, self._search_dirs)
-            readable = path and path.stat().st_size <= LARGEST_SOURCE
-            self._texts[file] = Text(file, decode_text(path.read_bytes())) if path and readable else None
-        return self._texts[file]
+    def stamp_of(self, file: str) -> Stamp:
+        if file not in self._stamps:
+            self._stamps[file] = stamp(find_source(file, self.search_dirs))
+        return self._stamps[file]
 
-    def map(self, address: int) -> FunctionRows:
-        function = decode_function(self._module, address)
+    def __call__(self, module: Module, address: int) -> Mapped:
+        function, sources = decode_function(module, address), {}
+
+        def text(file: str) -> Text | None:
+            sources[file] = self.stamp_of(file)
+            return _text(file, sources[file])
+
         try:
-            debug = debug_info(self._module, self._search_dirs)
-            places, variables = Places(function, debug), Variables(function, debug)
+            debug = _debug_info(module, self.folders)
+            places, variables, note = Places(function, debug), Variables(function, debug), _lack(debug, address)
         except UNREADABLE:
-            self._damaged = True
             places, variables = Places(function, None), Variables(function, None)
-        return FunctionMap(Nests(function, places, variables, self.text)).rows
+            note = "its debug information is damaged or of an unknown kind; rebuild it with -g"
+        return Mapped(FunctionMap(Nests(function, places, variables, text)).rows, sources, note)
 
-    def note(self) -> str:
-        if self._damaged:
-            return "its debug information is damaged or of an unknown kind; rebuild it with -g"
-        if not (debug := debug_info(self._module, self._search_dirs)):
-            return ""
-        if "info" not in debug.file:
-            return "it has no debug information; rebuild it with -g, or give its debug file's folder with --search-dir"
-        if missing := sorted(debug.missing_files):
-            more = f" and {len(missing) - 1} more" if missing[1:] else ""
-            return f"its split debug information is missing ({missing[0]}{more}); give the folder with --search-dir"
-        return ""
+    def map_all(self, module: Module, functions: list[int]) -> list[Mapped]:
+        size = sum(code.end - code.start for code in map(module.range_at, functions) if code)
+        if size < _WORTH_CACHING:
+            return [self(module, address) for address in functions]
+        # A stripped copy has the build ID of its original.
+        store = MapCache(module.key, len(module.data), module.symbols_path, self.folders, role_of(str(module.path)))
+        kept = {
+            address: mapped
+            for address in functions
+            if (mapped := store.load(address))
+            if all(self.stamp_of(file) == found for file, found in mapped.sources.items())
+        }
+        missing = [address for address in functions if address not in kept]
+        fresh = dict(zip(missing, map_functions(self, module, missing, _BYTES_PER_WORKER), strict=True))
+        store.save({address: mapped for address, mapped in fresh.items() if mapped.note in ("", _NO_DEBUG)})
+        return [kept.get(address) or fresh[address] for address in functions]
 
 
+def _lack(debug: DebugInfo | None, address: int) -> str:
+    if debug and "info" not in debug.file:
+        return _NO_DEBUG
+    if debug and (name := debug.missing_file(address)):
+        return f"its split debug information is missing ({name}); give the folder with --search-dir"
+    return ""
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Nearly all that mapping makes stays alive, and looking it over again and again takes a third of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_no_garbage_collection()
 def build_code_map(
     modules: Sequence[Module], sampled: Int, weights: Float, search_dirs: Sequence[SearchDir] = ()
 ) -> CodeMap:
@@ -95,14 +134,14 @@ def build_code_map(
     for address, seconds in zip(sampled.tolist(), weights.tolist(), strict=True):
         if module := by_tag.get(address & ~OFFSET_MASK):
             samples[module][address & OFFSET_MASK] = seconds
-    rows, described = FunctionRows(), []
+    rows, described, mapper = FunctionRows(), [], _Mapper(search_dirs, _symbol_dirs(search_dirs))
     for module, reach in choose_functions(samples).items():
-        mapper = _Mapper(module, search_dirs)
-        for address in sorted(reach.decoded):
-            rows.extend(mapper.map(address))
+        functions = mapper.map_all(module, sorted(reach.decoded))
+        for mapped in functions:
+            rows.extend(mapped.rows)
         for code, obstacle in reach.named.items():
             rows.extend(name_function(module, code, obstacle))
-        note = mapper.note() if reach.decoded else ""
+        note = next((mapped.note for mapped in functions if mapped.note), "")
         described.append((module.tag, module.key, str(module.path), str(role_of(str(module.path))), note))
     # Of a region's copies, the one that reaches furthest knows its last line.
     rows.regions = list({row[0]: row for row in sorted(rows.regions, key=lambda row: row[7])}.values())

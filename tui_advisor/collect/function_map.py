@@ -111,13 +111,8 @@ class FunctionMap:
         """The lambda that was handed to a loop's function and is inlined in the loop."""
         start = owner.routine.start
         places = {self._nests.places.of[each.address] for part in scope.parts for each in part.instructions()}
-        lambdas = [
-            (depth, link.frame.routine)
-            for place in places
-            for chain in [place.chain()]
-            for depth, link in enumerate(chain)
-            if link.frame.routine.is_lambda and any(outer.frame is scope.frame for outer in chain[:depth])
-        ]
+        frames = {frame for place in places for frame in place.frame.lineage}
+        lambdas = [(len(f.lineage), f.routine) for f in frames if f.routine.is_lambda and scope.frame in f.calls]
         handed_in = [
             (depth, routine.start, routine.name, routine)
             for depth, routine in lambdas

@@ -11,7 +11,10 @@ from tui_advisor.binary.graph import Block, Function
 from tui_advisor.libraries import Role, role_of
 
 SMALL_MODULE = 48 << 10  # bytes of code; all its functions are taken, since pointers may lead to any
-UNSAMPLED_BUDGET = 160 << 10  # bytes of functions that no sample fell in: about a second of decoding and rewriting
+_ALWAYS_DECODED = 0.01  # of the run's time
+# Bytes of code to decode for the other functions: at least, and for each second of the run.
+_SAMPLED_BUDGET, _UNSAMPLED_BUDGET = (160_000, 40_000), (64_000, 10_000)
+_OVER_BUDGET = "too little time was spent in it to be worth decoding; a longer run covers more"
 _TAKEN_ADDRESS = 0.25  # how likely a function is to be called where its address is taken, beside a direct call
 
 
@@ -35,47 +38,54 @@ def choose_functions(samples: Mapping[Module, Mapping[int, float]]) -> dict[Modu
                 if address not in reaches[module].decoded:
                     heapq.heappush(queue, (-seconds * chance, modules.index(module), address))
 
-    for module, addresses in samples.items():
-        for start, seconds in _sampled_functions(module, addresses, reaches[module]).items():
+    total = max((seconds for addresses in samples.values() for seconds in addresses.values()), default=0)
+    budget = _SAMPLED_BUDGET[0] + _SAMPLED_BUDGET[1] * total
+    for module, code, inside in _sampled_code(samples):
+        seconds, named = sum(inside.values()), reaches[module].named
+        if module not in modules or module.is_stub(code.start):
+            named[code] = "it belongs to the system"
+        elif code.end - code.start > budget and seconds < _ALWAYS_DECODED * total:
+            named[code] = _OVER_BUDGET
+        elif start := owner_of(module, code) if code.is_part else code.start:
+            budget -= code.end - code.start
             reaches[module].decoded.add(start)
             function = decode_function(module, start)
-            enqueue(function, _heat(function, seconds))
+            enqueue(function, _heat(function, inside))
+        else:
+            named[code] = "it is a fragment of a function that was not found"
     for index, module in enumerate(modules):
         size = sum(load.p_filesz for load in module.loads if module.is_code(load.p_vaddr))
         if size <= SMALL_MODULE and role_of(str(module.path)) is Role.USER:
             for start in module.function_starts():
                 heapq.heappush(queue, (0, index, start))
-    budget = UNSAMPLED_BUDGET
+    budget = _UNSAMPLED_BUDGET[0] + _UNSAMPLED_BUDGET[1] * total
     while queue:
         coldness, index, start = heapq.heappop(queue)
         module, code = modules[index], modules[index].range_at(start)
         if not code or code.start != start or code.is_part or module.is_stub(start) or start in reaches[module].decoded:
             continue
         if code.end - start > budget:
-            reaches[module].named[code] = "no sample fell in it, and hotter code used up the time for decoding"
+            reaches[module].named[code] = _OVER_BUDGET
             continue
         budget -= code.end - start
         reaches[module].decoded.add(start)
         function = decode_function(module, start)
         enqueue(function, dict.fromkeys(function.blocks, -coldness / 2))
+    for module, reach in reaches.items():
+        taken = {code for start in reach.decoded for code in decode_function(module, start).ranges}
+        reach.named = {code: obstacle for code, obstacle in reach.named.items() if code not in taken}
     return reaches
 
 
-def _sampled_functions(module: Module, addresses: Mapping[int, float], reach: Reach) -> dict[int, dict[int, float]]:
-    """The addresses by function, for those that can be decoded. The others are named in `reach`."""
-    ranges: dict[CodeRange, dict[int, float]] = defaultdict(dict)
-    for address, seconds in addresses.items():
-        if code := module.range_at(address):
-            ranges[code][address] = seconds
-    functions: dict[int, dict[int, float]] = defaultdict(dict)
-    for code, inside in ranges.items():
-        if not role_of(str(module.path)).instrumented or module.is_stub(code.start):
-            reach.named[code] = "it belongs to the system"
-        elif start := owner_of(module, code) if code.is_part else code.start:
-            functions[start] |= inside
-        else:
-            reach.named[code] = "it is a fragment of a function that was not found"
-    return functions
+def _sampled_code(samples: Mapping[Module, Mapping[int, float]]) -> list[tuple[Module, CodeRange, dict[int, float]]]:
+    """The samples by function or cold part, those with the most seconds for each byte first."""
+    found: dict[tuple[Module, CodeRange], dict[int, float]] = defaultdict(dict)
+    for module, addresses in samples.items():
+        for address, seconds in addresses.items():
+            if code := module.range_at(address):
+                found[module, code][address] = seconds
+    order = sorted(found, key=lambda key: -sum(found[key].values()) / (key[1].end - key[1].start))
+    return [(*key, found[key]) for key in order]
 
 
 def _heat(function: Function, samples: Mapping[int, float]) -> dict[Block, float]:

@@ -14,10 +14,10 @@ T = TypeVar("T")
 _BYTES_PER_WORKER = 100_000  # of code: about a second's work, against a third of that to start a process
 
 
-def map_functions(job: Callable[[Module, int], T], module: Module, functions: Sequence[int]) -> list[T]:
+def map_functions(job: Callable[[Module, int], T], module: Module, functions: Sequence[int], bytes_per_worker: int = _BYTES_PER_WORKER) -> list[T]:
     """`job(module, address)` for each function, in order. The job and its results must pickle."""
     ranges = filter(None, map(module.range_at, functions))
-    workers = min(sum(code.end - code.start for code in ranges) // _BYTES_PER_WORKER, len(os.sched_getaffinity(0)), 32)
+    workers = min(sum(code.end - code.start for code in ranges) // bytes_per_worker, len(os.sched_getaffinity(0)), 32)
     if workers < 2:
         return [job(module, address) for address in functions]
     # Not forked: the explorer calls this with threads running.

@@ -21,10 +21,15 @@ _PACKAGE_SECTIONS = {
 }
 
 
+def _split_name(unit: Unit) -> str:
+    return unit.root.get(At.DWO_NAME) or unit.root.get(At.GNU_DWO_NAME) or ""
+
+
 class AddressIndex(Generic[T]):
     def __init__(self, spans: Iterator[tuple[int, int, T]]) -> None:
         # Of the units that claim one merged inline function, the linker kept the first.
-        self._spans = sorted(reversed([span for span in spans if span[0] < span[1]]), key=itemgetter(0))
+        first = {span[0]: span for span in reversed(list(spans)) if span[0] < span[1]}
+        self._spans = sorted(first.values(), key=itemgetter(0))
 
     def at(self, address: int) -> T | None:
         row = bisect_right(self._spans, address, key=itemgetter(0)) - 1
@@ -37,7 +42,6 @@ class DebugInfo:
     def __init__(self, path: Path, search_dirs: Sequence[Path] = ()) -> None:
         self.path = path
         self.file = find_debug_file(path, search_dirs)
-        self.missing_files: set[str] = set()  # split units that were asked for and not found
         self._full_units: dict[Unit, Unit] = {}
         self._subprograms: dict[Unit, AddressIndex[Entry]] = {}
 
@@ -53,6 +57,11 @@ class DebugInfo:
         if offset is None:
             offset = self._unlisted_ranges.at(address)
         return None if offset is None else self._full(self._units.holding(offset))
+
+    def missing_file(self, address: int) -> str:
+        """The split unit's file that should describe an address and was not found, if any."""
+        unit = self.unit_at(address)
+        return Path(_split_name(unit)).name if unit and not unit.skeleton else ""
 
     def subprogram_at(self, address: int) -> Entry | None:
         if (unit := self.unit_at(address)) is None:
@@ -83,10 +92,8 @@ class DebugInfo:
     def _full(self, unit: Unit) -> Unit:
         """The split unit that a skeleton stands for. Without it the skeleton still has the lines."""
         if unit not in self._full_units:
-            name = unit.root.get(At.DWO_NAME) or unit.root.get(At.GNU_DWO_NAME)
-            split = name and (self._from_package(unit) or self._from_object(unit, Path(name)))
-            if name and not split:
-                self.missing_files.add(Path(name).name)
+            name = _split_name(unit)
+            split = (self._from_package(unit) or self._from_object(unit, Path(name))) if name else None
             self._full_units[unit] = split or unit
         return self._full_units[unit]
 

@@ -21,6 +21,7 @@ _VOTES = {
     "add": 3,
     "convert": 2,
     "load": 2,
+    "order": 2,
     "product": 2,
     "compare": 1,
     "integer": 0.5,
@@ -50,12 +51,14 @@ def measure_innermost(witnesses: Witnesses, group: Group) -> None:
         part.factor = factor * unit
     group.copies = {block: count * unit for block, count in copies.items()}
     # An unrolled loop that can be left between its copies does not finish every trip.
-    if winner and any(part.factor > 1 and len({block for block, _ in part.exits}) > 1 for part in group.parts):
+    if winner and any(
+        part.factor > 1 and any(block not in part.latches for block, _ in part.exits) for part in group.parts
+    ):
         within = {
             block: amount * part.factor / witnesses.of_trip(part)[winner]
             for part in group.parts
             for block in part.ordered
-            if (amount := witnesses.of_block(block, in_loop=True)[winner])
+            if (amount := witnesses.of_block(block, True)[winner])
         }
         group.copies, group.counted = group.copies | within, True
 
@@ -70,7 +73,9 @@ def measure_outer(witnesses: Witnesses, group: Group) -> None:
     ]
     factors, copies, _ = _vote(witnesses, group, own)
     if own and all(factor == part.factor for factor, part in zip(factors, group.parts, strict=True)):
-        group.copies = dict(copies)
+        # What follows a loop that was not unrolled is only the rest of its last iteration.
+        after = forward([block for part in group.parts for block in part.blocks], set(group.beside))
+        group.copies = {block: count for block, count in copies.items() if max(factors) > 1 or block not in after}
 
 
 class _Result(NamedTuple):
@@ -84,13 +89,29 @@ class _Result(NamedTuple):
 def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
     parts = group.parts
     after = forward([block for part in parts for block in part.blocks], {*group.beside})
-    held = {block: amounts for block in group.beside if voters and (amounts := witnesses.of_block(block))}
+    held = {
+        block: amounts
+        for block in group.beside
+        if voters and block in witnesses.blocks and (amounts := witnesses.of_block(block))
+    }
+    if not held and len(parts) == 1:
+        return _Result((1,), {}, None)
     strides = [witnesses.stride(part) for part in parts]
     votes: dict[tuple[int, ...], float] = defaultdict(float)
     choices: dict[tuple[int, ...], _Result] = {}
     steps = [gcd(*witnesses.steps(part)) for part in parts]
-    met = {each for part in parts for block in part.blocks for each in witnesses.of_block(block)} if held else set()
-    marked = witnesses.marked_copies(group.beside)
+    met = (
+        {
+            each
+            for part in parts
+            for block in part.blocks
+            if not part.children
+            for each in witnesses.of_block(block, True)
+        }
+        if held
+        else set()
+    )
+    marked = witnesses.marked_copies(group.beside) if held else None
     alike = Counter((kind, place is None) for kind, place in voters)
     for witness in sorted(voters, key=lambda witness: -_VOTES[witness[0]]):
         kind, place = witness
@@ -103,7 +124,8 @@ def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
         unit = gcd(*trips, *copies.values())
         factors, copies = [each // unit for each in trips], {block: each // unit for block, each in copies.items()}
         stepped = all(stride or not step % factor for stride, step, factor in zip(strides, steps, factors, strict=True))
-        if stepped and _agree(strides, factors) and all(count <= 4 * max(factors) for count in copies.values()):
+        few = kind == "store" or all(count <= 4 * max(factors) for count in copies.values())
+        if stepped and few and _agree(strides, factors):
             late = sum(count for block, count in copies.items() if block in after)
             verdict = (*factors, sum(copies.values()) - late, late)
             votes[verdict] += _VOTES[kind] / alike[kind, place is None] * (_MARKED if len(copies) == marked else 1)
@@ -138,7 +160,7 @@ def _count_by_first_branch(witnesses: Witnesses, group: Group) -> bool:
     if not any(map(leaves_early, group.parts)):
         return False
     branches = [place(block) for part in group.parts for block in part.ordered if in_body(block)]
-    first = min(branches, key=lambda branch: [link.position[1:] for link in branch.chain()])
+    first = min(branches, key=lambda branch: [position[1:] for _, position in branch.chain()])
 
     def starts_test(block: Block) -> bool:
         """A comparison of floats, or a condition with several terms, is a run of branches at one place."""

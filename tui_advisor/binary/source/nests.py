@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from tui_advisor.binary.graph import Block, Function, Loop
 from tui_advisor.binary.isa import Flow, work
@@ -29,6 +29,7 @@ class Nests:
     def __init__(self, function: Function, places: Places, variables: Variables, texts: Texts) -> None:
         self.function, self.places, self.variables, self._texts = function, places, variables, texts
         self._written: dict[Frame, list[Extent]] = {}
+        self._census = cache(self._count_places)
         self._trails: dict[Place, list[Site]] = {}
         self._sites: dict[Part, Site] = {}
         self.part_of: dict[Block, Part] = {}  # the innermost
@@ -49,6 +50,20 @@ class Nests:
     def place(self, block: Block) -> Place:
         """Of the instruction that ends it."""
         return self.places.of[block.last.address]
+
+    def blocks_touching(self, site: Site) -> set[Block]:
+        """Those with an instruction of the loop's."""
+        at = self._blocks_at.get(site.frame, {})
+        return {block for position, blocks in at.items() if site.extent.holds(position) for block in blocks}
+
+    @cached_property
+    def _blocks_at(self) -> dict[Frame, dict[Position, set[Block]]]:
+        found: dict[Frame, dict[Position, set[Block]]] = {}
+        for block in self.function.blocks:
+            for place in {self.places.of[each.address] for each in block.instructions}:
+                for frame, position in place.chain():
+                    found.setdefault(frame, {}).setdefault(position, set()).add(block)
+        return found
 
     def is_shared(self, scope: Scope) -> bool:
         """Whether it is an OpenMP work-sharing loop: by its directive, or else by the calls that hand out iterations."""
@@ -121,7 +136,7 @@ class Nests:
         self.part_of.update(dict.fromkeys(part.blocks, part))
         return part
 
-    def _census(self, part: Part) -> Counter[Place]:
+    def _count_places(self, part: Part) -> Counter[Place]:
         places = Counter(self.places.of[each.address] for each in part.instructions())
         return Counter({place: count for place, count in places.items() if place.position.line})
 
@@ -148,15 +163,14 @@ class Nests:
         census = self._census(part)
         held = [site for site, share in self._shares(census).items() if share >= _SHARE_WITH_CONTROL]
         site = min((site for site in held if any(map(site.controls, tests))), key=self._depth, default=None)
-        if site and not self._text(home := self._home(part, census)[0]) and site.frame in _frames(home)[:-1]:
+        if site and not self._text(home := self._home(part, census)[0]) and site.frame in home.lineage[:-1]:
             return None
         return site
 
     def _nested(self, part: Part, child: Part) -> bool:
         """Either way round, since compilers interchange loops. An outer loop's exit may have an inner one's line."""
         outer, inner = self._sites[part], self._sites[child]
-        within = any(frame is outer.frame and outer.extent.holds(at) for frame, at in inner.start.chain())
-        return within or inner in self.around(outer)
+        return outer.holds(inner.start) or inner in self.around(outer)
 
     def _depth(self, site: Site) -> int:
         return len(self.around(site))
@@ -228,13 +242,13 @@ class Nests:
         for place, count in census.items():
             for frame, position in place.chain():
                 lines.setdefault(frame, Counter())[position._replace(column=0)] += count
-        tests = [_frames(place.frame) for place in map(self.place, part.tests) if place.position.line]
+        tests = [place.frame.lineage for place in map(self.place, part.tests) if place.position.line]
         homes = [
             frame
             for frame, counts in lines.items()
             if counts.total() >= _SHARE_WITHOUT * census.total() and all(frame in frames for frames in tests)
         ]
-        frame = max(homes, key=lambda frame: len(_frames(frame)))
+        frame = max(homes, key=lambda frame: len(frame.lineage))
         return frame, lines[frame]
 
     def _infer(self, part: Part, frame: Frame, lines: Counter[Position], outer: Site | None) -> Site:
@@ -243,7 +257,7 @@ class Nests:
         floor = outer.extent.line if outer and outer.frame is frame else frame.routine.start.line
 
         def line_of(place: Place) -> int:
-            return next((at.line for within, at in place.chain() if within is frame and at.file == file), 0)
+            return at.line if (at := place.within(frame)).file == file else 0
 
         body = sorted(position.line for position in lines.elements() if position.file == file)
         body = [line for line in body if line > floor] or body
@@ -302,7 +316,7 @@ class Nests:
             lineage = scope.lineage()
             skipped = {each.site for each in lineage if each.extent} | {self._sites[each] for each in part.below()}
             loops = [each for each in self.around(site) if each in self._realised and each not in skipped]
-            for frame in _frames(site.frame):
+            for frame in site.frame.lineage:
                 if not in_library(frame.routine.start.file) and all(each.frame is not frame for each in lineage):
                     scope = scope.child(frame, None)
                 for loop in loops:
@@ -314,7 +328,7 @@ class Nests:
 
     def written_scope(self, place: Place, scope: Scope) -> Scope:
         """The innermost scope within `scope` that holds a place, by the source alone."""
-        frames = _frames(place.frame)
+        frames = place.frame.lineage
         for child in scope.children.values():
             if child.site.holds(place) if child.extent else child.frame in frames:
                 return self.written_scope(place, child)
@@ -323,22 +337,15 @@ class Nests:
     def assign(self, block: Block) -> list[Scope]:
         """The scope of each instruction. What was hoisted out of a loop's blocks does not count as the loop's."""
         base = self.scope_of[self.part_of[block]] if block in self.part_of else self.root
+        found: dict[Place, Scope] = {}
         scopes: list[Scope] = []
-        for instruction in block.instructions:
-            place = self.places.of[instruction.address]
-            if scopes and not place.position.line:
-                scopes.append(scopes[-1])
-                continue
-            lineage = self.written_scope(place, base).lineage()
-            within = lineage[: lineage.index(base)]
-            outside = [each for each in within if each.extent and block not in each.blocks]
-            scopes.append(outside[-1].parent or base if outside else lineage[0])
+        for place in (self.places.of[each.address] for each in block.instructions):
+            if base.children and place not in found:
+                lineage = self.written_scope(place, base).lineage()
+                outside = [each for each in lineage[: lineage.index(base)] if each.extent and block not in each.blocks]
+                found[place] = outside[-1].parent or base if outside else lineage[0]
+            scopes.append(scopes[-1] if scopes and not place.position.line else found.get(place, base))
         return scopes
-
-
-def _frames(frame: Frame) -> list[Frame]:
-    """Outermost first."""
-    return [*_frames(frame.caller.frame), frame] if frame.caller else [frame]
 
 
 def _reaching(latch: Block, header: Block) -> set[Block]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from tui_advisor.binary.graph import Block, Loop
+from tui_advisor.binary.graph import Block, Loop, cycles
 from tui_advisor.binary.isa import Flow, Instruction
 from tui_advisor.binary.source.places import Frame, Place, Position
 from tui_advisor.binary.source.text import Extent
@@ -22,10 +22,10 @@ class Site(NamedTuple):
         return Place(self.frame, Position(self.extent.file, self.extent.line))
 
     def holds(self, place: Place) -> bool:
-        return any(frame is self.frame and self.extent.holds(position) for frame, position in place.chain())
+        return self.extent.holds(place.within(self.frame))
 
     def controls(self, place: Place) -> bool:
-        return any(frame is self.frame and self.extent.controls(position) for frame, position in place.chain())
+        return self.extent.controls(place.within(self.frame))
 
 
 @dataclass(eq=False)
@@ -49,7 +49,8 @@ class Part:
 
     @cached_property
     def latches(self) -> list[Block]:
-        return [block for entry in self.loop.entries for block in entry.predecessors if block in self.blocks]
+        entries = self.loop.entries
+        return [b for b in self.ordered if any(to in entries and goes_round(b, to) for to in b.following)]
 
     @cached_property
     def exits(self) -> list[tuple[Block, Block]]:
@@ -113,13 +114,34 @@ class Scope:
             yield from [child] if child.extent else child.inner_loops()
 
 
+def goes_round(block: Block, to: Block) -> bool:
+    """Whether an edge ends a trip. One to a side entrance of an irreducible loop may only continue it."""
+    loop = to.loop
+    if not loop or to not in loop.entries or block not in loop.blocks:
+        return False
+    return len(loop.entries) == 1 or block not in _before_any_test(loop)
+
+
+@cache
+def _before_any_test(loop: Loop) -> set[Block]:
+    tests = {block for block, _ in loop.exits}
+    reached = set(loop.entries) - tests
+    pending = list(reached)
+    for block in pending:
+        found = [to for to in block.successors if to in loop.blocks and to not in tests and to not in reached]
+        reached.update(found)
+        pending += found
+    # Where a cycle passes no test, its edges to the entries must end the trip.
+    return set() if any(not cycle.isdisjoint(loop.entries) for cycle in cycles(pending)) else reached
+
+
 def forward(starts: Iterable[Block], allowed: set[Block]) -> set[Block]:
     """The allowed blocks that follow `starts` before any loop goes round."""
     reached: set[Block] = set()
     pending = list(starts)
     for block in pending:
         for to in block.successors:
-            if to.order > block.order and to in allowed and to not in reached:
+            if to in allowed and to not in reached and not goes_round(block, to):
                 reached.add(to)
                 pending.append(to)
     return reached

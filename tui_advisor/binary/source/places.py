@@ -19,6 +19,7 @@ from tui_advisor.binary.source import names
 _LIBRARY_HEADER = re.compile(r"^/usr/(local/)?include/|/include/c\+\+/|/lib(64)?/(gcc|clang)/.*include/|/sysroot/usr/")
 
 
+@lru_cache(maxsize=1 << 12)
 def in_library(file: str) -> bool:
     """Whether the file is a header of the compiler's or the system's, which the user neither wrote nor can change."""
     return bool(_LIBRARY_HEADER.search(file))
@@ -28,6 +29,9 @@ class Position(NamedTuple):
     file: str = ""
     line: int = 0  # 0 where the compiler names none
     column: int = 0
+
+
+_NOWHERE = Position()
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,20 @@ class Frame:
     key: int = 0  # tells it from the function's other frames
     last_line: int = 0
 
+    @cached_property
+    def callers(self) -> list["Place"]:
+        """The calls that lead here, outermost first."""
+        return self.caller.chain() if self.caller else []
+
+    @cached_property
+    def calls(self) -> dict["Frame", Position]:
+        return dict(self.callers)
+
+    @cached_property
+    def lineage(self) -> list["Frame"]:
+        """Outermost first, down to this one."""
+        return [*self.calls, self]
+
 
 class Place(NamedTuple):
     frame: Frame
@@ -57,11 +75,15 @@ class Place(NamedTuple):
 
     def chain(self) -> list["Place"]:
         """The calls that lead here, outermost first, and then this place."""
-        return [*self.frame.caller.chain(), self] if self.frame.caller else [self]
+        return [*self.frame.callers, self]
+
+    def within(self, frame: Frame) -> Position:
+        """Its position as that frame sees it: of itself or of the call that leads here. Empty if it is elsewhere."""
+        return self.position if frame is self.frame else self.frame.calls.get(frame, _NOWHERE)
 
     def for_user(self) -> Position:
         """The innermost position that is outside library headers, if any is."""
-        known = [place.position for place in reversed(self.chain()) if place.position.line]
+        known = [position for _, position in reversed(self.chain()) if position.line]
         return next(
             (position for position in known if not in_library(position.file)), known[0] if known else Position()
         )
@@ -135,7 +157,7 @@ class Places:
     def positions(self) -> set[Position]:
         """All that the line table names in this function."""
         marks = (mark for marks in self.statements.values() for mark in marks)
-        return {*marks, *(link.position for place in set(self.of.values()) for link in place.chain())}
+        return {*marks, *(at for place in set(self.of.values()) for _, at in place.chain())}
 
     def locates_branch(self, block: Block) -> bool:
         """Whether the compiler gave a block's test a line. If not, it has that of whatever stands before it."""

@@ -1,5 +1,6 @@
 """A source loop's calls and iterations, as weighted sums of how often blocks and edges ran."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,12 +11,14 @@ from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Operation
 from tui_advisor.binary.source.copies import Group, measure_innermost, measure_outer
 from tui_advisor.binary.source.nests import Nests
-from tui_advisor.binary.source.parts import Part, Scope, forward
+from tui_advisor.binary.source.parts import Part, Scope, forward, goes_round
 from tui_advisor.binary.source.widths import by_trip_counts, find_jams
 from tui_advisor.binary.source.witnesses import Witnesses
 
 Run = tuple[Block, Block | None]  # an edge, or with None a block
 Terms = list[tuple[Run, float]]
+_SHORT_LOOP = 32
+_BULK_CALL = re.compile("mem(set|cpy|move)")
 _IDLE = (Operation.MOVE, Operation.OTHER)
 
 
@@ -106,7 +109,26 @@ class _LoopCount:
             jam, parts = max((group.jam for group in within), default=1), [p for group in within for p in group.parts]
             self.tally.calls[outer] = _scaled(self._calls(outer, blocks, parts), jam)
             self.tally.merged[outer] = jam * self._times_unrolled(parts, outer)
+        self._count_replaced(groups)
         self._name_roles(groups)
+
+    def _count_replaced(self, groups: list[Group]) -> None:
+        """Versions of a short loop may be unrolled beyond recognition, and of any loop replaced by memset or memcpy."""
+        extent = self._site.extent
+        if 0 < extent.trips <= _SHORT_LOOP and not extent.leaves and not extent.shared:
+            self.tally.iterations = [
+                term for terms in self.tally.calls.values() for term in _scaled(terms, extent.trips)
+            ]
+            return
+        for group in groups:
+            inside = {block for part in group.parts for block in part.blocks}
+            calls = [block for block in group.beside if block.callee and _BULK_CALL.search(block.callee.symbol)]
+            for block in calls if not self._inner else ():
+                joined = block in forward(inside, set(group.beside)) or inside & forward(
+                    [block], inside.union(group.beside)
+                )
+                if self._witnesses.in_body(self._nests.place(block)) and not joined:
+                    self.tally.iterations.append(((block, None), nan))
 
     def _outer(self, part: Part) -> Part | None:
         """The part of another loop that this one lies in."""
@@ -168,10 +190,9 @@ class _LoopCount:
             self.tally.iterations += _scaled(terms, group.jam)
 
     def _ends_by_tests(self, top: Part) -> bool:
-        """Whether a loop of nested cycles or several entries ends every iteration with one and the same test."""
+        """Whether a loop of nested cycles ends every iteration with one and the same test."""
         cycles = [top, *(part for part in top.below() if part in self._own)]
-        tangled = not self._site.extent.shared if cycles[1:] else len(top.loop.entries) > 1
-        if not tangled or any(p.factor != 1 for p in cycles):
+        if self._site.extent.shared or not cycles[1:] or any(p.factor != 1 for p in cycles):
             return False
         tests = self._tests(top)
         if len({self._nests.place(block) for block in tests}) != 1 or not tests.isdisjoint(self._before_body(top)):
@@ -198,12 +219,12 @@ class _LoopCount:
 
     def _trips(self, part: Part) -> Terms:
         """The trips that start the body: all but those that the loop's own test ends first."""
-        shared = [child for child in part.children if child.loop is part.loop]
-        terms: Terms = [((entry, None), 1) for entry in part.loop.entries[:1]]
-        terms += [((latch, part.header), -1) for child in shared for latch in child.latches]
+        terms = _entries(part.blocks)
         terms += [
-            (run, 1) for run, _ in _entries(part.blocks) if run[1] in part.loop.entries[1:] and self._skips(part, run)
+            ((b, to), 1) for b in part.latches for to in b.following if to in part.loop.entries and goes_round(b, to)
         ]
+        if len(part.loop.entries) == 1 and len(part.latches) == len(part.loop.latches):
+            terms = [((part.header, None), 1)]
         before_body = self._before_body(part)
         unfinished = [edge for edge in part.exits if edge[0] in before_body or self._hands_over(part, *edge)]
         return terms + [(edge, -1) for edge in unfinished]
@@ -221,10 +242,6 @@ class _LoopCount:
 
     def _is_test(self, block: Block) -> bool:
         return block.last.flow is Flow.BRANCH and self._site.controls(self._nests.place(block))
-
-    def _skips(self, part: Part, run: Run) -> bool:
-        """Whether a side entrance leads into the body, past the header."""
-        return run[1] is not None and any(map(self._is_body, forward([run[0]], part.blocks - {part.header})))
 
     def _is_body(self, block: Block) -> bool:
         """Whether it does some of the body's work. Moves between registers are given any line."""
@@ -249,7 +266,9 @@ class _LoopCount:
             )
         found: set[Block] = set()
         for block in part.ordered:
-            earlier = [before for before in block.predecessors if before.order < block.order and before in part.blocks]
+            earlier = [
+                before for before in block.predecessors if before in part.blocks and not goes_round(before, block)
+            ]
             if found.issuperset(earlier) and not self._is_body(block):
                 found.add(block)
         # Where the body left no trace, a copy of the test in front of the loop shows that it was rotated.
@@ -276,7 +295,7 @@ class _LoopCount:
         following = forward(list(seeds), allowed)
         core, pending = set(seeds), list(seeds)
         for block in pending:
-            between = [b for b in block.predecessors if b in following and b.order < block.order and b not in core]
+            between = [b for b in block.predecessors if b in following and b not in core and not goes_round(b, block)]
             core.update(between)
             pending += between
         guards, pending = set(), list(core)

@@ -23,8 +23,9 @@ def whole_lines(first: int, last: int) -> Span:
 
 
 def _holds(span: Span, position: Position) -> bool:
-    (first, _), (last, _) = span
-    return span[0] <= position[1:] <= span[1] if position.column else first <= position.line <= last
+    if not span[0][0] <= position.line <= span[1][0]:
+        return False
+    return not position.column or span[0] <= position[1:] <= span[1]
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,14 @@ class Extent:
     leaves: bool = False  # its body has a break, a return or the like
     assignments: int = 0  # in its body, to elements and accumulators; 0 if unknown
 
+    def __hash__(self) -> int:
+        return self.line
+
     def holds(self, position: Position) -> bool:
         return position.file == self.file and _holds(self.whole, position)
 
     def controls(self, position: Position) -> bool:
-        return position.file == self.file and any(_holds(span, position) for span in self.control)
+        return self.holds(position) and any(_holds(span, position) for span in self.control)
 
 
 class Text:

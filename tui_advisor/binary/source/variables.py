@@ -7,6 +7,7 @@ there, through moves, spills and address arithmetic.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -58,8 +59,8 @@ class Variables:
         self._names: dict[int, str] = {}
         self._elements: dict[int, tuple[int, ...]] = {}
         self._in_registers: dict[int, list[_Local]] = defaultdict(list)
-        self._in_frame: list[_Local] = []
-        self._in_frame_sizes: list[int] = []
+        self._in_frame: dict[tuple[int, int, int], list[_Local]] = defaultdict(list)  # by base, offset and size
+        self._covering = cache(self._find_covering)
         self._arrivals: dict[int, list[tuple[int, _Target]]] = defaultdict(list)  # pointers, by address
         self._addresses = sorted(instruction.address for instruction in function.instructions())
         entry = debug.subprogram_at(function.address) if debug else None
@@ -88,13 +89,11 @@ class Variables:
 
     def frame_arrays(self) -> list[FrameArray]:
         """The arrays and structures in the frame."""
-        found = (
-            FrameArray(local.name, None if register == data.FRAME_BASE else register, offset, size)
-            for local, size in zip(self._in_frame, self._in_frame_sizes, strict=True)
-            for register, offset, _ in [local.home]
-            if offset is not None and size > 8
-        )
-        return list(dict.fromkeys(found))
+        return [
+            FrameArray(locals[0].name, None if register == data.FRAME_BASE else register, offset, size)
+            for (register, offset, size), locals in self._in_frame.items()
+            if size > 8
+        ]
 
     def _locals(self, scope: Entry, spans: list[tuple[int, int]], own: bool = True) -> Iterator[_Local]:
         for child in scope.children(Tag.FORMAL_PARAMETER, Tag.VARIABLE) if own else ():
@@ -125,8 +124,7 @@ class Variables:
             if local.kind and local.kind.tag in data.POINTERS:
                 self._arrive(local, register, _Target(local.name, type_of(local.kind)))
         elif in_frame:
-            self._in_frame.append(local._replace(home=Home(register, offset, indirect)))
-            self._in_frame_sizes.append(8 if indirect else data.size_of(local.kind))
+            self._in_frame[register, offset, 8 if indirect else data.size_of(local.kind)].append(local)
         elif not offset and not indirect:  # passed by reference
             self._arrive(local, register, _Target(local.name, local.kind))
 
@@ -200,14 +198,21 @@ class Variables:
         if registers.STACK_POINTER not in bases and registers.FRAME_POINTER not in bases:
             return None
         from_entry = frame_offsets(self._function).get(instruction.address)
-        for local, size in zip(reversed(self._in_frame), reversed(self._in_frame_sizes), strict=True):
-            register, start, indirect = local.home
-            offset = from_entry if register == data.FRAME_BASE else displacement if register in bases else None
-            if offset is None or start is None:
-                continue
-            if 0 <= offset - start < size and local.start <= instruction.end and instruction.address < local.end:
-                return {_Target(local.name, None if indirect else local.kind): 1}, offset - start
+        offsets = dict.fromkeys(bases, displacement) | {data.FRAME_BASE: from_entry}
+        for register, offset in offsets.items():
+            for local, start in self._covering(register, offset) if offset is not None else ():
+                if local.start <= instruction.end and instruction.address < local.end:
+                    return {_Target(local.name, None if local.home.indirect else local.kind): 1}, offset - start
         return None
+
+    def _find_covering(self, register: int, offset: int) -> list[tuple[_Local, int]]:
+        """The variables that are at a place in the frame at some time, and where each starts."""
+        return [
+            (local, start)
+            for (base, start, size), locals in reversed(self._in_frame.items())
+            if base == register and 0 <= offset - start < size
+            for local in locals
+        ]
 
     def _access(self, instruction: Instruction, known: _Known) -> _Sum | None:
         """Names the access, and gives the pointer that it loads or adds to, if it may."""
@@ -220,7 +225,10 @@ class Variables:
             name = self._names[instruction.address] = self._separator.join((target.name, *path)).removeprefix("this.")
             sizes = (data.size_of(data.element_of(each)) for each in (target.kind, kind))
             self._elements[instruction.address] = tuple(filter(None, sizes))
-            if not kind or kind.tag in data.POINTERS or (data.has_descriptor(kind) and (path or not address[1])):
+            at_start = bool(path) or not address[1]
+            if (kind and kind.tag in data.POINTERS) or (
+                at_start and (data.has_descriptor(kind) or not (target.kind or terms))
+            ):
                 loaded = {_Target(name, type_of(kind)): 1}, 0
         slot = (operand.base, operand.displacement) if uses_frame_slot(self._function, instruction) else None
         others = list(registers.members(instruction.reads & registers.GENERAL & ~registers.mask(*dict(terms))))
@@ -237,7 +245,9 @@ class Variables:
         if isa.is_plain_load(instruction):
             return loaded
         held = known.get(next(registers.members(changed_by(instruction)), -1))
-        return (held or loaded) if isa.work(instruction).operation is isa.Operation.ADD else None
+        if isa.work(instruction).operation is not isa.Operation.ADD or (held and loaded):
+            return None
+        return held or (None if isa.subtracts(instruction) else loaded)
 
 
 def _pointee(value: _Sum | None) -> _Target | None:

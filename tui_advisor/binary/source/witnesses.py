@@ -11,7 +11,7 @@ from functools import cache
 from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop, uses_frame_slot
 from tui_advisor.binary.graph import Block
-from tui_advisor.binary.isa import Flow, Instruction, Operation
+from tui_advisor.binary.isa import Flow, Instruction, Operation, registers
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope
 from tui_advisor.binary.source.places import Place
@@ -35,12 +35,14 @@ class Witnesses:
     def __init__(self, nests: Nests, scope: Scope) -> None:
         self.nests, self.scope, self.site = nests, scope, scope.site
         self.of_trip = cache(self._of_trip)
+        self.of_block = cache(self._of_block)
+        self.blocks = nests.blocks_touching(scope.site)
         self.streams = cache(self._streams)
 
     def in_body(self, place: Place) -> bool:
         return self.site.holds(place) and not self.site.controls(place)
 
-    def of_block(self, block: Block, in_loop: bool = False) -> Amounts:
+    def _of_block(self, block: Block, in_loop: bool = False) -> Amounts:
         """Outside a machine loop, only what the line table puts in the body counts."""
         amounts: Amounts = Counter()
         for instruction in _without_reloads(block):
@@ -49,7 +51,7 @@ class Witnesses:
             for kind, amount in self._kinds(instruction) if in_body or in_loop else ():
                 if in_body:
                     amounts[kind, place] += amount
-                if kind in (*FLOAT_KINDS, "load", "store"):
+                if kind in (*FLOAT_KINDS, "order", "load", "store"):
                     amounts[kind, None] += amount
         return amounts
 
@@ -62,6 +64,7 @@ class Witnesses:
         marks = {
             (mark, block)
             for block in blocks
+            if block in self.blocks
             for instruction in block.instructions
             for mark in statements.get(instruction.address, ())
             if extent.holds(mark) and not extent.controls(mark)
@@ -83,7 +86,8 @@ class Witnesses:
         if instruction.flow is Flow.CALL:
             yield "call", 1
         if work.operation is Operation.COMPARE:
-            yield "compare", work.lanes
+            if work.element.startswith("f") or not (work.isa and instruction.writes & registers.FLAGS):
+                yield "order" if work.element.startswith("f") else "compare", work.lanes
         elif work.element.startswith("f"):
             yield from ((kind, work.lanes) for kind in _KINDS_OF.get(work.operation, ()))
         elif work.integer_ops and work.element:
@@ -96,13 +100,21 @@ class Witnesses:
 
     def _of_trip(self, part: Part) -> Amounts:
         """What every trip does, whichever way it goes."""
+        if part.children or len(part.blocks) == 1:
+            total: Amounts = Counter()
+            for block in part.ordered:
+                if self.nests.part_of[block] is part and part.always_runs(block):
+                    total.update(self.of_block(block, True))
+            return total
         least: dict[Block, Amounts] = {}
         most: dict[Block, Amounts] = {}
         for block in part.ordered:
             earlier = [] if block is part.header else [before for before in block.predecessors if before in least]
             low, high = _bounds([least[each] for each in earlier], [most[each] for each in earlier])
-            own = self.of_block(block, in_loop=True) if self.nests.part_of[block] is part else Counter()
-            least[block], most[block] = low + own, high + own
+            own = self.of_block(block, True)
+            least[block], most[block] = low.copy(), high.copy()
+            least[block].update(own)
+            most[block].update(own)
         low, high = _bounds([least[each] for each in part.latches], [most[each] for each in part.latches])
         return Counter({witness: amount for witness, amount in low.items() if high[witness] == amount})
 

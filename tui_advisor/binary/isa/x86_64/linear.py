@@ -81,6 +81,10 @@ def compared_constant(instruction: Instruction) -> int:
     return signed(raw.immediate(1), 32) if immediate else 0
 
 
+def subtracts(instruction: Instruction) -> bool:
+    return instruction.raw.mnemonic == Mnemonic.SUB
+
+
 def tests_low_bit(instruction: Instruction) -> bool:
     """Whether it sets the flags by a number's parity, as the check for an unrolled loop's remainder does."""
     raw = instruction.raw

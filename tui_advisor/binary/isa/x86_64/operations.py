@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 
 import iced_x86 as iced
 from iced_x86 import EncodingKind, MemorySizeExt, OpKind, Register, RegisterExt
@@ -93,6 +93,7 @@ def _classify(mnemonic: int) -> tuple[Operation, str, bool]:
     return operation, {"movd": "i32", "movq": "i64"}.get(name, ""), name in ("movd", "movq")
 
 
+@lru_cache(maxsize=1 << 16)
 def work(instruction: Instruction) -> Work:
     raw = instruction.raw
     operation, element, one_lane = _classify(raw.mnemonic)
