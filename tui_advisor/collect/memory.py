@@ -59,7 +59,7 @@ class _TracePlan:
         return Placed(tracing.fragment, number=first["block"])
 
     def __bytes__(self) -> bytes:
-        counts = np.array([self.counts["block"], self.counts["loop"]], np.int64)
+        counts = np.array([self.counts["block"], self.counts["loop"], self.budget.glances], np.int64)
         return b"".join(rows.tobytes() for table in ([counts], *self.records.values()) for rows in table)
 
 

@@ -23,6 +23,10 @@ class Budget:
         # Cold loops are followed too: one of them may force a transfer or be a launch.
         self.floor = min(max(self.work / 4 / max(len(weights.loops), 1), 4_000), 400_000)
 
+    @property
+    def glances(self) -> int:
+        return _EVERYTHING if self.exhaustive else int(self.work / 2)
+
     def of_function(self, address: int) -> int:
         if self.exhaustive and not self.chosen:
             return _EVERYTHING

@@ -7,6 +7,7 @@ enum { ENTRY_WORK = 2, SKIP_WORK = 4 }; /* what these cost, against one access *
 static struct frame *top(struct tracer *tracer) { return &tracer->frames[tracer->frame_count - 1]; }
 
 void note_gap(struct tracer *tracer, int levels) {
+  tracer->gapped |= (1u << levels) - 1;
   for (struct level *level = tracer->levels; level < tracer->levels + levels; level++) {
     level->gap_in_trip = level->gap_in_entry = true;
     level->clean_since = NEVER;
@@ -43,6 +44,7 @@ HOT void begin_trip(struct tracer *tracer, struct level *level) {
   level->history[level->followed++ % HISTORY] = (struct past_trip){level->trip_time, level->trip};
   level->work_at_trip = tracer->work - tracer->window_work;
   uint32_t bit = 1u << (level - tracer->levels);
+  tracer->gapped &= ~bit;
   tracer->after_whole = level->previous_whole ? tracer->after_whole | bit : tracer->after_whole & ~bit;
 }
 
@@ -213,6 +215,7 @@ COLD bool move_to(struct tracer *tracer, const struct block *block, uintptr_t sp
   if (resumed && !ran_out) { /* it stopped at a rare block, part of the way through a trip */
     begin_trip(tracer, level);
     note_gap(tracer, tracer->depth);
+    follow_rare_path(tracer);
   }
   word number = block - plan.blocks;
   tracer->area->visits[number] += was_skipping && tracer->area->visits[number] < UINT8_MAX;

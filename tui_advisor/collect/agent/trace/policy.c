@@ -6,9 +6,20 @@
 
 #define TO_THE_END INT64_MAX
 enum { LEARNING_PAIRS = 4, LEAST_RECURSION = 64, MOST_ROOT_CALLS = 1 << 20 };
+enum { CYCLES_PER_GLANCED_WORK = 300, OVERDRAWN_SKIP = 1024 };
+
+/* What the nth claim on a quota gets. However many there are, they come to under three times the quota. */
+static word nth_share(word quota, word n) { return quota / (n + n * n / 8); }
 
 void grant_first_window(struct tracer *tracer, struct context *context, const struct loop *loop) {
-  context->free = loop->first_quota / ++tracer->loop_contexts[loop - plan.loops];
+  context->free = nth_share(loop->first_quota, ++tracer->loop_contexts[loop - plan.loops]);
+}
+
+/* The budget rests on averages, and knows nothing of loops that are entered from uninstrumented code or by longjmp.
+   Whatever it says, glances get no more than about a quarter of the time. */
+static bool is_overdrawn(const struct tracer *tracer) {
+  word over = tracer->work - tracer->window_work - plan.glances;
+  return over > 0 && over > (word)(__builtin_ia32_rdtsc() - tracer->started) / CYCLES_PER_GLANCED_WORK;
 }
 
 static void start_window(struct tracer *tracer, const struct loop *loop, word quota, bool free) {
@@ -29,6 +40,14 @@ void end_window(struct tracer *tracer) {
   for (int n = tracer->window_level; n < tracer->depth; n++)
     tracer->levels[n].work_at_trip = tracer->work - tracer->window_work;
   tracer->window_level = -1;
+}
+
+/* What a rare path does shows only beside the trips that come after it. */
+void follow_rare_path(struct tracer *tracer) {
+  const struct loop *loop = tracer->levels[tracer->depth - 1].loop;
+  word quota = nth_share(loop->first_quota, ++tracer->loop_contexts[loop - plan.loops]);
+  if (quota >= loop->least_quota && !agent_paused && !tracer->exhausted)
+    start_window(tracer, loop, quota, true);
 }
 
 /* Whether an outer loop's windows will cover this one. */
@@ -70,6 +89,8 @@ word trips_to_skip(struct tracer *tracer, bool resumed) {
     start_window(tracer, loop, loop->quota, false);
     return 0;
   }
+  if (context->followed > LEARNING_PAIRS && is_overdrawn(tracer))
+    return OVERDRAWN_SKIP + level->trip;
   if (!level->trip || resumed || (level->trip == 1 && context->pairs < LEARNING_PAIRS))
     return 0;
 
@@ -96,6 +117,9 @@ bool follows_call(struct tracer *tracer, const struct block *entry) {
       return true;
     end_window(tracer);
   }
+  struct block_state *state = &tracer->block_states[entry->function];
+  if (++state->calls > LEARNING_PAIRS && tracer->frame_count > 1 && is_overdrawn(tracer))
+    return false;
   int frame = 1;
   while (frame < tracer->frame_count && tracer->frames[frame].function != entry->function)
     frame++;
@@ -103,8 +127,7 @@ bool follows_call(struct tracer *tracer, const struct block *entry) {
     return true;
   if (!tracer->recursion_frame) {
     tracer->recursion_frame = frame;
-    tracer->recursion_end = tracer->work - tracer->window_work + LEAST_RECURSION +
-                            entry->quota / ++tracer->block_states[entry->function].count;
+    tracer->recursion_end = tracer->work - tracer->window_work + LEAST_RECURSION + nth_share(entry->quota, ++state->trees);
   }
   return tracer->work - tracer->window_work < tracer->recursion_end;
 }

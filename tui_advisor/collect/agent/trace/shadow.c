@@ -16,7 +16,7 @@ struct cell {
   uint16_t used;           /* the entry read what it wrote here */
   uint16_t summed;         /* holds part of a reduction */
   uint16_t missed;         /* some trip did not write here */
-  uint16_t unused;
+  uint16_t doubtful;       /* `exposed`, but a gap may have hidden a write before that read */
 };
 
 /* A chunk has as few cells as its accesses allow. Its reference is its first cell times 8, plus log2 of their size. */
@@ -225,8 +225,8 @@ HOT void write_cell(const struct meeting *meeting, struct cell *cell) {
   uint32_t kept = below(levels), carried = carrier(tracer, levels, cell->written);
   uint32_t readers = (cell->read_earlier & below(read_levels)) | carrier(tracer, read_levels, cell->read);
   /* A read that followed a write in the same entry was either private or a flow dependence already. */
-  for (readers &= ~kept; readers; readers &= readers - 1)
-    conflict(meeting, __builtin_ctz(readers), CONFLICT_WAR, cell->reader, cell->read, 1);
+  for (uint32_t exposed = readers & ~kept; exposed; exposed &= exposed - 1)
+    conflict(meeting, __builtin_ctz(exposed), CONFLICT_WAR, cell->reader, cell->read, 1);
 
   uint32_t missed = (cell->missed & kept) | (tracer->after_whole & ~kept), overwrite = cell->overwrite;
   if (overwrite && ROW(tracer, CONFLICTS, conflict, overwrite - 1)->level >= levels)
@@ -237,7 +237,7 @@ HOT void write_cell(const struct meeting *meeting, struct cell *cell) {
       missed |= tracer->after_whole & carried;
     if (update || cell->read >= level->trip_time)
       ; /* the read has been judged */
-    else if (cell->exposed & carried)
+    else if (cell->exposed & ~cell->doubtful & carried)
       conflict(meeting, levels - 1, CONFLICT_WAR, cell->writer, cell->written, 1);
     else if (missed & ~cell->used & carried) /* not scratch storage, so it is surely read later */
       conflict(meeting, levels - 1, CONFLICT_WAW, cell->writer, cell->written, 1);
@@ -250,6 +250,7 @@ HOT void write_cell(const struct meeting *meeting, struct cell *cell) {
   *cell = (struct cell){
       .written = tracer->clock, .writer = meeting->site - plan.sites, .overwrite = overwrite,
       .exposed = (cell->exposed & kept) | (below(update ? tracer->depth : read_levels) & ~kept),
+      .doubtful = (cell->doubtful & kept) | ((tracer->gapped | readers) & ~kept),
       .used = cell->used & kept, .summed = update ? (cell->summed & kept) | (carried & cell->exposed) : 0, .missed = missed};
 }
 

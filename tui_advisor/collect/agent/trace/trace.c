@@ -72,6 +72,7 @@ static struct tracer *create_tracer(int number) {
   CONTEXT(tracer, table_add(&tracer->tables[CONTEXTS], 1))->parent = -1;
   tracer->frames[tracer->frame_count++] = (struct frame){.function = -1, .loop = -1, .entry_sp = UINTPTR_MAX};
   tracer->number = number;
+  tracer->started = __builtin_ia32_rdtsc();
   tracer->window_level = -1;
   tracer->area->tracer = (word)tracer;
   return tracer;
@@ -138,7 +139,14 @@ void pass_thread_end(void) {
     own_tracer->ended = true;
 }
 
-void pass_pause(bool paused) { (void)paused; /* the tracer reads `agent_paused` as it goes */ }
+/* The tracer reads `agent_paused` as it goes, but a loop that is running free has to be called back. */
+void pass_pause(bool paused) {
+  struct tracer *tracer = own_tracer;
+  if (!paused && tracer && tracer->skipped && tracer->area->countdown > 1) {
+    tracer->skipped -= tracer->area->countdown - 1;
+    tracer->area->countdown = 1;
+  }
+}
 
 /* A plan's extra section: the module's number, then the address and size of each static variable. */
 void pass_module(const struct copy *copy) {
@@ -153,8 +161,8 @@ void pass_start(void) {
   const word *counts = loader_open() ? map_input("trace", &bytes) : NULL;
   if (!counts || !objects_open())
     return;
-  plan.block_count = counts[0], plan.loop_count = counts[1];
-  plan.blocks = (const void *)(counts + 2);
+  plan.block_count = counts[0], plan.loop_count = counts[1], plan.glances = counts[2];
+  plan.blocks = (const void *)(counts + 3);
   plan.loops = (const void *)(plan.blocks + plan.block_count);
   plan.sites = (const void *)(plan.loops + plan.loop_count);
   if (!(idle_area = create_area()))

@@ -19,6 +19,7 @@ typedef uint32_t moment;
 
 struct trace_plan {
   word block_count, loop_count;
+  word glances; /* the work that may be spent outside windows before the program has run at all */
   const struct block *blocks;
   const struct loop *loops;
   const struct site *sites;
@@ -86,6 +87,7 @@ struct tracer {
   volatile bool ended;
   bool exhausted;
   moment clock;
+  uint64_t started; /* time stamp counter */
   word work, window_work; /* all that was followed, and the part in windows that have ended */
   const struct block *pending; /* it has captured its registers, and its accesses are yet to be looked at */
 
@@ -95,6 +97,7 @@ struct tracer {
   struct level_times {
     moment entry, trip;
   } times[MOST_LEVELS + 1]; /* of level n at n + 1, packed for the search that each access makes; zeros come first */
+  uint32_t gapped;      /* the levels whose trip has had a gap */
   uint32_t after_whole; /* the levels whose trip follows a whole one */
 
   int window_level; /* all is followed until this loop has had its quota; -1 for none */
@@ -112,7 +115,7 @@ struct tracer {
   } *index;
   struct block_state {
     word context, first_access; /* of its last visit; the context plus one */
-    word count;          /* of an entry: recursive call trees so far */
+    word calls, trees;          /* of an entry: outside windows so far, and those that were recursive */
     word stack_object;
   } *block_states;
   word *loop_contexts;
@@ -145,6 +148,7 @@ void leave_all_frames(struct tracer *tracer);
 /* policy.c */
 void grant_first_window(struct tracer *tracer, struct context *context, const struct loop *loop);
 word trips_to_skip(struct tracer *tracer, bool resumed);
+void follow_rare_path(struct tracer *tracer);
 void end_window(struct tracer *tracer);
 bool follows_call(struct tracer *tracer, const struct block *entry);
 
