@@ -118,17 +118,18 @@ class _Apportioner:
             outward[edge.caller].append(edge)
         called = {edge.callee for edge in edges if edge.callee != edge.caller}
         ran = np.unique(self.counts.cells.copy).tolist()
-        order, seen = [], set()
+        order: list[int] = []
+        seen = set()
         for start in sorted(ran, key=lambda copy: (copy in called, not self.unexplained[copy])):
             stack = [] if start in seen else [(start, iter(outward[start]))]
             seen.add(start)
             while stack:
-                edge = next(stack[-1][1], None)  # type: ignore[arg-type]
-                if edge is None:
+                onward = next(stack[-1][1], None)
+                if onward is None:
                     order.append(stack.pop()[0])
-                elif edge.callee not in seen:
-                    seen.add(edge.callee)
-                    stack.append((edge.callee, iter(outward[edge.callee])))
+                elif onward.callee not in seen:
+                    seen.add(onward.callee)
+                    stack.append((onward.callee, iter(outward[onward.callee])))
         order = [copy for copy in reversed(order) if self.function[copy] >= 0]
         position = {copy: at for at, copy in enumerate(order)}
         edges = [edge for edge in edges if edge.caller in position and edge.callee in position]

@@ -1,6 +1,7 @@
 """The code map, joined by row so that questions about it are array look-ups."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ from tui_advisor.analysis.ragged import matching_rows, roots
 from tui_advisor.analysis.records import Location
 from tui_advisor.libraries import Role
 from tui_advisor.project.code import CodeMap, Functions, Regions, Scopes
-from tui_advisor.project.tables import Bool, Int, Table, Text, find_rows
+from tui_advisor.project.tables import Bool, Int, Text, find_rows
 
 UNKNOWN_CODE = 0  # the id and address of the function that stands for all code outside the map
 
@@ -21,12 +22,14 @@ def is_any(column: Text, *values: str) -> Bool:
 
 def _with_unknown_code(code: CodeMap) -> CodeMap:
     name = "[unknown code]"
-    first: dict[str, Table] = {
-        "functions": Functions.from_rows([(UNKNOWN_CODE, name, UNKNOWN_CODE, False, "it is in no known module")]),
-        "regions": Regions.from_rows([(UNKNOWN_CODE, -1, "function", name, 0, "", 0, 0, False)]),
-        "scopes": Scopes.from_rows([(UNKNOWN_CODE, 0, UNKNOWN_CODE)]),
-    }
-    return CodeMap(**vars(code) | {key: type(row).concatenate([row, getattr(code, key)]) for key, row in first.items()})
+    function = Functions.from_rows([(UNKNOWN_CODE, name, UNKNOWN_CODE, False, "it is in no known module")])
+    region = Regions.from_rows([(UNKNOWN_CODE, -1, "function", name, 0, "", 0, 0, False)])
+    return replace(
+        code,
+        functions=Functions.concatenate([function, code.functions]),
+        regions=Regions.concatenate([region, code.regions]),
+        scopes=Scopes.concatenate([Scopes.from_rows([(UNKNOWN_CODE, 0, UNKNOWN_CODE)]), code.scopes]),
+    )
 
 
 class CodeIndex:

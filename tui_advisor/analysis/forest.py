@@ -30,7 +30,7 @@ class Forest:
         self._routes: dict[tuple[int, int], tuple[int, ...]] = {}
 
     def enter(self, caller: int, function: int) -> int:
-        """The activation of a function called from this node. It is one above the caller where the call is recursive."""
+        """The activation of a function called from this node. For a recursive call, one above the caller."""
         if (found := self.entered.get((caller, function))) is not None:
             return found
         scope, above = self._function_scope[function], caller

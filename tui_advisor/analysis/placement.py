@@ -126,7 +126,7 @@ def _activation_for(forest: Forest, node: int, function: int) -> int:
 
 
 def _sampled_caller(forest: Forest, caller: int, function: int) -> int:
-    """A trace misses the frames of uninstrumented code, and where a thread was forked. The survey may have seen them."""
+    """A trace misses the frames of uninstrumented code, and where a thread was forked. The survey may not."""
     if caller != ROOT and (caller, function) in forest.entered:
         return caller
     seen = forest.seconds.get(function, {})

@@ -8,7 +8,8 @@ from tui_advisor.project.tables import Bool, Float, Int
 def spans(starts: Int, lengths: Int) -> Int:
     """The ranges `start, start + 1, ...` of these lengths, one after another."""
     ends = np.cumsum(lengths)
-    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - ends + lengths, lengths)
+    shifts: Int = np.repeat(starts - ends + lengths, lengths)
+    return shifts + np.arange(len(shifts))
 
 
 def matching_rows(keys: Int, wanted: Int) -> tuple[Int, Int]:

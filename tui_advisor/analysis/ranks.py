@@ -14,7 +14,7 @@ _LEAST_SHARE = 0.001  # of the run: below it a rank has too few samples to be co
 
 @dataclass(frozen=True, slots=True)
 class Balance:
-    """Elapsed time in a region over the ranks. MPI time inside it is left out, since waiting evens out any imbalance."""
+    """Elapsed time in a region over the ranks. MPI time is left out, since waiting evens out any imbalance."""
 
     least_s: float
     mean_s: float

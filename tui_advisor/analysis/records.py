@@ -88,19 +88,19 @@ class Region:
 
     @property
     def self_flop(self) -> int | None:
-        return self.self_work and round(self.self_work.flop)
+        return round(self.self_work.flop) if self.self_work else None
 
     @property
     def total_flop(self) -> int | None:
-        return self.total_work and round(self.total_work.flop)
+        return round(self.total_work.flop) if self.total_work else None
 
     @property
     def self_bytes(self) -> int | None:
-        return self.self_work and round(self.self_work.bytes)
+        return round(self.self_work.bytes) if self.self_work else None
 
     @property
     def total_bytes(self) -> int | None:
-        return self.total_work and round(self.total_work.bytes)
+        return round(self.total_work.bytes) if self.total_work else None
 
     @property
     def short_name(self) -> str:

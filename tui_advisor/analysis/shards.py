@@ -1,4 +1,4 @@
-"""The shards of all processes and ranks as one. Each shard numbers its rows itself, so rows are matched by call path."""
+"""The shards of all processes and ranks as one. Each numbers its rows itself, so they are matched by call path."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -152,7 +152,7 @@ def _hash(*columns: Int) -> np.ndarray[tuple[int, ...], np.dtype[np.uint64]]:
 
 
 def _same_paths(parent: Int, *labels: Int) -> tuple[Int, Int]:
-    """Groups of rows whose labels agree all the way up, in order of appearance: each one's first row, each row's group."""
+    """As `group_rows`, for rows whose labels agree all the way up. Groups are in order of appearance."""
     path, above = _hash(*labels).view(np.int64), parent.copy()
     for _ in range(len(parent).bit_length()):  # each round doubles the length of path that is hashed
         if not len(rows := np.flatnonzero(above >= 0)):

@@ -47,7 +47,7 @@ class CallTree:
     """Scopes (functions, source loops, inlined functions with loops) by call path. A node is a row of these arrays.
 
     Nodes are in depth-first order, so a node and all below it are `range(node, end[node])`. A recursive call leads back
-    to the node that is already on its path. Frames of libc and OpenMP runtimes that only lead to other code are left out.
+    to the node that is already on its path. Frames of libc and OpenMP that only lead to other code are left out.
     Counts are NaN where code was not counted.
     """
 

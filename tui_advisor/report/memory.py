@@ -57,7 +57,8 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     for region, memory in shown:
         yield heading(f"{region.title}: {percent(region.self_s / profile.cpu_s)} of the time")
         parts = _loop(profile, region, memory, None if request.selected else _MOST_ACCESSES)
-        yield from (*(Padding(part, (0, 0, 0, 2)) for part in parts), "")
+        yield from (Padding(part, (0, 0, 0, 2)) for part in parts)
+        yield ""
     yield from left_out(len(watched) - len(shown))
 
 

@@ -89,8 +89,11 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     shown = [profile.regions[each] for each in ranked[: request.top or DEFAULT_ROWS]]
     by_region = {dot.region: dot for dot in dots}
     yield table(
-        ["Dot", Column("Loop or function", shrink=True), Column("Location", shrink=True), "Time", "Rate", f"{unit}/B"]
-        + [Column(METRICS[key].label, left=not METRICS[key].numeric, shrink=key == "bound") for key in _COLUMNS],
+        [
+            *("Dot", Column("Loop or function", shrink=True), Column("Location", shrink=True)),
+            *("Time", "Rate", f"{unit}/B"),
+            *(Column(METRICS[key].label, left=not METRICS[key].numeric, shrink=key == "bound") for key in _COLUMNS),
+        ],
         (
             [
                 *(glyphs[region.id], region.label, region.place, *_figures(by_region[region.id], unit)),

@@ -78,7 +78,7 @@ def _parallelise(loop: HotLoop) -> Advice | None:
 
 
 def _shares_arrays_needlessly(loop: HotLoop, dependence: Dependence) -> bool:
-    """Each thread would need its own copy of an array, while the loop only repeats its work or has a better one inside."""
+    """Each thread would need its own copy of an array, and the loop only repeats its work or holds a better one."""
     if not (any(each.array for each in dependence.reductions) or any(each.size for each in dependence.privates)):
         return False
     profile, tree = loop.profile, loop.profile.tree

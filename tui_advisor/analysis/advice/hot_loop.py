@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from tui_advisor.addresses import OFFSET_BITS
+from tui_advisor.analysis.code_index import is_any
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.memory.records import Access
 from tui_advisor.analysis.records import Location, Region
@@ -42,7 +44,7 @@ class HotLoop:
     @cached_property
     def usual(self) -> Bool:
         """The instructions that run in a fair share of its iterations."""
-        return self.ran.count >= 0.1 * self.ran.count.max(initial=0)
+        return self.ran.count >= 0.1 * float(self.ran.count.max(initial=0))
 
     @cached_property
     def accesses(self) -> list[Access]:
@@ -69,6 +71,17 @@ class HotLoop:
     @property
     def dependence(self) -> Dependence | None:
         return self.profile.dependences.get(self.region.id)
+
+    @property
+    def parallel(self) -> bool:
+        return bool(self.dependence and self.dependence.parallel)
+
+    @cached_property
+    def in_file(self) -> Bool:
+        """Of all instructions, those of its source file, or else of its module: they show how it was built."""
+        everything = self.profile.code.instructions
+        same: Bool = everything.address >> OFFSET_BITS == self.code.address[0] >> OFFSET_BITS
+        return same & is_any(everything.file, self.region.file or "", self.code.file[0])
 
     @property
     def trips(self) -> float:
@@ -108,8 +121,8 @@ class HotLoop:
 
     def reduction_clauses(self) -> str:
         found = self.dependence.reductions if self.dependence else ()
-        named = {
-            f" reduction({each.operator}:{each.variable if each.variable.isidentifier() else '<VARIABLE>'}{'[:<LENGTH>]' * each.array})"
-            for each in found
-        }
-        return "".join(sorted(named))
+        clauses = set()
+        for each in found:
+            name = each.variable if each.variable.isidentifier() else "<VARIABLE>"
+            clauses.add(f" reduction({each.operator}:{name}{'[:<LENGTH>]' * each.array})")
+        return "".join(sorted(clauses))

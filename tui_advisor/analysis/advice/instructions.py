@@ -36,9 +36,8 @@ def _widen(loop: HotLoop) -> Advice | None:
     width = max((int(code.lanes[row]) * int(code.element[row][1:]) // 8 for row in np.flatnonzero(wide)), default=0)
     fusable = all((loop.usual & (code.flop > 0) & (code.operation == kind)).any() for kind in ("add", "multiply"))
     # Where the same file has FMAs or AVX, it was built for them, and the compiler chose otherwise here.
-    everything = loop.profile.code.instructions
-    same_file = everything.file == loop.region.file
-    unfused = fusable and "fma" not in everything.operation[same_file] and machine.host.isa in ("AVX2", "AVX-512")
+    has_fma = "fma" in loop.profile.code.instructions.operation[loop.in_file]
+    unfused = fusable and not has_fma and machine.host.isa in ("AVX2", "AVX-512")
     narrow = 0 < width < machine.host.vector_bytes and loop.trips >= 2 * loop.host_lanes
     narrow &= vector.isa == "SSE" or (machine.host.isa == "AVX-512" and width == 32)
     if not (narrow or unfused):
@@ -48,8 +47,8 @@ def _widen(loop: HotLoop) -> Advice | None:
         flags += " -mprefer-vector-width=512"
     if unfused and vector.isa != "SSE":
         flags += " -ffp-contract=fast"
-    # The three-operand forms that come with the wider vectors also save moves, so the width alone is no bound.
-    evidence = f"It runs {vector.isa} code with {8 * width}-bit vectors{' and no FMA' * unfused}, on a CPU with {machine.host.isa}."
+    found = f"{vector.isa} code with {8 * width}-bit vectors{' and no FMA' * unfused}"
+    evidence = f"It runs {found}, on a CPU with {machine.host.isa}."
     return Advice("vector-width", f"Build for this CPU: {flags}.", loop.core_gain_s, evidence)
 
 
@@ -63,8 +62,8 @@ def _remainder(loop: HotLoop) -> Advice | None:
     if outside < _NOTABLE or loop.trips > 4 * per_trip:
         return None
     text = (
-        f"Pad the data so that the trip count is a multiple of {per_trip:g}, fix the trip count at compile time, or merge "
-        "this loop with the one around it."
+        f"Pad the data so that the trip count is a multiple of {per_trip:g}, fix the trip count at compile time, "
+        "or merge this loop with the one around it."
     )
     evidence = (
         f"It makes {digits(loop.trips)} iterations a call and its vector body takes {per_trip:g} at a time, so "
@@ -80,8 +79,8 @@ def _mixed_precision(loop: HotLoop) -> Advice | None:
     if not (work and both) or ran.count[converts].sum() < _NOTABLE * ran.count[code.flop > 0].sum():
         return None
     text = (
-        f"Keep the arithmetic at {loop.hottest(converts)} in single precision, if that is accurate enough: write constants "
-        "as 0.5f, and call sqrtf and its kin."
+        f"Keep the arithmetic at {loop.hottest(converts)} in single precision, if that is accurate enough: "
+        "write constants as 0.5f, and call sqrtf and its kin."
     )
     evidence = (
         f"It converts between single and double precision {count(ran.count[converts].sum())} times, and does "
@@ -94,13 +93,14 @@ def _divisions(loop: HotLoop) -> Advice | None:
     bottleneck, divides = loop.bottleneck, loop.usual & (loop.code.operation == "divide")
     if not bottleneck or bottleneck.bound.name != DIVIDER or not divides.any():
         return None
-    text = (
-        f"Divide less at {loop.hottest(divides)}: multiply by a reciprocal computed once, or bring several divisions "
-        "over one denominator (-freciprocal-math lets the compiler do it)."
+    how = (
+        "multiply by a reciprocal computed once, or bring several divisions over one denominator "
+        "(-freciprocal-math lets the compiler do it)"
         if (divides & (loop.code.flop > 0)).any()
-        else f"Divide less at {loop.hottest(divides)}: make the divisor a constant or a power of two, or keep a running remainder."
+        else "make the divisor a constant or a power of two, or keep a running remainder"
     )
-    evidence = f"{bottleneck.bound.evidence}, take at least {percent(min(1, 1 / bottleneck.headroom))} of its time."
+    text = f"Divide less at {loop.hottest(divides)}: {how}."
+    evidence = f"{bottleneck.bound.evidence}, take at least {percent(1 / bottleneck.headroom)} of its time."
     return Advice("division", text, loop.core_gain_s, evidence)
 
 
@@ -122,8 +122,8 @@ def _scalar_math(loop: HotLoop) -> Advice | None:
     if math_s < _NOTABLE * region.elapsed_s:
         return None
     text = (
-        "Use the vector math library: with gcc, build this file with -O3 -ffast-math -march=native (it links libmvec); with "
-        "clang, add -fveclib=libmvec. Move any call whose argument does not change out of the loop."
+        "Use the vector math library: with gcc, build this file with -O3 -ffast-math -march=native (it links "
+        "libmvec); with clang, add -fveclib=libmvec. Move any call whose argument does not change out of the loop."
     )
     evidence = (
         f"It calls {', '.join(called)} one value at a time, for {seconds(math_s)} of its {seconds(region.elapsed_s)}."

@@ -8,7 +8,7 @@ from tui_advisor.analysis.memory.records import LINE, Access
 from tui_advisor.analysis.records import Advice
 from tui_advisor.analysis.roofline.model import AT_THE_ROOF
 from tui_advisor.analysis.roofline.traffic import cache_shares, nest_depth
-from tui_advisor.analysis.units import count, digits, factor, percent, size
+from tui_advisor.analysis.units import count, factor, percent, size
 
 _NOTABLE = 0.2  # of a loop's bytes
 _LARGEST_STRUCTURE = 512
@@ -131,7 +131,7 @@ def _irregular(loop: HotLoop, gain_s: float) -> Advice | None:
     )
     evidence = (
         f"{worst.variable} at {loop.place(worst)} is {'written' if worst.write else 'read'} at scattered places over "
-        f"{size(worst.extent)}: about {count(misses)} misses of L{len(caches)}, {digits(misses / (loop.region.iterations or 1))} an "
-        f"iteration, which fetch {factor(sum(fetched) / _bytes(scattered))} the bytes used."
+        f"{size(worst.extent)}: about {count(misses)} misses of L{len(caches)}, which fetch "
+        f"{factor(sum(fetched) / _bytes(scattered))} the bytes used."
     )
     return Advice("irregular-access", text, gain_s, evidence)

@@ -7,8 +7,10 @@ import numpy as np
 from tui_advisor.analysis.advice.hot_loop import HotLoop
 from tui_advisor.analysis.code_index import is_any
 from tui_advisor.analysis.names import short_name
-from tui_advisor.analysis.units import count, digits, percent
+from tui_advisor.analysis.units import count, digits
 from tui_advisor.libraries import Role
+
+_UNOPTIMISED = 0.3  # share of instructions that use the stack frame
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,49 +57,54 @@ def _call_obstacle(loop: HotLoop, row: int) -> Obstacle:
     name = short_name(index.code.regions.name[index.scope_region[index.function_scope[targets[0]]]])
     tree = loop.profile.tree
     is_leaf = tree.end[loop.node] - loop.node == 2
-    cure = f"Let {name} be inlined (define it in a header, or build with -flto), or mark it {loop.in_dialect('declare simd')}."
-    return Obstacle(
-        f"It calls {name} at {place}.", cure if is_leaf and loop.dependence and loop.dependence.parallel else ""
-    )
+    declare = loop.in_dialect("declare simd")
+    cure = f"Let {name} be inlined (define it in a header, or build with -flto), or mark it {declare}."
+    unit_strides = all(each.stride in ("unit", "uniform") for each in loop.accesses)
+    return Obstacle(f"It calls {name} at {place}.", cure * (is_leaf and unit_strides and loop.parallel))
 
 
 def _assumed_obstacle(loop: HotLoop) -> Obstacle:
     """Nothing that was seen at run time forbids it, so the compiler was not allowed to or could not prove it safe."""
-    code, dependence, index = loop.code, loop.dependence, loop.profile.index
-    if (loop.ran.count * code.frame_slot).sum() > 0.35 * loop.ran.count.sum():
+    code, dependence, everything = loop.code, loop.dependence, loop.profile.code.instructions
+    spilling = (loop.ran.count * code.frame_slot).sum() / loop.ran.count.sum()
+    if min(spilling, everything.frame_slot[loop.in_file].mean()) > _UNOPTIMISED:
         return Obstacle("It keeps its variables in memory, as code built without optimisation does.", "Build with -O3.")
-    in_loop = np.isin(index.code.instructions.scope, code.scope[:1])
-    if (code.operation == "root").any() and is_any(
-        index.code.instructions.callee_symbol[in_loop], "sqrt", "sqrtf"
-    ).any():
+    named_calls = everything.callee_symbol[np.isin(everything.scope, code.scope)]
+    if "root" in code.operation and is_any(named_calls, "sqrt", "sqrtf").any():
         return Obstacle("Its square root must set errno for a negative argument.", "Build with -O3 -fno-math-errno.")
     if not dependence or not dependence.parallel:
         return Obstacle("Nothing in its code shows why, and its dependences are not known.")
+    simd = loop.in_dialect("simd" + loop.reduction_clauses())
     if dependence.verdict == "reduction" and (code.flop > 0).any():
         names = ", ".join(sorted({each.variable for each in dependence.reductions} - {""})) or "a value"
         return Obstacle(
             f"It accumulates into {names}, and the compiler may not reorder floating-point arithmetic.",
-            f"Declare the reduction with {loop.in_dialect('simd' + loop.reduction_clauses())} and build with -fopenmp-simd; rounding will differ a little.",
+            f"Declare the reduction with {simd} and build with -fopenmp-simd; rounding will differ a little.",
         )
     branches = loop.usual & (code.operation == "branch") & (code.loop != 0)
-    if branches.sum() > max(part.factor or 1 for part in loop.region.parts) if loop.region.parts else False:
-        cure = f"Compute both sides and choose with ?:, then add {loop.in_dialect('simd')} and build with -O3 -fopenmp-simd -fno-trapping-math."
-        return Obstacle("It branches inside its body.", cure)
+    if branches.sum() > sum(part.factor or 1 for part in loop.region.parts if part.trips):
+        return Obstacle(
+            "It branches inside its body.",
+            f"Compute both sides and choose one, add {simd}, and build with -O3 -fopenmp-simd -fno-trapping-math.",
+        )
     named = sorted(loop.accesses, key=lambda each: (len(each.objects) != 1, -(each.bytes or 0)))
     written = [each for each in named if each.write]
     read = [each for each in named if not each.write and written and each.objects != written[0].objects]
-    why = "Nothing that was seen forbids it, so the build probably did not ask for it: gcc at -O2 vectorises only loops that need no run-time test and no remainder."
-    if read:
-        why = f"The compiler must assume that {written[0].variable} may overlap {read[0].variable}, and made no run-time test for it."
+    why = (
+        f"Probably the compiler assumes that {written[0].variable} may overlap {read[0].variable}."
+        if read
+        else "Nothing that was seen forbids it. Probably the build did not ask for it: gcc at -O2 vectorises few loops."
+    )
     return Obstacle(why, _simd(loop))
 
 
 def _simd(loop: HotLoop) -> str:
-    if not (loop.dependence and loop.dependence.parallel):
+    if not (loop.dependence and loop.parallel):
         return ""
     return (
-        f"No dependence was seen in {percent(loop.dependence.observed)} of its iterations. If that holds for every input, add "
-        f"{loop.in_dialect('simd' + loop.reduction_clauses())} and build with -fopenmp-simd, or declare the pointers `restrict` and build with -O3."
+        f"{loop.dependence.reason} If that holds for every input, add "
+        f"{loop.in_dialect('simd' + loop.reduction_clauses())} and build with -fopenmp-simd, or declare the pointers "
+        "`restrict` and build with -O3."
     )
 
 

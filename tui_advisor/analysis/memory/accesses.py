@@ -81,7 +81,7 @@ class Accesses:
         return min(1.0, self.footprint(access, depth, line=1) / self.footprint(access, depth))
 
     def working_sets(self, access: Access) -> list[float]:
-        """For each of its steps: the cache that keeps the access's lines from one iteration of that loop to the next."""
+        """For each of its steps: the cache that keeps its lines from one iteration of that loop to the next."""
         return [level.working_set for level in self._reuse[access.trace].levels(access.row)[:-1]]
 
     def loop(self, region: int) -> LoopMemory | None:
@@ -147,7 +147,8 @@ class Accesses:
             name = code.variable[instruction] if code.operation[instruction] != "call" else ""
             found.append(
                 Access(
-                    node, instruction, name or _names(objects), write, self._element(instruction, member.size, steps, typed), member.size,
+                    node, instruction, name or _names(objects), write,
+                    self._element(instruction, member.size, steps, typed), member.size,
                     counted and counted.count, counted and (counted.stored if write else counted.loaded),
                     bool(code.frame_slot[instruction]), tuple(objects), int(streams.extent[row]), steps, member.origin,
                     self._groups.setdefault(id(stream), len(self._groups)), trace, row, streams.samples.get(row),

@@ -62,7 +62,8 @@ class Core:
             and work.bytes / accesses < 0.75 * self._vector_bytes
         ):
             wide = self.memory("L1", Traffic(work.loads * self._vector_bytes, work.stores * self._vector_bytes))
-            evidence = f"{count(accesses)} accesses of {digits(work.bytes / accesses)} bytes, where {self._vector_bytes} cost the same"
+            each = digits(work.bytes / accesses)
+            evidence = f"{count(accesses)} accesses of {each} bytes, each as costly as one of {self._vector_bytes}"
             yield Limit(PORTS, "compute", wide.least_s, evidence)
         if (slow := np.flatnonzero(is_any(code.operation, "divide", "root"))).size:
             cycles = [
