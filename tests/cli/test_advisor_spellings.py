@@ -10,7 +10,7 @@ from tui_advisor.errors import UsageError
 
 def understood(line):
     parsed = vars(parse(translate(shlex.split(line))[0]))
-    return parsed | {"run": parsed["run"].__module__}
+    return parsed | {"run": parsed["run"].__module__, "typed_options": None}
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_a_dry_run_prints_steps_and_runs_nothing(capsys, tmp_path):
     assert main(["--collect=offload", "--dry-run", f"--project-dir={tmp_path}/p", "--", "./app", "a b"]) == 0
     steps = capsys.readouterr().out.splitlines()
     assert [step.split()[2] for step in steps] == ["survey", "tripcounts", "memory"]
-    assert steps[0].endswith("-- ./app 'a b'")
+    assert steps[0].endswith(f"--project-dir={tmp_path}/p -- ./app 'a b'")
     assert not list(tmp_path.iterdir())
 
 

@@ -35,3 +35,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as head, has had enough. Python would complain when it flushed stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    except OSError as error:
+        tell(f"{error.filename or 'Input or output'}: {error.strerror or error}.")
+        return AdvisorError.status

@@ -26,21 +26,17 @@ def search_dir(text: str) -> SearchDir:
     return SearchDir(os.path.abspath(os.path.expanduser(path)), kind, recursive="r" in flags, first="p" in flags)
 
 
-def add_search_option(parser: "argparse._ActionsContainer") -> None:
-    parser.add_argument(
+def add_collect_options(parser: argparse.ArgumentParser) -> None:
+    """A flag whose name is that of a field of `Options` is copied there."""
+    parser.set_defaults(typed_options=[])
+    add_project_option(parser)
+    parser.add_argument("-q", "--quiet", action="store_true", help="no progress, only errors")
+    add = parser.add_argument_group("collection").add_argument
+    add("--cwd", metavar="DIR", help="where to run the program")
+    add(
         "--search-dir", type=search_dir, action="append", default=[], metavar="[KIND[:r]=]DIR",
         help="where to find moved files, remembered in the project; KIND is src, bin, sym or all, and r recursive",
     )  # fmt: skip
-
-
-def add_collect_options(parser: argparse.ArgumentParser) -> None:
-    """A flag whose name is that of a field of `Options` is copied there."""
-    add_project_option(parser)
-    parser.add_argument("-q", "--quiet", action="store_true", help="no progress, only errors")
-    group = parser.add_argument_group("collection")
-    add = group.add_argument
-    add("--cwd", metavar="DIR", help="where to run the program")
-    add_search_option(group)
     add("--select", action="append", default=[], metavar="LOOPS", help="watch only these loops: FILE:LINE, ID, top=N")
     add("--exhaustive", action="store_true", help="check every access of those loops, at about 10x the time")
     add("--start-paused", action="store_true", help="record nothing until the program calls __itt_resume")
@@ -97,12 +93,18 @@ def require_program(args: argparse.Namespace, example: str) -> None:
         raise UsageError("There is no program to run.", f"Name it at the end: tui-advisor {example} -- ./app ARGS")
 
 
+def _at_accuracy(args: argparse.Namespace, analyses: tuple[str, ...]) -> tuple[str, ...]:
+    """A projection at low accuracy uses no memory pass."""
+    return tuple("roofline" if (name, args.accuracy) == ("offload", "low") else name for name in analyses)
+
+
 def print_steps(args: argparse.Namespace, analyses: tuple[str, ...]) -> int:
     from tui_advisor.collect.passes import ANALYSES, PASSES
 
-    wanted = [name for analysis in analyses for name in ANALYSES[analysis]]
+    options = [word for word in args.typed_options if word not in ("--dry-run", "--no-ui")]
+    wanted = [name for analysis in _at_accuracy(args, analyses) for name in ANALYSES[analysis]]
     for step in dict.fromkeys(step for name in wanted for step in (*PASSES[name].needs, name)):
-        print(shlex.join(["tui-advisor", "collect", step, f"--project-dir={args.project_dir}", "--", *args.command]))
+        print(shlex.join(["tui-advisor", "collect", step, *options, "--", *args.command]))
     return 0
 
 
@@ -116,8 +118,6 @@ def start(args: argparse.Namespace, analyses: tuple[str, ...], streams: Streams)
     # Marks narrow only the analyses that are asked for by name: a bundle must see the whole program.
     narrowed = {"memory", "dependencies", "suitability"}.issuperset(analyses)
     given["select"] = _selection(project, args.select or (project.settings.marks if narrowed else []))
-    if args.accuracy == "low":
-        analyses = tuple("roofline" if analysis == "offload" else analysis for analysis in analyses)
-    request = Request(args.command, analyses, Options(**given), streams, args.resume, args.cwd)
+    request = Request(args.command, _at_accuracy(args, analyses), Options(**given), streams, args.resume, args.cwd)
     with ProgressLine(args.quiet, program_has_terminal=streams == "shared") as progress:
         return project, Session(project, request, progress).run()

@@ -6,6 +6,7 @@ Its source is copied to PROJECT/demo/NAME, where you can edit it and try again.
 import argparse
 import platform
 
+from tui_advisor.cli.explore import show_result
 from tui_advisor.cli.run import add_run_options, analyse
 from tui_advisor.cli.streams import tell
 from tui_advisor.demo_projects import DEFAULT_DEMO, DEMOS, build_demo, compiler
@@ -31,7 +32,6 @@ def run(args: argparse.Namespace) -> int:
         for demo in DEMOS.values():
             print(f"{demo.name:{width}}  {demo.summary}")
         return 0
-    from tui_advisor.cli.explore import show_result
     from tui_advisor.project.store import Project
 
     demo = DEMOS[args.name]

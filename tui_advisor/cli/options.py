@@ -32,6 +32,8 @@ def rank_list(text: str) -> frozenset[int]:
 
 def project_path(text: str) -> Path:
     """The shell leaves the tilde in --project-dir=~/advi alone."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
     return Path(os.path.expanduser(text))
 
 

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
+from itertools import islice
 from typing import Any, NoReturn
 
 from tui_advisor import __version__
@@ -104,25 +105,25 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = command_parser(words[0])
     if parser.get_default("command") is None:
         return parser.parse_args(words[1:])
-    own, command = split_command(parser, words[1:])
-    args = parser.parse_args(own)
-    args.command = command
+    positionals, options, command = split_command(parser, words[1:])
+    args = parser.parse_args([*positionals, *options])
+    args.command, args.typed_options = command, options
     return args
 
 
-def split_command(parser: Parser, words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The tool's own words and the program's, which start after "--" or else at the first word that is not ours."""
-    positionals = sum(not action.option_strings for action in parser._actions)
-    index = 0
-    while index < len(words):
-        word = words[index]
+def split_command(parser: Parser, words: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """Our positionals, our options, and the program's words: from "--", or from the first that is not ours."""
+    wanted = sum(not action.option_strings for action in parser._actions)
+    positionals: list[str] = []
+    options: list[str] = []
+    rest = iter(words)
+    for word in rest:
         if word == "--":
-            return list(words[:index]), list(words[index + 1 :])
-        if word in parser.options:
-            index += parser.options[word].nargs is None
-        elif not word.startswith("-"):
-            if not positionals:
-                break
-            positionals -= 1
-        index += 1
-    return list(words[:index]), list(words[index:])
+            break
+        if word.startswith("-"):
+            options += [word, *islice(rest, word in parser.options and parser.options[word].nargs is None)]
+        elif len(positionals) < wanted:
+            positionals.append(word)
+        else:
+            return positionals, options, [word, *rest]
+    return positionals, options, list(rest)

@@ -5,10 +5,9 @@ then opens; otherwise a summary is printed.
 """
 
 import argparse
-import sys
 
 from tui_advisor.cli.collecting import add_collect_options, print_steps, require_program, start
-from tui_advisor.cli.streams import on_terminal
+from tui_advisor.cli.explore import show_result
 
 EXAMPLES = """
 tui-advisor run -- ./app input.dat
@@ -37,12 +36,7 @@ def analyse(args: argparse.Namespace, analyses: tuple[str, ...]) -> int:
     if args.dry_run:
         return print_steps(args, analyses)
     project, outcome = start(args, analyses, "logged")
-    if outcome.result and on_terminal() and not (args.no_ui or outcome.interrupted):
-        from tui_advisor.ui.app import explore
-
-        explore(project.path, outcome.result.name, args.target, args.overrides)
-    elif outcome.result:
-        from tui_advisor.cli.reporting import print_summary
-
-        print_summary(project, outcome.result, args, sys.stdout)
+    if outcome.result:
+        args.no_ui |= outcome.interrupted
+        show_result(project.path, outcome.result.name, args)
     return outcome.exit_status
