@@ -4,10 +4,12 @@ import os
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from tui_advisor.version import __version__
+
 if TYPE_CHECKING:
     from tui_advisor.api import Results
 
-__version__ = "0.1.0"
+__all__ = ["__version__", "open"]
 
 
 def open(

@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from tui_advisor import __version__
 from tui_advisor.cli import main
 from tui_advisor.cli.parser import COMMANDS
 from tui_advisor.demo_projects import DEMOS
+from tui_advisor.version import __version__
 
 
 @pytest.mark.parametrize("command", COMMANDS)

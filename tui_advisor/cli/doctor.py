@@ -13,8 +13,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from tui_advisor import __version__
 from tui_advisor.errors import AdvisorError
+from tui_advisor.version import __version__
 
 EXAMPLES = """
 tui-advisor doctor

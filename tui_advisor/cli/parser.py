@@ -10,8 +10,8 @@ from importlib import import_module
 from itertools import islice
 from typing import Any, NoReturn
 
-from tui_advisor import __version__
 from tui_advisor.errors import UsageError
+from tui_advisor.version import __version__
 
 COMMANDS = {
     "run": "analyse a program, then open the explorer",

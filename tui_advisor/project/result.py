@@ -12,7 +12,6 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import TypeVar
 
-from tui_advisor import __version__
 from tui_advisor.addresses import stable_id
 from tui_advisor.errors import AdvisorError
 from tui_advisor.project.code import CodeMap
@@ -21,6 +20,7 @@ from tui_advisor.project.manifest import Event, Image, PassManifest, ResultManif
 from tui_advisor.project.merge import merge_code_maps
 from tui_advisor.project.sources import decode_text
 from tui_advisor.project.tables import Tables
+from tui_advisor.version import __version__
 
 T = TypeVar("T")
 TablesT = TypeVar("TablesT", bound=Tables)

@@ -15,7 +15,6 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 from rich.console import Console, RenderableType
 
-from tui_advisor import __version__
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.offload.projection import Projection
 from tui_advisor.analysis.offload.records import BOUND_LABELS, VERDICT_LABELS, Estimate
@@ -30,6 +29,7 @@ from tui_advisor.report.outcome import command_line, warnings
 from tui_advisor.report.regions import collected
 from tui_advisor.report.summary import run_facts
 from tui_advisor.report.top_down import heaviest
+from tui_advisor.version import __version__
 
 MOST_REGIONS = 2000  # by total time; a browser's table is slow beyond that
 MOST_PATHS = 5000

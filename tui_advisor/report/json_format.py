@@ -5,9 +5,9 @@ import math
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from tui_advisor import __version__
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.report.kinds import KINDS, Request
+from tui_advisor.version import __version__
 
 
 def builtins(value: Any) -> Any:

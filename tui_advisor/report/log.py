@@ -21,7 +21,8 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
 
 def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:
     for one in profile.result.passes.values():
-        yield from ({"analysis": one.analysis, "level": event.level, "text": event.text} for event in one.events)
+        for event in one.events:
+            yield {"analysis": one.analysis, "level": event.level, "text": event.text}
 
 
 def sections(profile: Profile, request: Request) -> dict[str, object]:
