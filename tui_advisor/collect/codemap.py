@@ -1,12 +1,10 @@
 """Builds the code map from the survey's addresses."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.binary.dwarf.info import DebugInfo
@@ -17,10 +15,10 @@ from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.places import Places
 from tui_advisor.binary.source.text import Text
 from tui_advisor.binary.source.variables import Variables
+from tui_advisor.collect.function_cache import FunctionCache, Stamp, stamp
 from tui_advisor.collect.function_map import FunctionMap, FunctionRows, name_function
-from tui_advisor.collect.map_cache import MapCache, Mapped, Stamp, stamp
 from tui_advisor.collect.reach import choose_functions
-from tui_advisor.collect.workers import map_functions
+from tui_advisor.collect.workers import map_functions, no_garbage_collection
 from tui_advisor.libraries import Role, role_of
 from tui_advisor.project.code import CodeMap, Modules
 from tui_advisor.project.settings import SearchDir
@@ -29,6 +27,12 @@ from tui_advisor.project.tables import Float, Int
 
 _WORTH_CACHING, _BYTES_PER_WORKER = 8_000, 30_000  # of code; mapping does about 30,000 bytes a second
 _NO_DEBUG = "it has no debug information; rebuild it with -g, or give its debug file's folder with --search-dir"
+
+
+class Mapped(NamedTuple):
+    rows: FunctionRows
+    sources: dict[str, Stamp]  # the texts that were consulted, by the debug information's names for them
+    note: str  # what the debug information lacked
 
 
 def _symbol_dirs(search_dirs: Sequence[SearchDir]) -> tuple[Path, ...]:
@@ -93,7 +97,9 @@ class _Mapper:
         if size < _WORTH_CACHING:
             return [self(module, address) for address in functions]
         # A stripped copy has the build ID of its original.
-        store = MapCache(module.key, len(module.data), module.symbols_path, self.folders, role_of(str(module.path)))
+        store = FunctionCache(
+            module.key, len(module.data), module.symbols_path, self.folders, role_of(str(module.path))
+        )
         kept = {
             address: mapped
             for address in functions
@@ -114,17 +120,7 @@ def _lack(debug: DebugInfo | None, address: int) -> str:
     return ""
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Nearly all that mapping makes stays alive, and looking it over again and again takes a third of the time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_no_garbage_collection()
+@no_garbage_collection()
 def build_code_map(
     modules: Sequence[Module], sampled: Int, weights: Float, search_dirs: Sequence[SearchDir] = ()
 ) -> CodeMap:

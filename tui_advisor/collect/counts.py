@@ -8,7 +8,6 @@ import numpy as np
 
 from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.binary.elf import Module
-from tui_advisor.binary.flow import decode_function
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.instrumenting import InstrumentingCollector
 from tui_advisor.collect.passes import Shard
@@ -23,10 +22,8 @@ from tui_advisor.collect.rewriter.counting import (
     Meters,
     counting_fragment,
 )
-from tui_advisor.collect.rewriter.fragment import Link
+from tui_advisor.collect.rewriter.fragment import Link, Order
 from tui_advisor.collect.rewriter.linker import Placed, write_plan
-from tui_advisor.collect.steps import marked_blocks
-from tui_advisor.collect.workers import map_functions
 from tui_advisor.libraries import Role
 from tui_advisor.project.counts import Amounts, Calls, Copies, CountsShard, Runs
 from tui_advisor.project.tables import Int, Table, Tables
@@ -59,10 +56,6 @@ class _Layout(Tables):
     meters: Meters
     calls: Calls  # `count` holds the row of an arc
     dispatches: _Dispatches
-
-
-def _rewrite(instrumented: frozenset[int], traps: frozenset[int], module: Module, address: int) -> CountingFragment:
-    return counting_fragment(decode_function(module, address), instrumented, traps)
 
 
 class _LayoutBuilder:
@@ -116,15 +109,7 @@ class CountsCollector(InstrumentingCollector):
 
     def _place(self, module: Module, functions: list[int], builder: _LayoutBuilder) -> partial[None]:
         """Lays out a module's copies. Its plan is written once the size of a thread's counters is known."""
-        fragments = dict(
-            zip(
-                functions,
-                map_functions(
-                    partial(_rewrite, frozenset(functions), marked_blocks(self.folder, module)), module, functions
-                ),
-                strict=True,
-            )
-        )
+        fragments = self.rewrite(counting_fragment, module, map(Order, functions))
         seconds = {site - module.tag: time for site, time in self.seconds_under.items()}
         copies = plan_copies(fragments, seconds)
         shared = {function: index for index, function in enumerate(functions)}

@@ -1,35 +1,53 @@
 """The memory pass: plans the tracing copies and their budget, and reads the tracers' records."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.binary.elf import Module
-from tui_advisor.binary.flow import decode_function
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.instrumenting import InstrumentingCollector
 from tui_advisor.collect.passes import Shard
+from tui_advisor.collect.rewriter.fragment import Order
 from tui_advisor.collect.rewriter.linker import Placed, write_plan
 from tui_advisor.collect.rewriter.tracing import TracingFragment, tracing_fragment
-from tui_advisor.collect.steps import marked_blocks
 from tui_advisor.collect.tracing.budget import Budget
 from tui_advisor.collect.tracing.choice import chosen_loops
 from tui_advisor.collect.tracing.records import record
 from tui_advisor.collect.tracing.shard import read_shard
 from tui_advisor.collect.tracing.weights import Weights
-from tui_advisor.collect.workers import map_functions
 from tui_advisor.libraries import Role
+from tui_advisor.project.code import CodeMap
 
 _MOST_VARIABLES = 20_000  # of a module; the smallest beyond these join the object that stands for small blocks
 
 
-def _rewrite(
-    instrumented: frozenset[int], rare: frozenset[int], traps: frozenset[int], module: Module, address: int
-) -> TracingFragment:
-    return tracing_fragment(decode_function(module, address), instrumented, rare, traps)
+class _Orders:
+    """What the code map and the counts tell the rewriter about each function."""
+
+    def __init__(self, code: CodeMap, weights: Weights) -> None:
+        def by_function(addresses: Iterable[int]) -> dict[int, tuple[int, ...]]:
+            found = np.unique(np.fromiter(addresses, np.int64))
+            owners = code.instructions.function[code.instructions.address.searchsorted(found)].tolist()
+            pairs = sorted(zip(owners, (found & OFFSET_MASK).tolist(), strict=True))
+            return {owner: tuple(at for _, at in group) for owner, group in groupby(pairs, itemgetter(0))}
+
+        updates = code.roles.take(code.roles.role == "update")
+        self.operators = dict(zip(updates.instruction.tolist(), updates.operator.tolist(), strict=True))
+        self.updates, self.rare = by_function(self.operators), by_function(weights.rare_blocks())
+        self.idle = by_function(header for header in code.loops.header.tolist() if header not in weights.loops)
+        self.ran = by_function(weights.runs)
+
+    def of(self, tag: int, functions: list[int]) -> Iterator[Order]:
+        """Functions that the counting pass never entered are left out."""
+        for function in functions:
+            if (at := tag + function) in self.ran:
+                updates = tuple((each, self.operators[tag + each]) for each in self.updates.get(at, ()))
+                yield Order(function, rare=self.rare.get(at, ()), idle=self.idle.get(at, ()), updates=updates)
 
 
 class _TracePlan:
@@ -70,12 +88,11 @@ class MemoryCollector(InstrumentingCollector):
     def prepare(self) -> Mapping[str, str]:
         weights = Weights(self.result, self.seconds_under)
         chosen, around = chosen_loops(self.result, weights, self.options.select)
-        plan, rare = _TracePlan(Budget(weights, chosen, around, self.options.exhaustive)), weights.rare_blocks()
+        plan = _TracePlan(Budget(weights, chosen, around, self.options.exhaustive))
+        orders = _Orders(self.result.code, weights)
         for number, (module, functions) in enumerate(self.functions_by_module([Role.USER]), 1):
-            own_rare = frozenset(block & OFFSET_MASK for block in rare if block & ~OFFSET_MASK == module.tag)
-            fragments = map_functions(
-                partial(_rewrite, frozenset(functions), own_rare, marked_blocks(self.folder, module)), module, functions
-            )
+            if not (fragments := self.rewrite(tracing_fragment, module, orders.of(module.tag, functions)).values()):
+                continue
             self._write_plan(module, number, [plan.add(tracing, module.tag, number) for tracing in fragments])
         (self.folder / "trace").write_bytes(bytes(plan))
         return {}

@@ -1,12 +1,12 @@
 """Copies a function's blocks. Subclasses add their probes."""
 
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 
 from tui_advisor.binary.graph import Block, Function, JumpTable
 from tui_advisor.binary.isa import Flow, Instruction
 from tui_advisor.binary.isa.x86_64.assembler import Assembler, Fixup
 from tui_advisor.binary.jump_tables import table_targets
-from tui_advisor.collect.rewriter.fragment import Fragment, Link
+from tui_advisor.collect.rewriter.fragment import Fragment, Link, Order
 from tui_advisor.collect.rewriter.patches import Patches
 
 # Entries copied past a table's guessed end, so that a short guess sends control to the original and not astray.
@@ -16,10 +16,9 @@ _TABLE_MARGIN = 256
 class FragmentWriter:
     """What the copies of one function share."""
 
-    def __init__(self, function: Function, instrumented: Container[int], traps: Container[int]) -> None:
-        self.traps = traps  # the blocks that count the iterations for --steps
+    def __init__(self, function: Function, order: Order) -> None:
         self.function = function
-        self.instrumented = instrumented
+        self.order = order
         self.patches = Patches(function)
         self.assembler = Assembler()
         self.fragment = Fragment(function.address)
@@ -85,7 +84,7 @@ class Copier:
         for block, following in zip(self.blocks, [*self.blocks[1:], None], strict=True):
             self.assembler.label((self, block))
             self.write_body(block)
-            if block.address in self.writer.traps:
+            if block.address in self.writer.order.traps:
                 self.assembler.trap()
             self._write_ending(block, following)
         for block in self._departures:
@@ -134,8 +133,8 @@ class Copier:
             return
         if not last.target:
             assembler.move(last)
-        elif last.target in self.writer.instrumented:
-            assembler.leave(0, block.calls, None)
+        elif block.callee and block.callee.address:
+            assembler.leave(last.target, block.calls, None)
             fragment.links.append(Link(len(assembler), last.address, last.target, self.callee_entry))
         else:
             assembler.leave(last.target, block.calls)

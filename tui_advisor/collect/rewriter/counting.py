@@ -13,7 +13,7 @@ from tui_advisor.binary.isa.x86_64.assembler import Fixup
 from tui_advisor.binary.liveness import Liveness
 from tui_advisor.collect.rewriter.copier import Copier, FragmentWriter
 from tui_advisor.collect.rewriter.flow_network import OUTSIDE, Arc, span
-from tui_advisor.collect.rewriter.fragment import Fragment
+from tui_advisor.collect.rewriter.fragment import Fragment, Order
 from tui_advisor.collect.rewriter.induction import Induction, find_induction
 from tui_advisor.project.tables import Int, Table
 
@@ -62,8 +62,8 @@ class CountingFragment:
     catches: bool  # control can come back from the original and run on
 
 
-def counting_fragment(function: Function, instrumented: Container[int], traps: Container[int] = ()) -> CountingFragment:
-    return _Counting(FragmentWriter(function, instrumented, traps)).build()
+def counting_fragment(function: Function, order: Order) -> CountingFragment:
+    return _Counting(FragmentWriter(function, order)).build()
 
 
 def _frequency(block: Block, other: Block | None = None) -> float:

@@ -1,16 +1,27 @@
 """One function's instrumented code, not yet tied to a place, to its counters or to copies of its callees."""
 
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tui_advisor.binary.isa.x86_64.assembler import Fixup
 
 
+class Order(NamedTuple):
+    """All that a fragment depends on besides its module. Addresses are those of the module's file."""
+
+    function: int
+    traps: tuple[int, ...] = ()  # the blocks that count the iterations for --steps
+    rare: tuple[int, ...] = ()  # the blocks that a sample of a loop's trips would miss
+    idle: tuple[int, ...] = ()  # the headers of loops that did not run
+    updates: tuple[tuple[int, str], ...] = ()  # the accesses of `memory = memory OP x`, and their operators
+
+
 @dataclass(frozen=True, slots=True)
 class Link:
-    """A direct call or tail call to another instrumented function."""
+    """A direct call or tail call to a function of the same module."""
 
-    end: int  # of the instruction, whose last four bytes the linker fills
+    end: int  # of the instruction, whose last four bytes lead to the original until the linker fills them
     site: int
     callee: int
     entry: Hashable  # which of the callee's `entries`
@@ -25,3 +36,9 @@ class Fragment:
     links: list[Link] = field(default_factory=list)
     calls: list[tuple[int, int, int]] = field(default_factory=list)  # start, end, and the original's return address
     patches: list[tuple[int, int]] = field(default_factory=list)  # an address in the original, and where it now leads
+
+    def keep_links(self, instrumented: Container[int]) -> None:
+        """Calls to any other function go to its original."""
+        unlinked = [link.end - 4 for link in self.links if link.callee not in instrumented]
+        self.fixups[Fixup.TO_MODULE] = self.fixups.get(Fixup.TO_MODULE, []) + unlinked
+        self.links = [link for link in self.links if link.callee in instrumented]

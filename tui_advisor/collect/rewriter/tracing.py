@@ -6,7 +6,7 @@ of trips, at the loop's exits, or at a rare block. Calls from there, and calls t
 copy.
 """
 
-from collections.abc import Container, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,8 @@ from tui_advisor.binary.graph import Block, Function, Loop
 from tui_advisor.binary.isa import Flow, Instruction, registers
 from tui_advisor.binary.isa.x86_64.assembler import BELOW, NOT_EQUAL, Fixup
 from tui_advisor.binary.liveness import Liveness
-from tui_advisor.binary.recurrences import updates
 from tui_advisor.collect.rewriter.copier import Copier, FragmentWriter
-from tui_advisor.collect.rewriter.fragment import Fragment
+from tui_advisor.collect.rewriter.fragment import Fragment, Order
 from tui_advisor.collect.tracing.records import array_length, kinds, offset, pack
 from tui_advisor.collect.tracing.sites import BlockSites
 
@@ -39,11 +38,8 @@ class TracingFragment:
     sites: Any
 
 
-def tracing_fragment(
-    function: Function, instrumented: Container[int], rare: Container[int], traps: Container[int] = ()
-) -> TracingFragment:
-    """`rare` holds the blocks that a sample of a loop's trips would miss."""
-    writer = FragmentWriter(function, instrumented, traps)
+def tracing_fragment(function: Function, order: Order) -> TracingFragment:
+    writer = FragmentWriter(function, order)
     assembler, returns = writer.assembler, writer.patches.returns
     plain, traced = _Plain(writer, function.blocks), _Traced(writer)
     assembler.label("entry")
@@ -58,10 +54,13 @@ def tracing_fragment(
         assembler.label(("return", block))
         assembler.call_hook(_HOOK, number, plain.label(block))
         assembler.jump(traced.label(block))
-    if function.loops:
-        live = Liveness(function, cautious=True)
-        for loop in function.loops:
-            _FreeRunning(writer, loop, traced, live, rare).write()
+    live = None
+    for loop in function.loops:
+        if loop.header.address in order.idle:  # should it run after all, the rest of the call goes unfollowed
+            assembler.labels |= {("free", block): assembler.labels[plain.label(block)] for block in loop.entries}
+        else:
+            live = live or Liveness(function, cautious=True)
+            _FreeRunning(writer, loop, traced, live).write()
 
     number_of: dict[Loop | None, int] = {None: -1} | {loop: number for number, loop in enumerate(function.loops)}
     nest = max((loop.depth for loop in function.loops), default=0)
@@ -104,7 +103,7 @@ class _Traced(Copier):
         function = writer.function
         super().__init__(writer, function.blocks)
         # The tracer only asks whether two operators are the same.
-        operators = {at: int.from_bytes(name.encode()[:7]) for at, name in updates(function).items()}
+        operators = {at: int.from_bytes(name.encode()[:7]) for at, name in writer.order.updates}
         self.sites = {block: BlockSites(function, block, operators) for block in function.blocks}
 
     def write_body(self, block: Block) -> None:
@@ -124,15 +123,15 @@ class _Traced(Copier):
 
 
 class _FreeRunning(_Plain):
-    def __init__(
-        self, writer: FragmentWriter, loop: Loop, traced: _Traced, live: Liveness, rare: Container[int]
-    ) -> None:
+    def __init__(self, writer: FragmentWriter, loop: Loop, traced: _Traced, live: Liveness) -> None:
         super().__init__(writer, loop.blocks)
         self.loop, self.traced, self.live = loop, traced, live
         self.rare = [
             block
             for block in self.blocks
-            if block.address in rare and block not in loop.entries and not live.at_start[block] & registers.FLAGS
+            if block.address in writer.order.rare
+            and block not in loop.entries
+            and not live.at_start[block] & registers.FLAGS
         ]
         self.register = self._spare_register()
 
