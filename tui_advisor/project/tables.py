@@ -1,14 +1,16 @@
 """Column tables, and groups of them stored as one npz file."""
 
 from collections import namedtuple
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, Self, get_type_hints
+from typing import IO, Any, Self, TypeVar, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
+
+T = TypeVar("T")
 
 Int = NDArray[np.int64]
 Float = NDArray[np.float64]
@@ -18,14 +20,19 @@ Text = NDArray[np.object_]  # of str
 _DTYPES: dict[Any, type] = {Int: np.int64, Float: np.float64, Bool: np.bool_, Text: np.object_}
 
 
-@cache
+def _per_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    """`cache`, under a type that mypy accepts: it thinks a dataclass as unhashable as its instances."""
+    return cache(function)
+
+
+@_per_class
 def _columns(table: type) -> dict[str, type]:
     return {name: _DTYPES[hint] for name, hint in get_type_hints(table).items()}
 
 
-@cache
+@_per_class
 def _row_type(table: type) -> Any:
-    return namedtuple("_row_type", list(_columns(table)))  # type: ignore[misc]
+    return namedtuple("_row_type", list(_columns(table)))
 
 
 @dataclass
