@@ -2,8 +2,9 @@
 
     python benchmarks/explorer.py [FOLDER]
 
-The program is generated, compiled and collected once, which takes minutes; FOLDER keeps it for the next run.
-The app runs in a 120x35 true-colour pseudo-terminal. Times are its CPU time, from a key until it falls quiet.
+The program is generated, compiled, surveyed and counted once, which takes minutes; FOLDER keeps it for the next run.
+The app runs in a 120x35 true-colour pseudo-terminal. Times are its CPU time, from a key to its answer, and
+until it falls quiet: the other panes follow the selection a moment after the one that has the focus.
 """
 
 import fcntl
@@ -19,14 +20,19 @@ import termios
 import time
 from pathlib import Path
 
+from tui_advisor.collect.options import Request
+from tui_advisor.collect.session import Session
+from tui_advisor.project.store import Project
+
 FILES, FUNCTIONS = 3, 3334  # in each file; a function and its four loops are five regions on six lines
 FUNCTION = """__attribute__((noinline)) static void step_{file}_{index}(void) {{
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++) a[i][j] = 0.5 * b[i][j] + {index};
     for (int i = 0; i < n; i++)
-        for (int j = 0; j < n; j++) b[i][j] = 0.25 * a[j][i];
+        for (int j = 0; j < n; j++) b[i][j] = 0.25 * a[i][j];
 }}
 """
+BYTECODE = tempfile.TemporaryDirectory()
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Footer, Static, TabbedContent, TabPane
@@ -49,15 +55,13 @@ def collect(folder: Path) -> Path:
         for file in range(FILES):
             steps = "".join(FUNCTION.format(file=file, index=index) for index in range(FUNCTIONS))
             calls = " ".join(f"step_{file}_{index}();" for index in range(FUNCTIONS))
-            text = f"extern int n; extern double a[64][64], b[64][64];\n{steps}void part_{file}(void) {{ {calls} }}\n"
+            text = f"extern int n; extern double a[1200][1200], b[1200][1200];\n{steps}void part_{file}(void) {{ {calls} }}\n"
             (folder / f"part_{file}.c").write_text(text)
         parts = " ".join(f"void part_{file}(void); part_{file}();" for file in range(FILES))
-        main = f"int main(void) {{\nfor (int t = 0; t < 20; t++) {{ {parts} }}\n}}\n"
-        (folder / "main.c").write_text(f"int n = 64; double a[64][64], b[64][64];\n{main}")
+        main = f"int main(void) {{\n{parts}\n}}\n"
+        (folder / "main.c").write_text(f"int n = 1200; double a[1200][1200], b[1200][1200];\n{main}")
         subprocess.run("gcc -O1 -g -o wide *.c", shell=True, cwd=folder, check=True)
-        subprocess.run(
-            [sys.executable, "-m", "tui_advisor", "collect", "offload", "--", "./wide"], cwd=folder, check=True
-        )
+        Session(Project.create(project), Request(["./wide"], ("roofline",), cwd=str(folder))).run()
     return project
 
 
@@ -67,6 +71,7 @@ class Terminal:
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 35, 120, 0, 0))
         self.settings = tempfile.TemporaryDirectory()
         environment = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "XDG_CONFIG_HOME": self.settings.name}
+        environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": BYTECODE.name}  # as after an install
         self.process = subprocess.Popen(
             [sys.executable, *arguments], stdin=slave, stdout=slave, stderr=slave, env=os.environ | environment
         )
@@ -84,15 +89,16 @@ class Terminal:
             seen += self.read(1)
         return self.cpu_ms()
 
-    def press(self, key: str) -> tuple[float, int]:
-        """CPU milliseconds and bytes sent."""
-        start, sent = self.cpu_ms(), 0
+    def press(self, key: str) -> tuple[float, float, int]:
+        """CPU milliseconds until the first answer and until all is quiet, and the bytes sent."""
+        start, answered, sent = self.cpu_ms(), None, 0
         os.write(self.master, key.encode())
         while True:
-            before, data = self.cpu_ms(), self.read(0.25)
+            before, data = self.cpu_ms(), self.read(0.5)
+            answered = answered or (self.cpu_ms() if data else None)
             sent += len(data)
-            if not data and self.cpu_ms() - before < 3:
-                return before - start, sent
+            if not data and self.cpu_ms() - before < 2:
+                return (answered or before) - start, before - start, sent
 
     def peak_mb(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -116,19 +122,25 @@ def first_frame(*arguments: str) -> float:
 def report(terminal: Terminal, label: str, keys: str, before: str = "") -> None:
     for key in before:
         terminal.press(key)
-    times, sizes = zip(*map(terminal.press, keys), strict=True)
-    median_ms, median_kb = statistics.median(times), statistics.median(sizes) / 1e3
-    print(f"{label:38} {median_ms:6.1f} ms (most {max(times):6.1f}) {median_kb:5.1f} kB")
+    first, whole, sent = zip(*map(terminal.press, keys), strict=True)
+    median = statistics.median
+    print(f"{label:38} {median(first):9.1f} {median(whole):9.1f} {max(whole):9.1f} {median(sent) / 1e3:6.1f}")
 
 
 def main() -> None:
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else tempfile.mkdtemp())
     folder.mkdir(exist_ok=True)
     explorer = ("-m", "tui_advisor", str(collect(folder)))
+    terminal = Terminal(*explorer)  # to fill the bytecode cache
+    terminal.until(b"r001")
+    for key in "234567":
+        terminal.press(key)
+    terminal.close()
     ours, empty = first_frame(*explorer), first_frame("-c", EMPTY_APP)
     print(f"First frame {ours:.0f} ms; an empty Textual app with the same tabs {empty:.0f} ms: {ours / empty:.2f}x")
     terminal = Terminal(*explorer)
-    print(f"Summary shown after {terminal.until(b'r001') + terminal.press('')[0]:.0f} ms")
+    print(f"Summary shown after {terminal.until(b'r001') + terminal.press('')[1]:.0f} ms")
+    print(f"{'Medians, in ms':38} {'answer':>9} {'quiet':>9} {'slowest':>9} {'kB':>6}")
     report(terminal, "First visit to a tab", "2345")
     report(terminal, "Tab switch", "12345" * 2)
     report(terminal, "Regions: move, other panes following", "jjjjkkkk", before="2g")

@@ -58,6 +58,7 @@ ACTIONS: dict[str, list[Binding]] = {
         _key("T", "turn_theme", "Theme", "Next theme: dark, light, the terminal's own colours"),
         _key("U", "toggle_ascii", "ASCII", "Draw with ASCII alone, or with Unicode"),
         _key("colon,ctrl+p", "app.command_palette", "Commands", "Find any command by name"),
+        _key("ctrl+l", "app.redraw", "Redraw", "Draw the whole screen again"),
         _key("ctrl+z", "app.suspend_process", "Suspend", "Suspend to the shell; fg returns"),
         _key("question_mark,f1", _dialog("help:show_help"), "Help", "Help"),
         _key("q,ctrl+c", "quit", "Quit", "Quit"),

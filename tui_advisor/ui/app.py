@@ -1,6 +1,7 @@
 """The explorer."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -77,6 +78,14 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
             for number in (signal.SIGHUP, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
+    def on_resize(self) -> None:
+        self.action_redraw()
+
+    def action_redraw(self) -> None:
+        if isinstance(self._driver, RemoteDriver):
+            self._driver.frames.forget()
+        self.screen.refresh()
+
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for tab in self.main.tabs:
             yield SystemCommand(f"Tab: {tab.title}", "", partial(self.main.show_tab, tab.id))
@@ -143,6 +152,7 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
 
 
 def explore(path: Path, result: str | None = None, modelling: "Modelling | None" = None) -> None:
+    gc.set_threshold(50_000)  # a repaint makes thousands of objects, and collecting among them took a third of its time
     app = Explorer(path, result, modelling)
     if error := app.run():
         raise error

@@ -22,8 +22,9 @@ def _palette(background: str, foreground: str, colours: str) -> TerminalTheme:
     return TerminalTheme(Color.parse(background).rgb, Color.parse(foreground).rgb, normal[:8], normal[8:] + normal[1:8])
 
 
-DARK_PALETTE = _palette("#14171c", "#d5dae2", "14171c f2777a 8fd18a f0c674 74aef5 c99cf0 62ccd4 d5dae2 7c8594")
-LIGHT_PALETTE = _palette("#fbfbf9", "#24292f", "24292f c4262e 1a7f37 946200 0b5cc4 8340c9 0a7580 fbfbf9 6e7781")
+# Greys are nearly neutral, or a 256-colour terminal (as most are over SSH) would round them all to black or white.
+DARK_PALETTE = _palette("#17171a", "#d5dae2", "17171a f2777a 8fd18a f0c674 74aef5 c99cf0 62ccd4 d5dae2 83868e")
+LIGHT_PALETTE = _palette("#fcfcfc", "#26272b", "24292f c4262e 1a7f37 946200 0b5cc4 8340c9 0a7580 fcfcfc 6e7781")
 
 
 def _theme(name: str, palette: TerminalTheme, frame: str, bar: str, cursor: str, idle_cursor: str) -> Theme:
@@ -71,8 +72,8 @@ def _terminal_theme() -> Theme:
 THEMES = {
     theme.name: theme
     for theme in (
-        _theme("dark", DARK_PALETTE, frame="#454d5a", bar="#20252d", cursor="#2b4468", idle_cursor="#272d37"),
-        _theme("light", LIGHT_PALETTE, frame="#b4bbc4", bar="#e9ecef", cursor="#c6dcfa", idle_cursor="#e6e9ed"),
+        _theme("dark", DARK_PALETTE, frame="#4c4e55", bar="#27272b", cursor="#1f4670", idle_cursor="#303035"),
+        _theme("light", LIGHT_PALETTE, frame="#b4b6ba", bar="#e9e9eb", cursor="#c6dcfa", idle_cursor="#e2e2e4"),
         _terminal_theme(),
     )
 }

@@ -11,6 +11,8 @@ from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
+from tui_advisor.ui.frames import Frames
+
 
 class _Output(io.TextIOWrapper):
     """Drops what a lost terminal cannot take. An error would end Textual's writer thread and block the app."""
@@ -29,6 +31,14 @@ class RemoteDriver(LinuxDriver):
     def __init__(self, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         self._file = _Output(io.BufferedWriter(io.FileIO(1, "w", closefd=False)), "utf-8", "replace")
+        self.frames = Frames()
+
+    def start_application_mode(self) -> None:
+        self.frames.forget()
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def write(self, data: str) -> None:
+        super().write(self.frames.shrink(data))
 
     def run_input_thread(self) -> None:
         parser = XTermParser(self._debug)

@@ -48,6 +48,25 @@ class PlanPane(TablePane[Row]):
     ]
     follows_after_show = False  # a tick must leave the cursor on its step
     _groups: Sequence[Group] = ()
+    _planned: tuple[Projection | None, list[PlanStep] | None] = (None, None)
+
+    def missing(self) -> str | None:
+        """The plan of a large program takes seconds, so it is worked out in a thread."""
+        if missing := super().missing():
+            return missing
+        projection = projection_of(self.workspace)
+
+        def found(plan: list[PlanStep]) -> None:
+            if projection is self._planned[0]:
+                self._planned = (projection, plan)
+                self.workspace.changed()
+                if self.display:
+                    self.follow()
+
+        if projection is not self._planned[0]:
+            self._planned = (projection, None)
+            self.main.explorer.in_background(lambda: projection.plan, found)
+        return "Working out the plan…" if self._planned[1] is None else None
 
     def region_of(self, item: Row) -> int | None:
         return item.id if isinstance(item, Region) else None

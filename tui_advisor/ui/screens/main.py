@@ -136,6 +136,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """An empty id shows none."""
         from tui_advisor.ui.panes.base import make_pane
 
+        self.app.delay_update(0.01)  # one repaint for both the layout and the focus
         if self.tab and tab != self.tab:
             self.set_focus(None)
             self.dock.display = False

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.geometry import Offset, Region, Size, Spacing
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.strip import Strip
 from textual.widget import Widget
 
 from tui_advisor.ui.arrangement import Arrangement, Side, Stack, from_json, stacks_in, to_json
@@ -48,6 +49,13 @@ class Dock(Widget):
     @property
     def layout(self) -> Layout:
         return self._dock_layout
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Panes cover nearly all of it, so it is spared the styling of each line."""
+        blank = Strip.blank(crop.width, self.rich_style)
+        for line_filter in self.get_line_filters():
+            blank = blank.apply_filter(line_filter, self.background_colors[1])
+        return [blank] * crop.height
 
     @property
     def _preference(self) -> str:

@@ -113,7 +113,9 @@ class TreeTable(LineView, Generic[T]):
     def cursor_text(self) -> str:
         if (item := self.current) is None:
             return ""
-        cells = (f"{column.label}: {text}" for column in self._all_columns if (text := str(column.cell(item)).strip()))
+        cells = (
+            f"{column.label}: {text}" for column in self._all_columns if (text := str(column.cell(item)).strip(" ━╸"))
+        )
         return "\t".join([self.rows.text(item), *cells])
 
     def _index(self, key: Hashable) -> int | None:
