@@ -24,7 +24,9 @@ _ROLES = {
     Role.MATH: r"lib(m|mvec|imf|svml|quadmath)",
     Role.OPENMP: r"lib(gomp|omp|iomp5|omptarget)",
     Role.MPI: r"lib(mpi\w*|mpich\w*|open-pal|open-rte|pmix?2?|uc[pstm]|fabric|psm\w*|hwloc)|mca_\w+",
-    Role.GPU: r"lib(cuda|cudart|cupti|nvidia-[\w-]+|OpenCL|amdhip64|ze_loader)",
+    # With the runtimes go the compilers that they call on at run time.
+    Role.GPU: r"lib(cuda|cudart|cupti|nvidia-[\w-]+|OpenCL|amdhip64|ze_loader|gomp-plugin-\w+|pocl[\w-]*|intelocl|sycl"
+    r"|ur_\w+|LLVM[\w-]*|clang-cpp|common_clang|opencl-clang|llvmlite|nvrtc|nvJitLink)",
     Role.SYSTEM: r"lib(c|pthread|dl|rt|gcc_s|stdc\+\+|c\+\+|c\+\+abi|unwind|[atlm]san|ubsan|jemalloc|tcmalloc\w*|intlc)"
     r"|ld(-linux-x86-64)?|linux-vdso|\[vdso\]",
 }

@@ -1,12 +1,14 @@
 """Compare two results, loop by loop. Loops are matched although lines have moved.
 
 A and B are each a project, a snapshot, or the name of a result in --project-dir. With no B, it is
-the newest result; with neither, A is the one before that.
+the newest result; with neither, A is the one before that. If one is a projection and the other the
+GPU trace of the finished port, what was predicted is shown beside what was achieved.
 """
 
 import argparse
 import os
 import sys
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from tui_advisor.cli.options import add_project_option, open_project, positive, project_path
@@ -40,7 +42,9 @@ def _profile(name: str | None, args: argparse.Namespace) -> "Profile":
 
 def run(args: argparse.Namespace) -> int:
     from tui_advisor.analysis.compare import compare
-    from tui_advisor.report.compare import render, rows, sections
+    from tui_advisor.analysis.gpu.port import compare_port, is_port_of
+    from tui_advisor.report import compare as loop_report
+    from tui_advisor.report import port as port_report
     from tui_advisor.report.csv_format import csv_text
     from tui_advisor.report.json_format import json_text
     from tui_advisor.report.text import show
@@ -48,11 +52,14 @@ def run(args: argparse.Namespace) -> int:
     if not args.old and len(open_project(args.project_dir).result_names()) < 2:
         raise AdvisorError(f"{args.project_dir} has fewer than two results.", "Run again, or name two to compare.")
     old, new = _profile(args.old or "-1", args), _profile(args.new, args)
-    comparison = compare(old, new)
+    if is_port_of(old, new):
+        old, new = new, old
+    report: ModuleType = port_report if is_port_of(new, old) else loop_report
+    comparison = compare_port(old, new) if report is port_report else compare(old, new)
     if args.format == "json":
-        sys.stdout.write(json_text(sections(comparison)))
+        sys.stdout.write(json_text(report.sections(comparison)))
     elif args.format == "csv":
-        sys.stdout.write(csv_text(list(rows(comparison))))
+        sys.stdout.write(csv_text(list(report.rows(comparison))))
     else:
-        show(render(comparison, args.top), sys.stdout)
+        show(report.render(comparison, args.top), sys.stdout)
     return 0

@@ -45,7 +45,7 @@ DEMOS = {
         ),
         Demo(
             "iso3dfd-naive",
-            "The stencil ported with OpenMP target, copying its fields at every step (needs an offloading compiler)",
+            "The stencil ported with OpenMP target, copying its fields at every step",
             ("-O2", "-fopenmp", "iso3dfd_target.c", "-lm"),
             sources="iso3dfd_target",
         ),

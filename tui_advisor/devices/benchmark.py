@@ -72,6 +72,9 @@ def measure_machine(host: Host) -> Machine:
         for bench in benches:
             bench.run_round()
     roofs = [roof for bench in benches for roof in bench.roofs()]
+    # One thread alone is no slower than one of many, so that makes up for a disturbed measurement.
+    each = {roof.name: roof.value / roof.threads for roof in benches[-1].roofs()}
+    roofs = [replace(roof, value=max(roof.value, each[roof.name] * roof.threads)) for roof in roofs]
     # Only some CPUs add beside their multiply-adds; elsewhere that mix is no roof.
     fma = {roof.element: roof.value for roof in roofs if roof.operation == "fma" and roof.threads == 1}
     idle = {

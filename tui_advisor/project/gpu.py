@@ -159,3 +159,4 @@ class GpuUse:
     """The document "gpu-use"."""
 
     likely: bool  # kernels ran, or a runtime started that could not be traced
+    gpus: list[str]  # the devices, other than CPUs, that were given work

@@ -8,13 +8,21 @@ from tui_advisor.analysis.gpu.events import Events
 from tui_advisor.analysis.gpu.records import TASK_LABELS
 from tui_advisor.analysis.gpu.timeline import thread_title
 from tui_advisor.analysis.names import short_name
+from tui_advisor.analysis.profile import Profile
 from tui_advisor.project.tables import Table
+from tui_advisor.report.kinds import KINDS, Request
 
 _CHUNK = 50_000  # events turned into text at a time
 
 
-def chrome_trace(events: Events) -> Iterator[str]:
-    """Pieces of one JSON document. Each process, and each device, is a "process" of the format."""
+def as_chrome_trace(profile: Profile, kind: str | None, request: Request) -> str:
+    KINDS["gpu"].require(profile.result)
+    assert profile.gpu
+    return "".join(_pieces(profile.gpu.events))
+
+
+def _pieces(events: Events) -> Iterator[str]:
+    """Each process, and each device, is a "process" of the format."""
     lines = chain(_names(events), _tasks(events), _calls(events), _ranges(events))
     yield '{"displayTimeUnit":"ns","traceEvents":[\n' + next(lines, "")
     while chunk := list(islice(lines, _CHUNK)):

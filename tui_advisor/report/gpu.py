@@ -30,10 +30,10 @@ from tui_advisor.report.text import Column, facts, heading, left_out, line, tabl
 SHARE_LOOKS = {
     "gpu": ("GPU work", "█", "green"),
     "transfer": ("transfers", "▓", "cyan"),
-    "launch": ("launches and runtime", "▒", "magenta"),
+    "launch": ("launching", "▒", "magenta"),
     "cpu": ("host computing", "░", "yellow"),
     "wait": ("host waiting", "·", "red"),
-    "unknown": ("host, not sampled", "?", "dim"),
+    "unknown": ("host code not sampled", "?", "dim"),
 }
 _BAR_WIDTH = 40
 _TOP = 8
@@ -59,7 +59,7 @@ def share_lines(balance: Balance) -> Iterator[Text]:
         reached += (part := balance.shares.get(share, 0))
         bar.append(glyph * (round(reached * _BAR_WIDTH) - len(bar)), colour)
         if part >= _LEAST_SHARE:
-            key.append(Text.assemble((glyph, colour), f" {label} {percent(part)}"))
+            key.append(Text.assemble((glyph, colour), f" {label.removeprefix('host ')} {percent(part)}"))
     if key:
         yield bar.append(f"  CPU cores busy: {digits(round(balance.cpu_cores or 0, 2))}")
         yield Text("  ").join(key)

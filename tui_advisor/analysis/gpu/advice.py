@@ -12,7 +12,7 @@ from tui_advisor.analysis.gpu.records import STATE_LABELS, IdleCause, Site, Task
 from tui_advisor.analysis.names import short_name
 from tui_advisor.analysis.records import Advice
 from tui_advisor.analysis.units import count, percent, seconds, size
-from tui_advisor.project.tables import Int, pick
+from tui_advisor.project.tables import Bool, Int, pick
 
 _WORTHWHILE = 0.05  # of the span
 _WORTHWHILE_WAIT = 0.01  # removing a wait is often a one-line change
@@ -56,7 +56,7 @@ def _at(site: Site | None) -> str:
 def _host_code(causes: list[IdleCause]) -> Iterator[Advice]:
     for cause in causes:
         if cause.site:
-            callee = f" ({short_name(cause.site.callee)})" if cause.site.callee else ""
+            callee = f", in {short_name(cause.site.callee)}" if cause.site.callee else ""
             evidence = f"The GPU stood idle while the host was {STATE_LABELS[cause.state]}{_at(cause.site)}{callee}."
             if "DataLoader" in (cause.site.callee or ""):
                 cure = "The data loader cannot keep up: raise num_workers, or do less for each item."
@@ -79,8 +79,7 @@ class _Adviser:
 
     def _exposed(self, rows: Any) -> Intervals:
         """The time of these copies and of their calls, where no kernel hid it."""
-        calls = self.events.tasks.call[rows]
-        return (self.events.task_time(rows) | self.events.call_time(calls[calls >= 0])) - self.kernel_time
+        return self.events.time_with_calls(rows) - self.kernel_time
 
     def _large_copies(self, *kinds: str) -> Int:
         return np.flatnonzero(self.events.tasks_of(*kinds) & (self.events.tasks.bytes > _SCALAR_BYTES))
@@ -148,7 +147,7 @@ class _Adviser:
             text = (
                 f"{count(launches)} kernels ran for {seconds(sum(row.total_s for row in tiny) / launches)} on average,"
                 f" most often {short_name(most.name)}{_at(most.site)}. Fuse them, give each more work, or launch them"
-                " as a graph."
+                " as a graph. (Tracing itself adds about 2 us to each launch.)"
             )
             yield Advice("tiny-kernels", text, self.span_s * self.idle.balance(0, self.idle.last).shares["launch"])
 
@@ -192,24 +191,29 @@ class _Adviser:
             )
             yield Advice("repeated-setup", text, self._idle_in(calls, begun=False))
 
+    def _submitting(self, tasks: Any) -> Bool:
+        """Marks the calls that submitted these tasks."""
+        calls = np.zeros(len(self.events.calls) + 1, bool)
+        calls[self.events.tasks.call[tasks]] = True
+        return calls[:-1]
+
     def waits(self) -> Iterator[Advice]:
         events = self.events
-        scalar_reads = np.zeros(len(events.calls) + 1, bool)
-        scalar_reads[events.tasks.call[events.tasks_of("from_device") & (events.tasks.bytes <= _SCALAR_BYTES)]] = True
-        scalar_reads = scalar_reads[:-1]
-        waits = events.calls_of("wait")
-        # A wait beside a bulk copy is for the data.
-        bulk = np.zeros(len(events.calls) + 1, bool)
-        bulk[events.tasks.call[self._large_copies(*TRANSFERS)]] = True
+        scalar_reads = self._submitting(events.tasks_of("from_device") & (events.tasks.bytes <= _SCALAR_BYTES))
+        waits, after_read = events.calls_of("wait"), np.zeros(len(events.calls), bool)
+        # A wait after a bulk copy, or before one that fetches, is for the data.
+        bulk, fetch = (self._submitting(self._large_copies(*kinds)) for kinds in (TRANSFERS, ["from_device"]))
         for _, rows in groups(events.calls.thread):
+            after_read[rows[1:]] = scalar_reads[rows[:-1]]
             waits[rows[1:]] &= ~bulk[rows[:-1]]
-            waits[rows[:-1]] &= ~bulk[rows[1:]]
+            waits[rows[:-1]] &= ~fetch[rows[1:]]
         for site, calls in self._repeated_calls(waits | scalar_reads):
             # The host could have run ahead only for as long as it waited.
             gain = min(self._idle_in(calls, begun=True), events.call_time(calls).total * NS)
-            if reads := int(scalar_reads[calls].sum()):
+            if reads := int(max(scalar_reads[calls].sum(), after_read[calls].sum())):
                 evidence = f"{count(reads)} reads of a single result{_at(site)}"
-                cure = "Accumulate on the device and read every so many steps (in PyTorch: fewer .item() calls)."
+                evidence += " (as by .item(), .cpu() or print)" if site and site.module == "Python" else ""
+                cure = "Keep it on the device, and read it only every so many steps."
             else:
                 evidence = f"{count(len(calls))} calls of {self._names(calls)}{_at(site)}"
                 cure = "Work in one stream runs in order anyway: wait only where the host needs a result."

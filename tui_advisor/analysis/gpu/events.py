@@ -59,7 +59,7 @@ class Events:
         for column, values in vars(table).items():
             if column in ("start", "end", "time"):
                 setattr(table, column, values - self.origin)
-            elif column in _REFERENCES and len(tables) > 1:
+            elif column in _REFERENCES and values.dtype != object and len(tables) > 1:
                 sizes = [len(getattr(shard, _REFERENCES[column])) for shard in shards]
                 offsets = np.repeat(np.cumsum([0, *sizes[:-1]]), [len(part) for part in tables])
                 setattr(table, column, np.where(values < 0, -1, values + offsets))
@@ -117,6 +117,11 @@ class Events:
 
     def call_time(self, rows: Any) -> Intervals:
         return Intervals.union(self.calls.start[rows], self.calls.end[rows])
+
+    def time_with_calls(self, rows: Any) -> Intervals:
+        """Of these tasks, and of the calls that submitted them."""
+        calls = self.tasks.call[rows]
+        return self.task_time(rows) | self.call_time(calls[calls >= 0])
 
     def site(self, row: int) -> Site | None:
         return self.sites[row] if row >= 0 else None

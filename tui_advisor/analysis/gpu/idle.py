@@ -11,13 +11,13 @@ import numpy as np
 from tui_advisor.analysis.gpu.events import NS, Events, groups
 from tui_advisor.analysis.gpu.intervals import Intervals
 from tui_advisor.analysis.gpu.records import STATE_LABELS, VERDICTS, Balance, IdleCause
-from tui_advisor.project.tables import Int, nearest
+from tui_advisor.project.tables import Int
 
 DEVICE_WORK = ("kernel", "on_device", "fill")
 TRANSFERS = ("to_device", "from_device", "map")
 # A gap this short is the cost of getting from one launch to the next, a framework's dispatch included.
 SHORT_GAP_NS = 50_000
-_HELPER_REACH_NS = 10_000_000  # a couple of the scheduler's ticks, at which running threads are sampled
+_HELPER_REACH_NS = 40_000_000  # between the samples of a thread that computes, even if it has to share its core
 _STATES = list(STATE_LABELS)
 _RUNNING, _LOCK = _STATES.index("running"), _STATES.index("lock")
 
@@ -102,7 +102,7 @@ class IdleAnalysis:
         for running in (True, False):
             wanted = ((state == _RUNNING) == running) & (site < 0)
             if (alike := own & (samples.running == running)).any():
-                site[wanted] = samples.site[alike][nearest(sample_place[alike], place[wanted])]
+                site[wanted] = samples.site[alike][_nearest(sample_place[alike], place[wanted])]
 
         # A thread that waits for others of its process which compute is held up by the CPU.
         helpers = ~own & samples.running & (events.process[samples.thread] == events.process[thread])
@@ -158,3 +158,8 @@ def _together(causes: list[IdleCause]) -> IdleCause:
     if site and hottest.idle_s < idle_s / 2:
         site = replace(site, callee=None)
     return IdleCause(hottest.state, site, idle_s)
+
+
+def _nearest(points: Int, wanted: Int) -> Int:
+    """The row of the nearest of sorted `points`, of which there must be some, to each wanted value."""
+    return np.searchsorted(points[:-1] + np.diff(points) // 2, wanted)

@@ -15,6 +15,7 @@ from tui_advisor.project.result import Result
 from tui_advisor.project.tables import Float
 
 Window = tuple[int, int]  # nanoseconds from the program's start
+_LEAST_READINGS = 5  # the driver's figures lag, and say nothing of a short span
 
 
 class GpuTrace:
@@ -112,4 +113,4 @@ def _known(values: Float) -> Float:
 
 
 def _mean(values: Float) -> float | None:
-    return float(_known(values).mean()) if len(_known(values)) else None
+    return float(_known(values).mean()) if len(_known(values)) >= _LEAST_READINGS else None

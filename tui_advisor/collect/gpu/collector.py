@@ -45,6 +45,7 @@ class GpuCollector(Collector):
         self._finder = SiteFinder(search_dirs)
         self._runtimes: set[str] = set()
         self._executables: set[str] = set()
+        self._gpus: set[str] = set()
         self._kernels = self._dropped = self._unrecorded = 0
         self._untraceable = self._cuda_started = False
         self._overhead_s = 0.0
@@ -89,12 +90,11 @@ class GpuCollector(Collector):
                 "and in the verdict. The totals count all.",
             )
         else:
-            launches = (shard.functions.kind == "launch")[shard.calls.function]
-            self._unrecorded += int(
-                (launches & (np.bincount(shard.tasks.call + 1, minlength=len(launches) + 1)[1:] == 0)).sum()
-            )
+            self._unrecorded += _unrecorded_launches(shard)
         for device in shard.devices.take(np.unique(shard.operations.device)).rows():
-            if device.on_cpu:
+            if not device.on_cpu:
+                self._gpus.add(device.name)
+            else:
                 self.note(
                     "warning",
                     f"The kernels ran on the CPU ({device.name}), which stands for the GPU here. "
@@ -105,7 +105,7 @@ class GpuCollector(Collector):
         writer.add_tables("gpu-monitor", read_monitors(self.folder))
         writer.keep_sources(self._finder.sources - {""}, self.search_dirs)
         untraced = [runtime for runtime in UNTRACED if runtime in self._runtimes]
-        writer.add_document("gpu-use", GpuUse(bool(self._kernels or self._untraceable or untraced)))
+        writer.add_document("gpu-use", GpuUse(bool(self._kernels or self._untraceable or untraced), sorted(self._gpus)))
         if untraced:
             level: Level = "warning" if self._kernels else "error"
             self.note(level, f"The program loaded {' and '.join(untraced)}, whose work cannot be traced yet.")
@@ -115,7 +115,7 @@ class GpuCollector(Collector):
         if self._unrecorded:
             self.note(
                 "warning" if self._kernels else "error",
-                f"{self._unrecorded:,} launches have no record of running: they failed, were captured into a graph, or "
+                f"{self._unrecorded:,} launches have no record of running: they failed, or "
                 "the program ended before their records were read. The GPU may have been busier than shown.",
             )
         elif self._dropped:
@@ -146,3 +146,12 @@ def _has_target_regions(executable: str) -> bool:
     with suppress(AdvisorError):
         return any(name.startswith(TARGET_REGION_ENTRIES) for name in Module(executable).imports.values())
     return False
+
+
+def _unrecorded_launches(shard: GpuShard) -> int:
+    """Launches that left no task, but for those that only added to a graph."""
+    functions, calls = shard.functions, shard.calls
+    capture = np.array([("BeginCapture" in name) - ("EndCapture" in name) for name in functions.name], np.int64)
+    launches = (functions.kind == "launch")[calls.function] & (np.cumsum(capture[calls.function]) <= 0)
+    launches[shard.tasks.call[shard.tasks.call >= 0]] = False
+    return int(launches.sum())

@@ -1,6 +1,6 @@
 """Runs inside a traced Python program (see agent/gpu/python.c), and samples its threads' stacks by wall clock.
 
-It must work on any Python from 3.8, with the standard library alone, and leave no trace but its thread.
+It must work on any Python from 3.8, with the standard library alone.
 """
 
 from __future__ import annotations
@@ -34,6 +34,8 @@ def sample() -> None:
     agent = ctypes.PyDLL(None)  # whose calls keep the interpreter's lock, so that no thread moves meanwhile
     agent.tui_advisor_now.restype = ctypes.c_int64
     agent.tui_advisor_python_sample.argtypes = [ctypes.c_int, ctypes.c_int64, ctypes.c_char_p]
+    # Or else we would get the lock only where the program gives it up, and blame those lines for the code before them.
+    sys.setswitchinterval(min(sys.getswitchinterval(), PERIOD_S / 10))
     while True:
         time.sleep(PERIOD_S)
         threads = threading.enumerate()

@@ -1,4 +1,4 @@
-"""What is known of GPU runtimes by name: where CUPTI is, which of them a program loaded, and how to hold them to the CPU."""
+"""What is known of GPU runtimes by name: which of them a program loaded, and where CUPTI is."""
 
 import os
 import re

@@ -11,7 +11,7 @@ from tui_advisor.binary.source.names import demangle
 from tui_advisor.collect.gpu.log import CALL_KINDS, FUNCTION, OPERATION, RUNNING, TASK_KINDS, Log
 from tui_advisor.collect.gpu.sites import Site, SiteFinder
 from tui_advisor.project import gpu
-from tui_advisor.project.tables import Int, find_rows, nearest, pick
+from tui_advisor.project.tables import Int, find_rows, pick
 
 # By x86-64 system call numbers.
 _WAITS = {
@@ -117,30 +117,37 @@ class ShardBuilder:
             np.r_[int(self._log.image.started * 1e9), usage["time"], self._ended], np.r_[cpu_ns, cpu_ns[-1]]
         )
 
-    def _site_rows(self, blobs: NDArray[Any], python: bool = False) -> Int:
+    def _site_rows(self, records: NDArray[Any], python: bool = False) -> Int:
+        blobs = records["stack"]
         distinct = _distinct(blobs).tolist()
         if python:
             sites = [self._finder.python(self._log.text(blob)) for blob in distinct]
         else:
             sites = self._finder.native(self._log.image, [self._log.blob(blob) for blob in distinct], self._kernels)
         rows = np.array([self._sites.setdefault(site, len(self._sites)) if site else -1 for site in sites], np.int64)
-        return rows[np.searchsorted(distinct, blobs)]
+        which = np.searchsorted(distinct, blobs)
+        # On a Python thread, a native function with no source line says less than the Python line will.
+        nameless = np.array([not (site and site.file) for site in sites], bool)[which]
+        return np.where(nameless & np.isin(records["thread"], self._log.samples("python")["thread"]), -1, rows[which])
 
     def _states(self) -> gpu.States:
         states = self._log.samples("state")
         numbers, rows = np.unique(states["value"], return_inverse=True)
         names = np.array([_STATES.get(number, "blocked") for number in numbers.tolist()], object)[rows]
-        return gpu.States(states["time"], self._threads(states), names, self._site_rows(states["stack"]))
+        return gpu.States(states["time"], self._threads(states), names, self._site_rows(states))
 
     def _samples(self) -> gpu.Samples:
         cpu, python, states = (self._log.samples(kind) for kind in ("cpu", "python", "state"))
-        running = np.zeros(len(python), bool)
+        running, site = np.zeros(len(python), bool), self._site_rows(python, python=True)
         for tid in np.intersect1d(python["thread"], states["thread"]):
-            own, theirs = python["thread"] == tid, states[states["thread"] == tid]
-            running[own] = theirs["value"][nearest(theirs["time"], python["time"][own])] == RUNNING
+            own, theirs = np.flatnonzero(python["thread"] == tid), states[states["thread"] == tid]
+            after = np.searchsorted(theirs["time"], python["time"][own])
+            ran, runs = (theirs["value"].take(row, mode="clip") == RUNNING for row in (after - 1, after))
+            running[own] = ran
+            site[own[ran != runs]] = -1  # it may belong to either state
         samples = gpu.Samples.concatenate([
-            gpu.Samples(cpu["time"], self._threads(cpu), np.ones(len(cpu), bool), self._site_rows(cpu["stack"])),
-            gpu.Samples(python["time"], self._threads(python), running, self._site_rows(python["stack"], python=True)),
+            gpu.Samples(cpu["time"], self._threads(cpu), np.ones(len(cpu), bool), self._site_rows(cpu)),
+            gpu.Samples(python["time"], self._threads(python), running, site),
         ])  # fmt: skip
         samples = samples.take(samples.site >= 0)
         return samples.take(np.argsort(samples.time, kind="stable"))
@@ -148,8 +155,8 @@ class ShardBuilder:
     def _call_sites(self, likeness: Int) -> Int:
         """Only some calls have a stack. The others take the site of those that did the same between the same neighbours."""
         calls, python = self._log.calls, self._log.samples("python")
-        site = self._site_rows(calls["stack"])
-        python_site = self._site_rows(python["stack"], python=True)
+        site = self._site_rows(calls)
+        python_site = self._site_rows(python, python=True)
         for tid in _distinct(calls["thread"]):
             rows = np.flatnonzero(calls["thread"] == tid)
             seen = python["thread"] == tid
@@ -158,9 +165,16 @@ class ShardBuilder:
                 last = np.searchsorted(since, calls["end"][rows]) - 1
                 met = (last >= 0) & (until[last] > calls["start"][rows]) & (site[rows] < 0)
                 site[rows[met]] = python_site[seen][last[met]]
+            elif (main := python["thread"] == self._log.image.pid).any():
+                # PyTorch launches the backward pass from a thread of its own, while the caller waits in backward().
+                backward = np.array([place.callee.endswith("backward") for place in self._sites] + [False])
+                after = np.searchsorted(python["time"][main], calls["start"][rows])
+                before, after = (python_site[main].take(row, mode="clip") for row in (after - 1, after))
+                waiting = np.where(backward[before], before, np.where(backward[after], after, -1))
+                site[rows] = np.where(site[rows] < 0, waiting, site[rows])
             own = likeness[rows]
             context = (np.roll(own, 1) * 0x1F123BB5 + own) * 0x2545F491 + np.roll(own, -1)
-            site[rows] = _spread(site[rows], context)
+            site[rows] = _spread(_spread(site[rows], context), own)
         return site
 
 

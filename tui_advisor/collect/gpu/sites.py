@@ -25,8 +25,11 @@ from tui_advisor.project.sources import LARGEST_SOURCE, decode_text, find_source
 
 _RUNTIME_FILE = re.compile(r"cudafe1|/include/(.*/)?(cuda|crt/|thrust/|cub/|CL/|sycl/)")
 _RUNTIME_FUNCTION = re.compile(r".*__device_stub|(void )?(__|lib)?cuda([A-Z]|rt)|_start$")
-_RUNTIME_MODULE = re.compile(r"(lib)?python[\d.]*|lib(pocl|LLVM|clang|intelocl|sycl|ur_|gomp-plugin|cu[a-z]+|nccl)")
+_RUNTIME_MODULE = re.compile(r"(lib)?python[\d.]*|lib(cu(blas|dnn|fft|rand|solver|sparse|tensor)|nccl)")
 _INSTALLED = re.compile(r"/(site|dist)-packages/|/lib(64)?/python3[\d.]*t?/|^<(?!stdin|string)")
+
+_STARTER = re.compile(r"runpy(>|\.py)$|/bin/[^/.]+$")
+_PACKAGE = re.compile(r".*/(site|dist)-packages/[^/]+/?")
 
 
 class Frame(NamedTuple):
@@ -77,9 +80,19 @@ class SiteFinder:
 
     def python(self, stack: str) -> Site | None:
         rows = [row for line in stack.split("\n") if len(row := line.rsplit("\t", 2)) == 3]
-        frames = [Frame(name, "Python", file, int(line), not _INSTALLED.search(file)) for file, line, name in rows]
-        # An installed application has no frame outside the library folders.
-        return self._site(frames) or self._site(frame._replace(is_users=True) for frame in frames)
+        # The code of an installed application is that of the package which `python -m`, or a script in bin/, entered.
+        outer = (file for file, _, _ in reversed(rows) if not _STARTER.search(file))
+        entered = _PACKAGE.match(next(outer, ""))
+        return self._site(
+            Frame(
+                name,
+                "Python",
+                file,
+                int(line),
+                not _INSTALLED.search(file) or bool(entered and file.startswith(entered[0])),
+            )
+            for file, line, name in rows
+        )
 
     def _site(self, frames: Iterable[Frame]) -> Site | None:
         callee = ""
@@ -94,7 +107,7 @@ class SiteFinder:
     def _read_frames(self, module: Module, address: int) -> list[Frame]:
         """Innermost first: more than one where functions were inlined."""
         name, code = module.path.name, module.range_at(address)
-        symbol = names.demangle(code.symbol) if code and code.symbol else f"[{name}]"
+        symbol = names.demangle(code.symbol) if code and code.symbol else name
         path = str(module.path)
         own = role_of(path) is Role.USER and not _RUNTIME_MODULE.match(name) and not _INSTALLED.search(path)
         if not own or not code or module.is_stub(address):

@@ -88,13 +88,13 @@ class TasksPane(_OnTrace, TablePane[TaskRow]):
         return [
             figure_column("Total", lambda task: task.total_s, seconds, "Time on the device, over all instances"),
             figure_column("Instances", lambda task: task.instances, count, "How many ran"),
-            figure_column("Mean", lambda task: task.total_s / task.instances, seconds, "Time of one instance"),
             _words(
                 "Launched at",
                 lambda task: task.site.place if task.site else "?",
-                18,
+                14,
                 "The line in your code, from samples",
             ),
+            figure_column("Mean", lambda task: task.total_s / task.instances, seconds, "Time of one instance"),
             *(ranges if len(self.trace.events.ranges) else []),
             _copy_figure("Bytes", lambda task: task.bytes, size, "Copied or filled, over all instances"),
             _copy_figure("Rate", lambda task: ratio(task.bytes, task.total_s), rate, "Bytes over time on the device"),

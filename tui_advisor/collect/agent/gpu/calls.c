@@ -17,25 +17,26 @@
 
 THREAD_LOCAL volatile int call_depth;
 static THREAD_LOCAL struct call current;
-static THREAD_LOCAL uint32_t *current_count;
 static uint32_t counts[SUBJECTS]; /* races only shift which calls get a stack */
+
+static void take_stack(int64_t since) {
+  current.stack = current_stack();
+  __atomic_fetch_add(&header->overhead, now() - since, __ATOMIC_RELAXED);
+}
 
 struct call *enter_call(blob function, uintptr_t subject, uint32_t correlation) {
   if (call_depth++ || !header) return NULL;
   current = (struct call){.start = now(), .correlation = correlation, .thread = this_thread(), .function = function};
   watch_this_thread();
-  current_count = &counts[(subject + function) % SUBJECTS];
-  uint32_t count = (*current_count)++;
-  if (count < FIRST_STACKS || count % STACK_PERIOD == 0) {
-    current.stack = current_stack();
-    __atomic_fetch_add(&header->overhead, now() - current.start, __ATOMIC_RELAXED);
-  }
+  uint32_t count = counts[(subject + function) % SUBJECTS]++;
+  if (count < FIRST_STACKS || count % STACK_PERIOD == 0) take_stack(current.start);
   return &current;
 }
 
 void leave_call(void) {
   if (call_depth == 1 && header && current.start) {
-    if (now() - current.start > SLOW_CALL_NS && *current_count > FIRST_STACKS) *current_count = FIRST_STACKS - 1;
+    current.end = now();
+    if (!current.stack && current.end - current.start > SLOW_CALL_NS) take_stack(current.end);
     add_call(&current);
     current.start = 0;
   }

@@ -32,6 +32,7 @@ static const struct {
     {"*HostRegister", CALL_MEMORY},   {"*HostUnregister", CALL_MEMORY},    {"ModuleLoad*", CALL_SETUP},
     {"LibraryLoad*", CALL_SETUP},     {"Link*", CALL_SETUP},               {"GraphInstantiate*", CALL_SETUP},
     {"CtxCreate", CALL_SETUP},        {"DevicePrimaryCtxRetain", CALL_SETUP},
+    {"StreamBeginCapture*", CALL_SETUP}, {"StreamEndCapture", CALL_SETUP},
     {"ProfilerStart", CALL_START},    {"ProfilerStop", CALL_STOP},
 };
 /* Those that take a destination, a source and a length, in that order. */

@@ -115,10 +115,12 @@ void add_call(const struct call *call) {
   int64_t row;
   if (!call->function) return;
   if (full() || (row = ADD(header->calls, 1)) >= 2 * header->limit) {
-    add_to_totals(call->function, now() - call->start, 0);
+    add_to_totals(call->function, call->end - call->start, 0);
   } else {
-    calls[row] = *call;
-    PUBLISH(calls[row].end, now());
+    struct call unfinished = *call;
+    unfinished.end = 0;
+    calls[row] = unfinished;
+    PUBLISH(calls[row].end, call->end);
   }
 }
 

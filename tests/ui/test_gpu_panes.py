@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import pytest
+
+from tui_advisor.project.gpu import GpuShard
+from tui_advisor.project.manifest import Image, Program
+from tui_advisor.project.store import Project
+
+TESTS = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def traced(tmp_path):
+    """The PyTorch script, as recorded on an H100."""
+    shard, source = GpuShard.load(TESTS / "gpu/traces/train.0.npz"), str(TESTS / "programs/gpu/train.py")
+    shard.sites.file[shard.sites.file == "train.py"] = source
+    shard.ranges.name[shard.ranges.name == "forward"] = "[red]for\x1bward"
+    with Project.create(tmp_path / "traced").write_pass("gpu", into=Program(["train.py"], "/")) as writer:
+        writer.add_shard(Image(1), shard)
+        writer.keep_sources([source])
+        writer.commit()
+    return tmp_path / "traced"
+
+
+async def test_the_timeline_filters_the_verdict_and_the_table(explore, traced):
+    async with explore(traced) as user:
+        await user.shows("wait-bound")
+        await user.press("2")
+        await user.shows("stream 1")
+        await user.press(*">>>", "right", "down", "down", "down", "enter")
+        await user.shows("▼ backward" if "▼ backward" in user.screen else "▼ [red]for")
+        assert "\x1b" not in user.screen
+        start, end = user.workspace.gpu_window
+        assert end - start < 50e6
+        assert "wait-bound" not in user.screen
+        await user.press("3")
+        assert max(task.instances for task in user.main.pane.table.items) < 10
+        await user.press("2", "0", "3")
+        assert user.main.pane.table.items[0].instances == 200
+        await user.press("down")
+        await user.shows("loss.backward()")
+        await user.shows("train.py:36 in <module>")
