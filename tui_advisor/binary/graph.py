@@ -131,7 +131,7 @@ class Function:
 
 
 def order_blocks(blocks: list[Block]) -> list[Block]:
-    """The blocks, entry first, in reverse post-order and with `order` and `dominator` set (Cooper, Harvey and Kennedy)."""
+    """Puts the blocks, entry first, in reverse post-order and finds their dominators (Cooper, Harvey and Kennedy)."""
     entry = blocks[0]
     blocks = _reverse_post_order([entry], set(blocks))
     for order, block in enumerate(blocks):

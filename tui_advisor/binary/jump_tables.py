@@ -70,7 +70,8 @@ class TableFinder:
     def _scan(self, address: int, entry_size: int, origin: int) -> tuple[int, list[int]]:
         """A table's length and targets. It ends where other data begins, or its entries stop making sense."""
         if (key := (address, entry_size, origin)) not in self.scanned:
-            length, targets = 0, {}
+            length = 0
+            targets: dict[int, None] = {}
             for n, target in enumerate(table_targets(self.module, JumpTable(0, *key, 0), _LONGEST_TABLE)):
                 if n and address + n * entry_size in self.mentioned:
                     break

@@ -70,7 +70,7 @@ class InstrumentingCollector(Collector):
         seconds: Counter[int] = Counter()
         for _, shard in self.result.shards("survey", SurveyShard):
             frames = shard.frames
-            instructions = starts[starts.searchsorted(frames.address, "right") - 1] if len(starts) else []
-            for instruction, time in zip(map(int, instructions), frames.total_s().tolist(), strict=False):
+            instructions = starts[starts.searchsorted(frames.address, "right") - 1] if len(starts) else starts
+            for instruction, time in zip(instructions.tolist(), frames.total_s().tolist(), strict=False):
                 seconds[instruction] += time
         return seconds

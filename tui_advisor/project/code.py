@@ -48,7 +48,7 @@ class Regions(Table):
 
 @dataclass
 class Scopes(Table):
-    """A region's place in one machine function: the function itself, a source loop, or an inlined function with loops."""
+    """A region's place in one machine function: the function, a source loop, or an inlined function with loops."""
 
     id: Int
     parent: Int  # 0 for the machine function

@@ -1,4 +1,4 @@
-"""Gives a function a private copy for each hot call path, so that its counts are known by caller at no run-time cost."""
+"""Gives a function a private copy for each hot call path, so that it is counted by caller at no run-time cost."""
 
 import heapq
 from collections import Counter

@@ -23,7 +23,7 @@ _TRIPS = 8  # assumed of every loop, to tell hot edges from cold
 
 @dataclass
 class Arcs(Table):
-    """A function's flow network. Block addresses are 0 for the outside, and both the block's own for the block itself."""
+    """A function's flow network. Its ends are block addresses: 0 for the outside, and one block's for that block."""
 
     source: Int
     target: Int

@@ -1,4 +1,4 @@
-"""Chooses which of a function's edges to count. What flows into a node flows out, so a spanning tree needs no counters."""
+"""Chooses which edges to count. What flows into a node flows out, so a spanning tree needs no counters."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Where the original code is overwritten with a jump into its copy: the entry, and places that control comes back to."""
+"""Where the original is overwritten with a jump into its copy: the entry, and places that control comes back to."""
 
 from functools import cached_property
 

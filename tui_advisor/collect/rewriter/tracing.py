@@ -1,9 +1,9 @@
 """The copies that the memory pass runs.
 
-The *traced* copy calls the tracer at the start of each block, and captures the registers that its addresses are made of.
-At a loop's header the tracer can divert it to a *free-running* copy of that loop, which comes back after a given number
-of trips, at the loop's exits, or at a rare block. Calls from there, and calls that the tracer declines, run in a *plain*
-copy.
+The *traced* copy calls the tracer at the start of each block, and captures the registers that its addresses are made
+of. At a loop's header the tracer can divert it to a *free-running* copy of that loop, which comes back after a given
+number of trips, at the loop's exits, or at a rare block. Calls from there, and calls that the tracer declines, run in
+a *plain* copy.
 """
 
 from collections.abc import Hashable

@@ -20,6 +20,7 @@ class Budget:
         self.work = (0.04 + min(0.4 * seconds, 1 + 0.1 * seconds)) / _SECONDS_PER_WORK
         spread = sum(weights.loops[loop].work for loop in chosen if loop in weights.loops) or weights.total
         self.share = min(self.work * weights.processes / max(spread, 1), 1)
+        self.glance_share = min(self.work * weights.processes / max(weights.total, 1), 1)
         # Cold loops are followed too: one of them may force a transfer or be a launch.
         self.floor = min(max(self.work / 4 / max(len(weights.loops), 1), 4_000), 400_000)
 
@@ -36,7 +37,7 @@ class Budget:
         """The budget's fields of `struct loop`."""
         weight = self.weights.loops.get(header) or LoopWeight(self.floor, int(self.floor) // 64, 1, False)
         trip, entry = weight.work / weight.trips, weight.work / weight.entries
-        glance = 0 if weight.simple else max(int(_RATE * trip * self.share / (2 + 2 * depth)), 1)
+        glance = 0 if weight.simple else max(int(_RATE * trip * self.glance_share / (2 + 2 * depth)), 1)
         if self.chosen and header not in self.chosen:
             return {"least_quota": 1, "glance": _EVERYTHING if self.exhaustive and header in self.around else glance}
         if self.exhaustive or self.share == 1:
@@ -45,7 +46,7 @@ class Budget:
         allowed = weight.work / self.weights.processes * self.share
         least = min(2.5 * trip, entry)
         first = max(min(allowed / 4, _LONGEST_WINDOW), self.floor)
-        # One entry from end to end is worth the whole share. Two trips in a row, without which there is no verdict, more.
+        # One entry from end to end is worth the whole share. Two trips in a row, which a verdict needs, more.
         first = max(
             [
                 first,

@@ -109,7 +109,7 @@ class Weights:
                 if block in self._calling:
                     complex_loops.add(loop)
         for (source, target), count in self._edges.items():
-            if (loop := self.loop_of.get(target)) and loop not in self.around(source):
+            if (loop := self.loop_of.get(target, 0)) and loop not in self.around(source):
                 entries[loop] += count
         return {
             loop: LoopWeight(
