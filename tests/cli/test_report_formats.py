@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +11,8 @@ import pytest
 import tui_advisor
 from tui_advisor.cli import main
 from tui_advisor.errors import AdvisorError
+from tui_advisor.project.store import Project
+from tui_advisor.project.survey import SurveyShard
 from tui_advisor.report.kinds import KINDS
 
 CPU_KINDS = [kind.name for kind in KINDS.values() if kind.needs in (None, "survey", "tripcounts", "memory")]
@@ -144,3 +147,21 @@ def test_the_manuals_example_runs(job, capsys):
     manual = (Path(__file__).parents[2] / "docs/reports.md").read_text()
     exec(manual.split("```python")[1].split("```")[0].replace("advisor-project", str(job.project)), {})
     assert capsys.readouterr().out.endswith("a100-sxm\n")
+
+
+def test_a_report_of_one_rank_has_only_its_time(job, ask, tmp_path):
+    survey = Project.open(job.project).result()
+    project = Project.create(tmp_path / "ranks")
+    with project.write_pass("survey", survey.program) as writer:
+        writer.add_tables("code", survey.code)
+        for image, shard in survey.shards("survey", SurveyShard):
+            for rank in range(3):
+                writer.add_shard(replace(image, rank=rank), shard)
+        writer.commit()
+
+    def program(*options):
+        return json.loads(ask("report", "survey", "--format", "json", *options, project=project.path))["program"]
+
+    assert program("--rank", "1-2")["ranks"] == [1, 2]
+    assert program()["cpu_s"] == pytest.approx(3 * program("--rank", "1")["cpu_s"])
+    assert "3 ranks" in ask("report", project=project.path)

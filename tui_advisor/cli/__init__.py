@@ -3,6 +3,7 @@
 Only the chosen command's module is imported, and it leaves numpy, Textual and pandas until `run`.
 """
 
+import io
 import os
 import signal
 import sys
@@ -15,6 +16,8 @@ from tui_advisor.errors import AdvisorError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell must not end a report
     try:
         words, notes = translate(sys.argv[1:] if argv is None else argv)
         for note in notes:

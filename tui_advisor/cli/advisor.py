@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from tui_advisor.cli.options import DEFAULT_PROJECT, project_path
-from tui_advisor.cli.parser import Parser, command_parser, suggestion
+from tui_advisor.cli.parser import Parser, command_parser
 from tui_advisor.collect.launchers import inside_launcher
-from tui_advisor.errors import UsageError
+from tui_advisor.errors import UsageError, suggestion
 
 _ACTIONS = {
     "collect": "collect", "c": "collect", "report": "report", "R": "report", "snapshot": "snapshot",

@@ -18,9 +18,8 @@ from typing import TYPE_CHECKING
 
 from tui_advisor.cli.collecting import add_collect_options, print_steps, remember, require_program, start
 from tui_advisor.cli.options import open_project
-from tui_advisor.cli.parser import suggestion
 from tui_advisor.cli.streams import tell
-from tui_advisor.errors import UsageError
+from tui_advisor.errors import UsageError, suggestion
 
 if TYPE_CHECKING:
     from tui_advisor.project.result import Result

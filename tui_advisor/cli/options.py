@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,23 +10,12 @@ if TYPE_CHECKING:
     from tui_advisor.project.store import Project
 
 DEFAULT_PROJECT = Path("advisor-project")
-MOST_RANKS = 1 << 24
 
 
 def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
     return int(text)
-
-
-def rank_list(text: str) -> frozenset[int]:
-    ranks: set[int] = set()
-    for part in text.split(","):
-        span = re.fullmatch(r"(\d+)(?:-(\d+))?", part.strip())
-        if not span or not int(span[1]) <= int(span[2] or span[1]) < MOST_RANKS:
-            raise argparse.ArgumentTypeError(f"'{text}' is not a list of ranks such as 0,4-7")
-        ranks.update(range(int(span[1]), int(span[2] or span[1]) + 1))
-    return frozenset(ranks)
 
 
 def project_path(text: str) -> Path:

@@ -4,13 +4,12 @@ import argparse
 import os
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Sequence
 from importlib import import_module
 from itertools import islice
 from typing import Any, NoReturn
 
-from tui_advisor.errors import UsageError
+from tui_advisor.errors import UsageError, suggestion
 from tui_advisor.version import __version__
 
 COMMANDS = {
@@ -37,11 +36,6 @@ tui-advisor                          open the last result again
 tui-advisor report offload           print it instead
 tui-advisor run --help               the options of one command
 """
-
-
-def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    close = get_close_matches(word, list(known), n=1, cutoff=cutoff)
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 class Parser(argparse.ArgumentParser):

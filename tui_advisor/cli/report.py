@@ -10,8 +10,9 @@ from dataclasses import fields, replace
 from pkgutil import resolve_name
 
 from tui_advisor.cli.offload_options import add_offload_options
-from tui_advisor.cli.options import add_result_options, open_project, positive, project_path, rank_list
+from tui_advisor.cli.options import add_result_options, open_project, positive, project_path
 from tui_advisor.cli.streams import tell
+from tui_advisor.collect.launchers import chosen_ranks
 from tui_advisor.report.kinds import KINDS, Request
 
 EXAMPLES = """
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--top", type=positive, metavar="N", help="rows in a table")
     add("--select", action="append", default=[], metavar="LOOPS", help="these loops, in detail: FILE:LINE, ID, top=N")
     add("--all-columns", action="store_true", help="every metric, however wide the table gets")
-    add("--rank", type=rank_list, metavar="LIST", help="only these MPI ranks, as 0 or 0,4-7 (default: all together)")
+    add("--rank", metavar="LIST", help="only these MPI ranks, as 0 or 0,4-7 (default: all together)")
     add("-q", "--quiet", action="store_true", help="no notes on stderr")
     add("--all-targets", action="store_true", help="for offload: this program on every GPU")
     add("--directives", choices=("openmp", "openacc"), default="openmp", help="for offload: which to write")
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
     project = open_project(args.project_dir)
     result = project.result(args.result)
-    profile = Profile(result.of_ranks(args.rank) if args.rank else result)
+    profile = Profile(result.of_ranks(chosen_ranks(args.rank, sys.maxsize)) if args.rank else result)
     kind = KINDS[args.kind or "summary"]
     kind.require(result)
     given = {field.name: getattr(args, field.name) for field in fields(Request) if hasattr(args, field.name)}

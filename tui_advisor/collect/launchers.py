@@ -94,7 +94,7 @@ def _is_open_mpi(launcher: str, environment: Mapping[str, str]) -> bool:
 def chosen_ranks(text: str, size: int) -> list[int]:
     """Those of a launch's ranks that a list such as "0,4-7" names; all if it is empty."""
     if text and not _RANK_LIST.fullmatch(text):
-        raise AdvisorError(f"--ranks {text} is not a list of ranks.", "Write it as 0 or 0,4-7.")
+        raise AdvisorError(f"{text!r} is not a list of ranks.", "Write it as 0 or 0,4-7.")
     spans = [[int(end) for end in span.split("-")] for span in text.split(",") if span] or [[0, size]]
     return sorted({rank for span in spans for rank in range(span[0], min(span[-1] + 1, size))})
 

@@ -1,6 +1,5 @@
 """The GPUs that can be modelled: one TOML file each, built in or the user's own."""
 
-import difflib
 import json
 import math
 import os
@@ -11,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from tui_advisor.errors import AdvisorError
+from tui_advisor.errors import AdvisorError, suggestion
 
 DEFAULT_TARGET = "h100-sxm"
 BUILT_IN = Path(__file__).with_name("cards")
@@ -109,16 +108,12 @@ def _value(key: str, value: Any, origin: str) -> object:
     return int(number) if kind is int else number
 
 
-def _suggestion(word: str, known: Iterable[str]) -> str:
-    return "".join(f"Did you mean {close}? " for close in difflib.get_close_matches(word, list(known), 1))
-
-
 def _checked(figures: Mapping[str, object], origin: str) -> dict[str, Any]:
     checked = {}
     for written, value in figures.items():
         key = written.strip().lower().replace("-", "_")
         if key not in KEYS:
-            cure = _suggestion(key, KEYS) + "`tui-advisor targets NAME` lists the keys."
+            cure = f"{suggestion(key, KEYS)} `tui-advisor targets NAME` lists the keys.".lstrip()
             raise AdvisorError(f"{origin}: a target has no key {written!r}.", cure)
         checked[key] = _value(key, value, origin)
     return checked
@@ -145,9 +140,9 @@ def read_target(path: Path) -> Target:
             f"{path} is not TOML: {error}.", "Write `key = value` lines, with bare numbers and text in quotes."
         ) from None
     base = next((figures.pop(key) for key in list(figures) if key.lower() == "base"), None)
-    own = {"name": path.stem, "title": path.stem} | _checked(figures, str(path))
+    own: dict[str, Any] = {"name": path.stem, "title": path.stem} | _checked(figures, str(path))
     if base is not None:
-        return replace(_named(str(base), _built_in()), **({"basis": "data sheet", "aliases": (), "source": ""} | own))
+        return replace(replace(_named(str(base), _built_in()), basis="data sheet", aliases=(), source=""), **own)
     if missing := [key for key, each in _FIELDS.items() if each.default is MISSING and key not in own]:
         raise AdvisorError(f"{path} lacks {', '.join(missing)}.", 'Add them, or start from a card with base = "NAME".')
     return Target(**own)
@@ -176,7 +171,7 @@ def _find(name: str, targets: Iterable[Target]) -> Target | None:
 def _named(name: str, targets: tuple[Target, ...]) -> Target:
     if found := _find(name, targets):
         return found
-    cure = _suggestion(_plain(name), (each.name for each in targets)) + "`tui-advisor targets` lists them."
+    cure = f"{suggestion(_plain(name), (each.name for each in targets))} `tui-advisor targets` lists them.".lstrip()
     raise AdvisorError(f"There is no target {name!r}.", cure)
 
 
