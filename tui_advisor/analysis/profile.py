@@ -20,12 +20,16 @@ from tui_advisor.analysis.records import Advice, CallPath, Region
 from tui_advisor.analysis.regions import build_regions, top_down
 from tui_advisor.analysis.roofline.model import Roofline
 from tui_advisor.analysis.shards import Merged
+from tui_advisor.analysis.threading.records import Site, ThreadingSettings
+from tui_advisor.analysis.threading.sites import find_sites
+from tui_advisor.analysis.threading.suitability import Suitability
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.tree_builder import build_tree
 from tui_advisor.devices.roofs import Machine, Roof
 from tui_advisor.project.code import CodeMap
 from tui_advisor.project.remarks import Remark
 from tui_advisor.project.result import Result
+from tui_advisor.project.sites import Timing
 
 
 class Profile:
@@ -113,6 +117,14 @@ class Profile:
     def dependences(self) -> Mapping[int, Dependence]:
         """By region id, for loops; empty without the memory pass."""
         return Verdicts(self.tree, self.accesses, self.regions, self.result.source) if self.has("memory") else {}
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        return find_sites(self)
+
+    def suitability(self, settings: ThreadingSettings | None = None) -> Suitability | None:
+        timing = self.result.document("timing", Timing)
+        return timing and Suitability(self, timing, settings or ThreadingSettings())
 
     @cached_property
     def machine(self) -> Machine | None:

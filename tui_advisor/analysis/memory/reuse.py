@@ -15,7 +15,8 @@ from tui_advisor.analysis.memory.streams import IRREGULAR, Member, Stream, Strea
 
 PROGRAM = -1  # the level above all loops
 _PAGE = 4096  # addresses a multiple of this apart compete for the same sets in any cache
-_FITS, _OVERFLOWS = 1.0, 1.2  # of a cache's size: between them some of its sets overflow and others do not
+_OVERFLOWS = 1.2  # of a cache's size: short of this some of its sets overflow and others do not
+_TRIANGULAR = 1.5  # trip counts that range this far to each side of their mean
 _SMALL_PART = 8  # an irregular access that stayed within this fraction of an object is taken never to leave it
 
 Interval = tuple[float, float]
@@ -74,6 +75,7 @@ class Reuse:
         self._sizes: list[int] = streams.shard.objects.size.tolist()
         self._footprints: dict[tuple[int, int, int], float] = {}
         self._crowding: dict[tuple[int, int], float] = {}
+        self._moving: dict[int, bool] = {}
         self._levels: dict[int, list[Level]] = {}
         self._unions: dict[tuple[int, bool, bool, int], _Union] = {}
 
@@ -97,7 +99,7 @@ class Reuse:
             runs = prod(self._streams.trips[each] for each in stream.loops[: depth + 1])
             if (key := (id(stream), depth)) not in self._crowding:
                 self._crowding[key] = self._crowded(stream, depth)
-            need = max(need, self._union(loop, whole=False).total, self._crowding[key])
+            need = max(need, self._union(loop, whole=False).total + self._crowding[key])
             dirty = self._union(loop, writes=True).shares[row] if member.write else 0.0
             levels.append(Level(need, self._union(loop).shares[row] / runs, dirty / runs))
         return levels
@@ -108,12 +110,12 @@ class Reuse:
         The `blocked` innermost loops are taken to keep all that they reuse.
         """
         stream, member = self._streams.of_row[row]
-        levels = self.levels(row)[blocked - 1 :]
-        fetched, written = levels[0].fetched, levels[0].written_back
-        for level in levels[1:]:
-            kept = min(1.0, max(0.0, (_OVERFLOWS - level.working_set / cache) / (_OVERFLOWS - _FITS)))
-            fetched += kept * (level.fetched - fetched)
-            written += kept * (level.written_back - written)
+        levels, kept = self.levels(row), 1.0
+        fetched, written = levels[blocked - 1].fetched, levels[blocked - 1].written_back
+        for depth in range(blocked, len(levels)):
+            kept = min(kept, self._share_that_fits(stream, depth, cache / levels[depth].working_set))
+            fetched += kept * (levels[depth].fetched - levels[depth - 1].fetched)
+            written += kept * (levels[depth].written_back - levels[depth - 1].written_back)
         if IRREGULAR in stream.walk:
             # Reuse at random distances: the cache keeps only its share of what the access ranges over.
             depth = max(at for at, move in enumerate(stream.walk) if move == IRREGULAR) + 1
@@ -128,6 +130,29 @@ class Reuse:
                 scattered = each * missing
             fetched, written = max(fetched, scattered), max(written, scattered * member.write)
         return float(fetched), float(written)
+
+    def _share_that_fits(self, stream: Stream, depth: int, room: float) -> float:
+        """Of the work of a loop whose average iteration fits in the cache `room` times.
+
+        In a triangular nest the iterations differ in size, and the large ones do most of the work. Their sizes are
+        taken to follow the beta distribution that has the range and mean that were seen.
+        """
+        contexts, least, most = self._streams.shard.contexts, 1.0, 1.0
+        for loop, move in zip(stream.loops[:depth], stream.walk, strict=False):
+            if move:
+                least *= contexts.least_trips[loop] / self._streams.trips[loop]
+                most *= contexts.most_trips[loop] / self._streams.trips[loop]
+        if most < _TRIANGULAR or least > 1 / _TRIANGULAR or not self._moves_anything(stream, depth):
+            return min(1.0, max(0.0, (_OVERFLOWS - 1 / room) / (_OVERFLOWS - 1)))
+        size, shape = min(1.0, max(0.0, room / most)), max(most - 1, 1.0)
+        return float(1 - (1 - size) ** shape * (1 + shape * size))
+
+    def _moves_anything(self, stream: Stream, depth: int) -> bool:
+        """If not, each iteration of that loop holds a whole triangle, and all are alike."""
+        loop = (*stream.loops, PROGRAM)[depth]
+        if loop not in self._moving:
+            self._moving[loop] = loop != PROGRAM and any(each.walk[below] != 0 for each, below in self._inside[loop])
+        return self._moving[loop]
 
     def _union(self, loop: int, whole: bool = True, writes: bool = False, line: int = LINE) -> _Union:
         """Of one entry of the loop, or of one trip."""
@@ -187,7 +212,7 @@ class Reuse:
         return seen if stream.walk[:1] == (IRREGULAR,) and not pooled and seen * _SMALL_PART < size else size
 
     def _crowded(self, stream: Stream, depth: int) -> float:
-        """The cache that a stream needs when steps of a power of two send all its lines to a few sets."""
+        """The extra cache that a stream needs when steps of a power of two send all its lines to a few sets."""
         steps = [abs(move) for move in stream.walk[:depth] if isinstance(move, int) and abs(move) > LINE]
         if not steps or IRREGULAR in stream.walk[:depth]:
             return 0.0
@@ -199,4 +224,4 @@ class Reuse:
         ]
         residues = {(each.origin % period, each.origin % period + each.size) for each in stream.members}
         used = covered(list(residues), sorted(short, reverse=True), LINE, gcd(LINE, *(step for step, _ in short)))
-        return self.own_footprint(stream, depth) * period / used if used < period else 0.0
+        return self.own_footprint(stream, depth) * (period / used - 1) if used < period else 0.0
