@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from math import ceil
 from typing import TYPE_CHECKING
 
+from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.offload import constants
 from tui_advisor.analysis.offload.flows import Crossing
 from tui_advisor.analysis.offload.port import Copying, Launched, Port, Ported
@@ -18,7 +19,7 @@ from tui_advisor.analysis.offload.what_if import REAL_SIZE, changed
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
-# Factors that held nine in ten of the errors in docs/accuracy.md. Other cards' errors are unmeasured, and taken as wider.
+# Factors that held nine in ten of the errors in docs/accuracy.md. Other cards' errors are taken as wider.
 KERNEL_ERROR, TRANSFER_ERROR, LAUNCH_ERROR = 1.6, 1.4, 1.2
 _UNVALIDATED = {"validated": 1.0, "calibrated": 1.2}
 _DATA_SHEET, _UNWATCHED = 1.5, 3.0
@@ -103,7 +104,7 @@ class Costing:
     def _at_each_entry(self, groups: Iterable[tuple[float, Sequence[Launched]]]) -> list[Crossing]:
         """With no data left on the device from one entry of a group of kernels to the next."""
         counts: dict[int, list[float]] = defaultdict(lambda: [0.0, 0.0])
-        arrays = {}
+        arrays: dict[int, MemoryObject] = {}
         for entries, kernels in groups:
             for way, use in enumerate(("read", "written")):
                 for key in {key for each in kernels for key in getattr(each, use)}:
@@ -167,50 +168,57 @@ class Costing:
         forks_s = launched.kernel.launches / self.ranks * _FORK_S
         return min(launched.elapsed_s, max(working_s / cores, memory_s) + forks_s)
 
-    def cost(self, tops: tuple[int, ...]) -> Cost | None:
-        """None if they hold no kernel."""
-        ported = self.port.ported(tops)
-        if not ported.kernels:
+    def _node_s(self, ported: Ported) -> float | None:
+        threaded = [seconds for each in ported.kernels if (seconds := self.threaded_s(each)) is not None]
+        if len(threaded) < len(ported.kernels):
             return None
+        return ported.measured_s - sum(each.elapsed_s for each in ported.kernels) + sum(threaded)
+
+    def _kernels(self, ported: Ported, crossings: Sequence[Crossing]) -> tuple[list[KernelEstimate], float]:
+        """Slowest first, and the time that launching them and waiting for them adds."""
         kernels, launch_s = [], 0.0
         for phase in self._phases(ported.kernels):
             warm = self.warmth(phase)
             kernels += (own := [self.kernel(each, warm) for each in phase])
             launch_s += self.launch_s(sum(each.launches for each in own), sum(each.kernel_s for each in own))
-        kernel_s, launches = sum(each.kernel_s for each in kernels), sum(each.launches for each in kernels)
-        crossings = self.crossings(ported)
-        transfers = [*map(self._transfer, crossings), *filter(None, map(self.result_of, ported.kernels))]
         waits = sum(each.copies_out for each in crossings)
         waits += sum(each.kernel.launches for each in ported.kernels if each.kernel.reductions)
-        launch_s += self.wait_s(min(launches, max(waits, self.ranks)))
+        launch_s += self.wait_s(min(sum(each.launches for each in kernels), max(waits, self.ranks)))
         if self.settings.hide_taxes:
             launch_s = len(kernels) * self.target.launch_us * 1e-6
-        transfer_s = sum(each.time_s for each in transfers)
+        return sorted(kernels, key=lambda each: -each.kernel_s), launch_s
 
-        parts: dict[Bound, float] = defaultdict(float, transfer=transfer_s, host=ported.host_s, launch=launch_s)
-        slowest = max(kernels, key=lambda each: each.kernel_s)
-        parts[slowest.bounded_by] += kernel_s
-        threaded = [self.threaded_s(each) for each in ported.kernels]
-        saved_s = sum(each.elapsed_s - (own or 0) for each, own in zip(ported.kernels, threaded, strict=True))
-        scale = self._scale(ported.kernels)
-        no_reuse = self._at_each_entry((each.kernel.launches, [each]) for each in ported.kernels)
+    def cost(self, tops: tuple[int, ...]) -> Cost | None:
+        """None if they hold no kernel."""
+        ported = self.port.ported(tops)
+        if not ported.kernels:
+            return None
+        crossings, scale = self.crossings(ported), self._scale(ported.kernels)
+        kernels, launch_s = self._kernels(ported, crossings)
+        transfers = [*map(self._transfer, crossings), *filter(None, map(self.result_of, ported.kernels))]
+        kernel_s, transfer_s = sum(each.kernel_s for each in kernels), sum(each.time_s for each in transfers)
+        parts: dict[Bound, float] = {"transfer": transfer_s, "host": ported.host_s, "launch": launch_s}
+        parts[kernels[0].bounded_by] = parts.get(kernels[0].bounded_by, 0.0) + kernel_s
+        every_launch = self._at_each_entry((each.kernel.launches, [each]) for each in ported.kernels)
+        unreused = sum((each.bytes_in + each.bytes_out) * scale.get(each.array.id, 1) for each in every_launch)
+        held = sum(each.size * scale.get(key, 1) for key, each in ported.arrays.items()) * self.ranks / self.gpus
         return Cost(
-            ported.measured_s,
-            None if None in threaded else ported.measured_s - saved_s,
-            kernel_s,
-            transfer_s,
-            launch_s,
-            ported.host_s,
-            self._range(kernel_s, transfer_s, launch_s, ported.host_s),
-            launches,
-            sum(each.to_device_bytes for each in transfers) if self.copies else None,
-            sum(each.from_device_bytes for each in transfers) if self.copies else None,
-            round(sum((each.bytes_in + each.bytes_out) * scale.get(each.array.id, 1) for each in no_reuse)) if self.copies else None,
-            round(sum(each.size * scale.get(key, 1) for key, each in ported.arrays.items()) * self.ranks / self.gpus) if self.port.watched else None,
-            max(parts, key=parts.__getitem__),
-            tuple(sorted(kernels, key=lambda each: -each.kernel_s)),
-            tuple(sorted(transfers, key=lambda each: -each.time_s)),
-        )  # fmt: skip
+            measured_s=ported.measured_s,
+            node_s=self._node_s(ported),
+            kernel_s=kernel_s,
+            transfer_s=transfer_s,
+            launch_s=launch_s,
+            host_s=ported.host_s,
+            total_range=self._range(kernel_s, transfer_s, launch_s, ported.host_s),
+            launches=sum(each.launches for each in kernels),
+            to_device_bytes=sum(each.to_device_bytes for each in transfers) if self.copies else None,
+            from_device_bytes=sum(each.from_device_bytes for each in transfers) if self.copies else None,
+            bytes_without_reuse=round(unreused) if self.copies else None,
+            device_bytes=round(held) if self.port.watched else None,
+            bounded_by=max(parts, key=parts.__getitem__),
+            kernels=tuple(kernels),
+            transfers=tuple(sorted(transfers, key=lambda each: -each.time_s)),
+        )
 
     def _range(self, kernel_s: float, transfer_s: float, launch_s: float, host_s: float) -> Range:
         wider = _UNVALIDATED.get(self.target.basis, _DATA_SHEET) * (1 if self.port.watched else _UNWATCHED)

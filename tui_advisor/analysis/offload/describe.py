@@ -87,6 +87,7 @@ def describe(
     loops = [nest[-1]]  # of each stage
     parts: dict[int, list[tuple[ThreadCode, float, float]]] = defaultdict(list)
     streams: list[Stream] = []
+    on_stack: set[int] = set()
     bulk_only = accesses is not None
     for node in nodes.own_below(nest[0]):
         if node in nest:
@@ -104,12 +105,13 @@ def describe(
         places[node] = place
         if accesses and (seen := accesses.of(node)):
             moving = [as_in_source(nodes, access) for access in seen if moves(nodes, access, place)]
-            code = thread_code(nodes, node, {access.instruction for access in moving})
+            code = thread_code(nodes, node, {access.instruction for access in moving}, node not in nest)
             own = list(node_streams(nodes, moving, place, code.chances))
+            on_stack |= {each.id for access in moving for each in access.objects if each.kind == "stack"}
             bulk_only &= all(is_bulk(nodes, access) for access in moving)
         else:
             own, rows = _unwatched(nodes, node, place)
-            code = thread_code(nodes, node, rows)
+            code = thread_code(nodes, node, rows, node not in nest)
             bulk_only &= not own
         streams += [replace(each, issued=each.issued * divergence(chance)) for each in own]
         parts[place.stage].append((code, place.runs, chance))
@@ -130,7 +132,7 @@ def describe(
 
     reach = [footprint(kernel, each, 1, len(each.loop_steps), each.element) * each.element for each in streams]
     unrollable = [all(nodes.spread(loop).uniform for loop in places[node].loops) for node in loops]
-    kernel = replace(kernel, streams=tuple(with_private_arrays(streams, reach, unrollable)))
+    kernel = replace(kernel, streams=tuple(with_private_arrays(streams, reach, unrollable, on_stack)))
     pipelined = [_pipelined(kernel, index, any(code.tests_data for code, _, _ in parts[index])) for index in parts]
     live = max(
         sum(code.live_words for each in (*kernel.path(index), 0) for code, _, _ in parts[each]) for index in parts

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from math import inf, prod
 from typing import NamedTuple
 
@@ -73,6 +73,9 @@ class Flows:
         self._histories: dict[int, _History] = {}
         self._touched: dict[tuple[int, int], list[MemoryObject]] = defaultdict(list)
         self._crossing = cache(self._cross)
+        self._needed = cache(
+            lambda key: max(self._covered(key, self._histories[key].readers, False, -1, 1), default=0.0)
+        )
         self._reach = cache(self._bytes_reached)
         if nodes.tree.traces:
             self._read(_representative(nodes.tree.traces))
@@ -139,20 +142,16 @@ class Flows:
         nodes, contexts = self._nodes, trace.shard.contexts
         seen = np.where(contexts.is_loop, contexts.trips, contexts.entries)
         followed = np.where(contexts.is_loop, contexts.followed, contexts.entries)
-        size = len(nodes.tree) + 1
-        entries = np.zeros(size)  # a loop's parts are entered one after another, and its versions one or another
-        np.maximum.at(entries, trace.node, contexts.entries)
-        parents = np.maximum(contexts.parent, 0)
-        scales = []
-        for node, above, trips, watched, own in zip(
-            trace.node.tolist(), parents.tolist(), seen, followed, contexts.entries, strict=True
-        ):
-            if node < 0 or not nodes.tree.calls[node] > 0:
-                scales.append(
-                    trips / max(watched, 1) * (scales[above] if scales else self._processes) or self._processes
-                )
+        # A loop's parts are entered one after another, so the most entries of any part are the loop's.
+        watched = np.ones(len(nodes.tree) + 1)
+        np.maximum.at(watched, trace.node, contexts.entries)
+        entered: list[float] = []  # true entries for each one seen
+        for node, parent in zip(trace.node.tolist(), contexts.parent.tolist(), strict=True):
+            if node >= 0 and nodes.tree.calls[node] > 0:
+                entered.append(nodes.entries(node) / watched[node])
             else:
-                scales.append(trips / max(watched, 1) * nodes.entries(node) / max(entries[node], own, 1))
+                entered.append(entered[parent] if entered else self._processes)
+        scales: list[float] = (np.maximum(seen, 1) / np.maximum(followed, 1) * entered).tolist()
         return scales
 
     def _bytes_reached(self, array: int, node: int, write: bool, common: int, granule: int) -> float:
@@ -190,12 +189,22 @@ class Flows:
         return min(size, covered, made if granule == 1 else size)
 
     def _covered(self, array: int, sites: Iterable[Site], write: bool, common: int, granule: int) -> set[float]:
-        return {self._reach(array, node, write, common, granule) for node in {site.node for site in sites} if node >= 0}
+        """The different amounts that these sites reach; just the whole, as soon as one reaches that."""
+        whole, found = _most_bytes(self._histories[array].array), set()
+        for node in sorted({site.node for site in sites if site.node >= 0}):
+            if (reached := self._reach(array, node, write, common, granule)) >= whole:
+                return {reached}
+            found.add(reached)
+        return found
+
+    def flow_count(self, array: int) -> int:
+        return len(self._histories[array].flows) if array in self._histories else 0
 
     def _replaces_all(self, array: int, flow: _Flow, side: Set[Site]) -> bool:
         """Whether the toucher's side of the link writes all that anybody reads, so that the old data is not needed."""
-        history, tree = self._histories[array], self._nodes.tree
-        needed = max(self._covered(array, history.readers, False, -1, 1), default=0.0)
+        tree, needed = self._nodes.tree, self._needed(array)
+        if sum(self._covered(array, flow.toucher, True, flow.common, 1)) >= needed - 1:
+            return True
         first = min(site.node for site in flow.toucher)
         top = next((node for node in [*reversed(list(tree.ancestors(first))), first] if node > flow.common), first)
         beside = {site for site in side if top <= site.node < tree.end[top]}
@@ -206,13 +215,14 @@ class Flows:
     def _cross(self, array: int, device: frozenset[Site], narrow: bool) -> Crossing:
         history = self._histories[array]
         most: dict[tuple[bool, int], _Flow] = {}  # one copy serves all that follow one write
+        host_sites = history.sites - device
         ends: set[tuple[Site, bool]] = set()
         forced: set[int] = set()
         for flow in history.flows:
             inward = flow.toucher <= device
             if inward == (bool(flow.writer) and flow.writer <= device):
                 continue
-            if flow.write and self._replaces_all(array, flow, device if inward else history.sites - device):
+            if flow.write and self._replaces_all(array, flow, device if inward else host_sites):
                 continue
             host = (flow.writer if inward else flow.toucher) - device
             ends |= {(site, inward) for site in host}
@@ -221,8 +231,9 @@ class Flows:
             if key not in most or flow.times > most[key].times:
                 most[key] = flow
         copies, moved = [0.0, 0.0], [0.0, 0.0]
+        device_part = cache(partial(self._device_part, array, device))
         for (inward, _), flow in most.items():
-            part = self._device_part(array, device, inward, flow.common)
+            part = device_part(inward, flow.common)
             own = self._host_part(array, device, inward, flow) if narrow else part
             copies[inward] += flow.times if own else 1
             moved[inward] += part + (flow.times - 1) * min(own, part)

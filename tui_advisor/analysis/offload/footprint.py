@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from math import ceil, expm1, gcd
+from math import ceil, expm1, gcd, sqrt
 from statistics import fmean
 
 import numpy as np
@@ -93,12 +93,13 @@ def _busiest(places: Int) -> float:
     """The share of the draws that fall on the busiest place, less what a sample of this size could show by chance."""
     counts = np.unique(places, return_counts=True)[1]
     colliding = (counts * (counts - 1)).sum() / max(len(places) * (len(places) - 1), 1)
-    return float(max(colliding, (counts.max() - 2 * np.sqrt(counts.max())) / len(places)))
+    most = int(counts.max())
+    return max(float(colliding), (most - 2 * sqrt(most)) / len(places))
 
 
 def scatter_of(runs: Sequence[Int], warps: Iterable[Sequence[int]], element: int) -> Scatter:
     """From runs of consecutive addresses, and from the same addresses as warps would make them."""
-    draws = max(map(len, runs))
+    draws = max(len(run) for run in runs)
     whole = [run for run in runs if len(run) == draws]
     distinct = {}
     for granule in (SECTOR, CHUNK, LINE, PAGE):

@@ -35,6 +35,8 @@ class Nodes:
         self.ran = cache(self._ran)
         self.calls_by_effect = cache(self._calls_by_effect)
         self.team = cache(self._team)
+        self.calls = cache(self._calls)
+        self.iterations = cache(self._iterations)
         self.spread = cache(self._spread)
 
     def _ran(self, node: int) -> Executions:
@@ -66,6 +68,10 @@ class Nodes:
     def _looped_scopes(self) -> frozenset[int]:
         return frozenset(self.tree.index.loop_scope.tolist())
 
+    @cached_property
+    def _calling_scopes(self) -> frozenset[int]:
+        return frozenset(self.tree.index.instruction_scope[self.code.instructions.callee_symbol != ""].tolist())
+
     def is_looped(self, node: int) -> bool:
         """A loop that ran, and that the compiler did not unroll away."""
         tree = self.tree
@@ -88,7 +94,9 @@ class Nodes:
 
     def _calls_by_effect(self, node: int) -> dict[Effect, dict[str, float]]:
         """How often it called each function of another module."""
-        ran, found = self.ran(node), defaultdict(lambda: defaultdict(float))  # type: ignore[var-annotated]
+        if self.tree.scope_row[node] not in self._calling_scopes:
+            return {}
+        ran, found = self.ran(node), defaultdict[Effect, dict[str, float]](lambda: defaultdict(float))
         symbols = self.code.instructions.callee_symbol[ran.instruction]
         for at in np.flatnonzero(symbols != "").tolist():
             found[library_call(symbols[at]).effect][symbols[at]] += ran.count[at]
@@ -108,8 +116,8 @@ class Nodes:
                 return self.team(parent) * float(tree.calls[node] / forks)
         return self.team(parent)
 
-    def calls(self, node: int) -> float:
-        """An inlined function's are not counted; they are at least as many as ran any of its code, or entered its loops."""
+    def _calls(self, node: int) -> float:
+        """An inlined function's are not counted: take the most that any of its code ran, or its loops were entered."""
         tree = self.tree
         if not np.isnan(tree.calls[node]):
             return float(tree.calls[node])
@@ -118,12 +126,12 @@ class Nodes:
     def entries(self, node: int) -> float:
         return max(1.0, self.calls(node) / self.team(node))
 
-    def iterations(self, node: int) -> float:
+    def _iterations(self, node: int) -> float:
         """A team shares those of a work-sharing loop, and repeats those of any loop around it."""
         tree = self.tree
         shared = self.team(node) == 1 or self.code.regions.explicit[tree.region_row[node]]
         around = not shared and self.code.regions.explicit[tree.region_row[node : tree.end[node]]].any()
-        return float(np.nan_to_num(tree.iterations[node])) / (self.team(node) if around else 1.0)
+        return max(0.0, float(tree.iterations[node])) / (self.team(node) if around else 1.0)
 
     def trips(self, node: int) -> float:
         return self.iterations(node) / self.entries(node)

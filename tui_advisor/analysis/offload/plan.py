@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
 _MOST_STEPS = 12
+_MOST_WORK = 500_000
 _LEAST_GAIN = 0.005  # of the run
 _SHARED_BY_ALL = 0.5  # an array that more of the loops than this use says nothing about which belong together
 
@@ -34,8 +35,10 @@ class _Savings:
             for key in arrays:
                 self.users[key].add(region)
         self._kernels = kernels
+        self.most_flows = max(map(costing.port.flows.flow_count, self.users), default=0)
+        self.work = 0  # flows looked at
         self._copies: dict[tuple[int, frozenset[int]], float] = {}
-        self._gain = {region: sum(map(self._kernel_gain, own)) for region, own in kernels.items()}
+        self.gain = {region: sum(map(self._kernel_gain, own)) for region, own in kernels.items()}
 
     def _kernel_gain(self, launched: Launched) -> float:
         costing = self._costing
@@ -47,12 +50,13 @@ class _Savings:
         if regions and (array.id, regions) not in self._copies:
             costing, kernels = self._costing, [each for region in regions for each in self._kernels[region]]
             device: set[Site] = {site for each in kernels for site in each.sites}
+            self.work += costing.port.flows.flow_count(array.id)
             crossing = costing.port.crossing(array, device, kernels, costing.copying)
             self._copies[array.id, regions] = costing.copy_s(crossing) + costing.wait_s(crossing.copies_out)
         return self._copies.get((array.id, regions), 0.0)
 
     def of(self, more: frozenset[int]) -> float:
-        saved = sum(self._gain[region] for region in more)
+        saved = sum(self.gain[region] for region in more)
         for key, array in {key: array for region in more for key, array in self.arrays[region].items()}.items():
             before = frozenset(self.users[key] & self.ported)
             saved -= self._copies_s(array, before | (more & self.users[key])) - self._copies_s(array, before)
@@ -62,10 +66,12 @@ class _Savings:
 def _moves(savings: _Savings) -> list[tuple[frozenset[int], float]]:
     """Each move ports one loop, or all that use one array. The best for its size goes first, even if it loses."""
     left = set(savings.arrays)
-    groups = {frozenset(users) for users in savings.users.values()} | {frozenset([region]) for region in left}
+    singles = sorted((region for region in left if savings.gain[region] > 0), key=lambda region: -savings.gain[region])
+    groups = {frozenset(users) for users in savings.users.values()}
+    groups |= {frozenset([region]) for region in singles[: _MOST_WORK // 20 // max(savings.most_flows, 1)]}
     value = {group: savings.of(group) for group in groups}
     moves = []
-    while left:
+    while value:
         # While all moves lose, the one that leaves an array on the device for good does more than the smallest.
         whole = {frozenset(users & left) for users in savings.users.values()}
         worthy = [group for group in value if value[group] > 0 or group in whole] or list(value)
@@ -76,6 +82,8 @@ def _moves(savings: _Savings) -> list[tuple[frozenset[int], float]]:
         affected = {user for region in best for key in savings.arrays[region] for user in savings.users[key]} | best
         stale = {group - best for group in value if group & affected}
         value = {group: saved for group, saved in value.items() if not group & affected}
+        if savings.work > _MOST_WORK:  # from here on, only whole arrays are weighed
+            stale &= {frozenset(users & left) for users in savings.users.values()}
         value |= {group: savings.of(group) for group in stale if group}
     return moves
 
@@ -108,11 +116,13 @@ def plan_steps(
     for launched in map(costing.port.launched, costing.port.heads(-1)):
         if not isinf(costing.kernel(launched, 0.0).kernel_s):
             kernels[int(tree.region[launched.node])].append(launched)
-    savings = _Savings(costing, kernels)
+    savings, least_s = _Savings(costing, kernels), _LEAST_GAIN * profile.busy_s
+    if sum(gain for gain in savings.gain.values() if gain > 0) < least_s:
+        return []
     done: list[int] = []
     lines: set[tuple[str, int]] = set()
     plan = []
-    for step in _steps(_moves(savings), _LEAST_GAIN * profile.elapsed_s):
+    for step in _steps(_moves(savings), least_s):
         ordered = sorted(step, key=lambda region: -regions[region].elapsed_s)
         done += ordered
         for top in outermost_nodes(tree, ordered):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from tui_advisor.analysis.offload.kernel import Kernel
 from tui_advisor.analysis.offload.nodes import Nodes
 from tui_advisor.analysis.offload.records import OffloadSettings
 from tui_advisor.analysis.offload.streams import is_bulk
+from tui_advisor.analysis.offload.work_groups import obstacle_in_work_group, whole_launch
 from tui_advisor.libraries import Effect, library_call
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 _HOST_ONLY = {Effect.MPI: "calls MPI", Effect.IO: "does I/O", Effect.STATEFUL: "calls a function with hidden state"}
 _LEAST_COUNTED = 0.9
+_TINY_THREADS = 64
 _FEW_SAMPLES = 5
 _INSTRUCTION_S = 0.5e-9  # of host code too short to have been sampled
 _BULK_BYTES_PER_S = 2e9  # a memcpy is no slower
@@ -86,9 +89,11 @@ class Port:
     def __init__(self, profile: "Profile", policy: Policy, nodes: Nodes, flows: Flows) -> None:
         self._profile, self.policy, self.nodes, self.flows = profile, policy, nodes, flows
         self.tree = profile.tree
-        self.watched = policy.watched and bool(self.tree.traces)
+        # A trace that stopped early, or of other work, would miss copies.
+        self.watched = policy.watched and bool(self.tree.traces) and not profile.result.passes["memory"].differs
         self.judge = cache(self._judge)
         self.heads = cache(self._heads)
+        self.nest = cache(self._nest)
         self.launched = cache(self._launched)
         self.ported = cache(self._ported)
         self.crossings = cache(self._crossings)
@@ -102,6 +107,8 @@ class Port:
             return Judgement(False, "It recurses, which the model does not follow.", known=False)
         if self.tree.counted[node] < _LEAST_COUNTED:
             return Judgement(False, "Much of its time is in code that could not be counted.", known=False)
+        if why := obstacle_in_work_group(self._profile, node):
+            return Judgement(False, why, known=False)
         declared = region in self.policy.parallel
         for each in nodes.own_below(node):
             for effect, symbols in nodes.calls_by_effect(each).items():
@@ -128,14 +135,18 @@ class Port:
         return self.nodes.is_own[node] and self.nodes.is_looped(node) and self.judge(node).parallel
 
     def _heads(self, node: int) -> tuple[int, ...]:
-        """The outermost parallel loops at or below a node; for -1, in the program."""
-        heads, at, end = [], max(node, 0), len(self.tree) if node < 0 else self.tree.end[node]
-        while at < end:
-            if self.is_kernel(at):
-                heads.append(at)
-                at = int(self.tree.end[at])
-            else:
-                at += 1
+        """The outermost parallel loops at or below a node; for -1, in the program.
+
+        A serial loop below it that holds only tiny parallel ones is host code as a whole: nobody would launch those.
+        """
+        if node >= 0 and self.is_kernel(node):
+            return (node,)
+        heads: list[int] = []
+        for child in self.tree.children(node):
+            inner = self.heads(child)
+            tiny = (prod(map(self.nodes.trips, self.nest(head))) < _TINY_THREADS for head in inner)
+            if inner == (child,) or not (self.tree.is_loop[child] and all(tiny)):
+                heads += inner
         return tuple(heads)
 
     def _sums_into_scalar(self, node: int) -> bool:
@@ -169,19 +180,22 @@ class Port:
                 return int(row)
         return None
 
+    def _nest(self, head: int) -> tuple[int, ...]:
+        inner = self._nested_in(head)
+        return (head,) if inner is None else (head, *self.nest(inner))
+
     def _launched(self, head: int) -> Launched:
-        nest = [head]
-        while (inner := self._nested_in(nest[-1])) is not None:
-            nest.append(inner)
+        nest = self.nest(head)
         found = [each for node in nest if (each := self._profile.dependences.get(int(self.tree.region[node])))]
         atomics = frozenset(address for each in found for address in each.array_updates)
         scalars = {(each.variable, each.location) for one in found[:1] for each in one.reductions if not each.array}
         accesses = self._profile.accesses if self.watched else None
         kernel = describe(self.nodes, accesses, nest, atomics, len({name or place for name, place in scalars}))
+        kernel = whole_launch(self._profile, head, kernel)
         inside = [access for node in self.nodes.own_below(head) for access in accesses.of(node)] if accesses else []
         sites = {Site(node) for node in range(head, self.tree.end[head])}
         sites |= {Site(access.node, access.instruction) for access in inside if is_bulk(self.nodes, access)}
-        return self._placed(tuple(nest), head, kernel, sites, inside, float(self.tree.elapsed_s[head]))
+        return self._placed(nest, head, kernel, sites, inside, float(self.tree.elapsed_s[head]))
 
     def _placed(
         self,
@@ -202,7 +216,8 @@ class Port:
                     used[access.write].add(array.id)
                     if stream.real:
                         real_size[array.id] = stream.element
-        return Launched(nest, node, kernel, frozenset(sites), arrays, *map(frozenset, used), real_size, elapsed_s)  # type: ignore[call-arg, arg-type]
+        read, written = map(frozenset, used)
+        return Launched(nest, node, kernel, frozenset(sites), arrays, read, written, real_size, elapsed_s)
 
     def _bulk_calls(self, node: int) -> Iterator[Launched]:
         code, calls = self.nodes.code.instructions, defaultdict(list)

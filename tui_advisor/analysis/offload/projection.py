@@ -124,7 +124,7 @@ class Projection:
         """The longest loops that are not recommended: one a nest, and none inside or around a recommended one."""
         profile, tree = self._profile, self._profile.tree
         taken, found = set(self._owner), list[Estimate]()
-        timed = [key for key in self._loops if profile.regions[key].elapsed_s >= _LEAST_GAIN * profile.elapsed_s]
+        timed = [key for key in self._loops if profile.regions[key].elapsed_s >= _LEAST_GAIN * profile.busy_s]
         # Of loops that take the same time, the outermost says most.
         for region in sorted(timed, key=lambda key: (-profile.regions[key].elapsed_s, tree.nodes_of(key)[0])):
             tops = outermost_nodes(tree, [region])
@@ -149,6 +149,8 @@ class Projection:
     def notes(self) -> list[str]:
         """What all the estimates take for granted."""
         settings, costing, notes = self.settings, self._costing, [self._unusable]
+        if (traced := self._profile.result.passes.get("memory")) and traced.differs:
+            notes.append(f"The memory pass is not used: {traced.differs.rstrip('.')}.")
         if not self._port.watched:
             notes.append("Counts only: accesses are assumed coalesced and cached, and copies are left out.")
         elif settings.data_transfer != "full":
@@ -272,7 +274,7 @@ class Projection:
 
     @cached_property
     def _chosen(self) -> list[int]:
-        least_s = _LEAST_GAIN * self._profile.elapsed_s
+        least_s = _LEAST_GAIN * self._profile.busy_s
         timed = (region for region in self._loops if self._profile.regions[region].elapsed_s >= least_s)
         gaining = {
             each.region: each.cost
@@ -284,7 +286,7 @@ class Projection:
     @cached_property
     def _owner(self) -> dict[int, int]:
         """For each node within or around a recommended region, that region."""
-        tree, owner = self._profile.tree, {}
+        tree, owner = self._profile.tree, dict[int, int]()
         for region in reversed(self._chosen):
             for top in outermost_nodes(tree, [region]):
                 owner |= dict.fromkeys([*tree.ancestors(top), *range(top, tree.end[top])], region)

@@ -43,6 +43,7 @@ def limit(cost: Cost, regions: Mapping[int, Region]) -> str:
         return f"{seconds(cost.host_s)} of {total} is serial code that stays on the host"
     if cost.bounded_by == "launch":
         each = seconds(cost.measured_s / max(cost.launches, 1))
-        return f"{count(cost.launches)} launches take {seconds(cost.launch_s + cost.kernel_s)}, each for {each} of CPU work"
+        together = seconds(cost.launch_s + cost.kernel_s)
+        return f"{count(cost.launches)} launches take {together}, each for {each} of CPU work"
     kernel = cost.kernels[0]
     return _kernel_limit(kernel, regions[kernel.region].place)

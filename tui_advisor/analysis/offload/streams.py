@@ -19,6 +19,7 @@ BULK_ELEMENT = 8  # a memcpy does not say what it copies
 _MOST_OFFSETS = 128
 _MOST_WARPS = 64
 _MINOR_PART = 0.3  # a machine loop with less of an array's accesses than this share of the main one's is its remainder
+_LOCAL_ARRAY = 2048
 _REGISTER_ARRAY = 256  # bytes of a private array that a compiler keeps in registers, if it can unroll its loops
 
 
@@ -109,7 +110,7 @@ def _scatter(nodes: Nodes, access: Access, place: Place) -> Scatter | None:
 
 
 def _offsets(nodes: Nodes, group: Sequence[Access], irregular: bool) -> tuple[int, ...]:
-    found = set()
+    found: set[int] = set()
     for access in group:
         start = access.origin - group[0].origin
         if (
@@ -210,31 +211,28 @@ def node_streams(nodes: Nodes, accesses: Sequence[Access], place: Place, chances
             yield _stream(nodes, group, scale, place, chances)
 
 
-def with_private_arrays(streams: Sequence[Stream], reach: Sequence[float], unrollable: Sequence[bool]) -> list[Stream]:
-    """Storage that all threads would write in the same places is each thread's own. `reach` is of each stream."""
-
-    def same_for_all(stream: Stream) -> bool:
-        return not any(stream.thread_steps[1:]) and stream.thread_steps[0] in (0, None)
-
-    private = {each.objects for each in streams if each.use == "store" and all(step == 0 for step in each.thread_steps)}
-    own = [
-        at for at, each in enumerate(streams) if each.objects in private and each.use != "atomic" and same_for_all(each)
-    ]
-    kept = [each for at, each in enumerate(streams) if at not in own]
-    for objects in private:
-        mine = [at for at in own if streams[at].objects == objects]
-        size = min(max(streams[at].extent for at in mine), _written(streams, reach, mine))
-        fixed = all(
-            unrollable[streams[at].stage] and None not in (*streams[at].thread_steps, *streams[at].loop_steps)
-            for at in mine
-        )
+def with_private_arrays(
+    streams: Sequence[Stream], reach: Sequence[float], unrollable: Sequence[bool], on_stack: set[int]
+) -> list[Stream]:
+    """Storage that all threads would write in the same places is each thread's own. So is a small array on the stack,
+    which is often written through fixed frame slots. `reach` is of each stream, and `unrollable` of each stage.
+    """
+    private = {
+        each.objects
+        for each, size in zip(streams, reach, strict=True)
+        if all(step == 0 for step in each.thread_steps)
+        and (each.use == "store" or (each.objects and on_stack.issuperset(each.objects) and size <= _LOCAL_ARRAY))
+    }
+    kept = []
+    own: dict[tuple[int, ...], list[tuple[Stream, float]]] = defaultdict(list)
+    for stream, size in zip(streams, reach, strict=True):
+        if stream.objects in private and stream.use != "atomic" and not any(stream.thread_steps):
+            own[stream.objects].append((stream, size))
+        else:
+            kept.append(stream)
+    for mine in own.values():
+        size = max(size for _, size in mine)
+        fixed = all(unrollable[each.stage] and None not in (*each.thread_steps, *each.loop_steps) for each, _ in mine)
         if size > _REGISTER_ARRAY or not fixed:
-            kept += [replace(streams[at], private=True, extent=size) for at in mine]
+            kept += [replace(each, private=True, extent=size) for each, _ in mine]
     return kept
-
-
-def _written(streams: Sequence[Stream], reach: Sequence[float], mine: Sequence[int]) -> float:
-    by_stage: dict[int, float] = defaultdict(float)
-    for at in mine:
-        by_stage[streams[at].stage] = max(by_stage[streams[at].stage], reach[at])
-    return max(by_stage.values())

@@ -4,11 +4,12 @@ Vector instructions count once a lane. Counters, addresses, spills and shuffles 
 left out; a multiply that only feeds additions is fused with them, as a GPU's compiler does by default.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cache
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from tui_advisor.analysis.offload.kernel import WARP
 from tui_advisor.analysis.offload.nodes import Nodes
@@ -29,8 +30,8 @@ _ON_DATA_ONLY = ("add", "address", "compare", "select", "min_max")  # on anythin
 class ThreadCode:
     """Totals are over the run; the rest is of one iteration of a loop, or one call of anything else."""
 
-    work: Counter[Operation] = field(default_factory=Counter)
-    issued: Counter[Operation] = field(default_factory=Counter)
+    work: dict[Operation, float] = field(default_factory=lambda: defaultdict(float))
+    issued: dict[Operation, float] = field(default_factory=lambda: defaultdict(float))
     chances: dict[int, float] = field(default_factory=dict)  # by instruction: that a trip runs it
     chain_clocks: float = 0.0
     carried_clocks: float = 0.0
@@ -40,8 +41,7 @@ class ThreadCode:
     live_words: float = 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class _Value:
+class _Value(NamedTuple):
     ready: float = 0.0  # clocks
     depth: int = 0  # loads that led to it
     data: bool = False  # comes from the program's data, and not from counters alone
@@ -55,10 +55,9 @@ def divergence(chance: float) -> float:
     return (1 - (1 - chance) ** WARP) / chance if 0 < chance < 1 else 1.0
 
 
-def _registers(mask: int) -> Iterator[int]:
-    while mask:
-        yield (lowest := mask & -mask)
-        mask ^= lowest
+@cache
+def _registers(mask: int) -> tuple[int, ...]:
+    return tuple(bit for bit in range(mask.bit_length()) if mask >> bit & 1)
 
 
 def _size(element: str) -> int:
@@ -118,7 +117,7 @@ class _Walk:
             ready = max((each.ready for each in inputs), default=0.0)
             if operation:
                 self.operations[row] = operation
-                if row not in self.absorbed - self.kept:
+                if not self.is_fused(row):
                     ready += operation_cost(*operation).clocks * (chances[row] * WARP >= 1)
             value = _Value(
                 ready,
@@ -131,8 +130,10 @@ class _Walk:
             for each in _registers(instruction.writes):
                 self.values[each] = value
             end, deepest = max(end, ready), max(deepest, depth)
-        self.values = {key: replace(each, depth=0) for key, each in self.values.items()}
         return end, deepest
+
+    def is_fused(self, row: int) -> bool:
+        return row in self.absorbed and row not in self.kept
 
     def _fuse(self, row: int, instruction: Any, inputs: list[_Value]) -> int:
         products = [each.product for each in inputs if each.product >= 0]
@@ -146,8 +147,8 @@ class _Walk:
         return row if real and instruction.operation == "multiply" else -1
 
 
-def thread_code(nodes: Nodes, node: int, accesses: Collection[int]) -> ThreadCode:
-    """`accesses` are the instructions that would touch memory on a GPU too."""
+def thread_code(nodes: Nodes, node: int, accesses: Collection[int], serial: bool) -> ThreadCode:
+    """`accesses` are the instructions that would touch memory on a GPU too. Only a `serial` loop carries values."""
     ran, code, looped = nodes.ran(node), nodes.code, nodes.is_looped(node)
     counts = dict(zip(ran.instruction.tolist(), zip(ran.count.tolist(), ran.active.tolist(), strict=True), strict=True))
     parts: dict[int, dict[int, Any]] = defaultdict(dict)
@@ -162,16 +163,16 @@ def thread_code(nodes: Nodes, node: int, accesses: Collection[int]) -> ThreadCod
         chances = {row: counts[row][0] / trips if repeats or not looped else 1.0 for row in instructions}
         walk = _Walk(instructions, accesses)
         walk.trip(chances)  # finds the products that are fused, and the data that one trip hands to the next
-        walk.values = {key: _Value(data=each.data) for key, each in walk.values.items() if repeats}
+        walk.values = {key: _Value(data=each.data) for key, each in walk.values.items() if repeats and serial}
         chain, depth = walk.trip(chances)
-        carried = walk.trip(chances)[0] - chain if repeats else 0.0
+        carried = walk.trip(chances)[0] - chain if repeats and serial else 0.0
         # Code that loads no more than half a register at a time leaves the other lanes idle.
         widest = max((each.loaded for row, each in instructions.items() if row in accesses), default=0)
         for row, operation in walk.operations.items():
-            if row not in walk.absorbed - walk.kept:
+            if not walk.is_fused(row):
                 lanes = _lanes(instructions[row])
                 work = counts[row][1] * (min(lanes, max(2, factor)) if widest == 8 and operation[1] == 4 else lanes)
-                found.work[operation] += work  # type: ignore[assignment]
+                found.work[operation] += work
                 found.issued[operation] += work * divergence(chances[row])
         found.chances |= chances
         if looped and not repeats:

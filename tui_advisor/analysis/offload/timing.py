@@ -1,6 +1,5 @@
 """How long one launch of a kernel takes on a target."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil, inf, prod
@@ -49,11 +48,10 @@ def _overhead(kernel: Kernel, stage: int) -> Mix:
     at_once = trips_at_once(kernel, stage)
     slots = accesses * (1 + fit.ADDRESS_SLOTS) + (fit.TRIP_SLOTS / at_once if stage else fit.THREAD_SLOTS)
     slots += kernel.stages[stage].pipelined * fit.LOOP_SLOTS / max(kernel.stages[stage].trips, 1)
-    mix: Counter[tuple[str, int]] = Counter()
-    mix.update({("branch", 4): slots})  # type: ignore[dict-item]
+    mix = {("branch", 4): slots}  # what they are does not matter: they take one slot each
     if not stage:
         mix["integer-divide", 4] = len(kernel.shape) - 1
-        mix.update({key: count * kernel.reductions for key, count in _REDUCTION.items()})
+        mix |= {key: count * kernel.reductions for key, count in _REDUCTION.items()}
     return mix
 
 
@@ -87,7 +85,7 @@ def arithmetic(kernel: Kernel) -> Arithmetic:
     updates = (each.count * kernel.runs(each.stage) for each in kernel.streams if each.use == "atomic")
     operations["atomic"] = sum(updates) + kernel.reductions / BLOCK
     lanes = kernel.threads / (WARP * ceil(kernel.threads / WARP))
-    return Arithmetic(*sums.values(), tuple(trip_clocks), operations, lanes * used / offered)  # type: ignore[call-arg, arg-type]
+    return Arithmetic(**sums, trip_clocks=tuple(trip_clocks), operations=operations, lane_use=lanes * used / offered)
 
 
 cached_traffic = lru_cache(maxsize=1 << 14)(launch_traffic)

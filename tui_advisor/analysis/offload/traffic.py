@@ -161,7 +161,7 @@ class _Launch:
         return fetched
 
     def left_by_other_blocks(self, stream: Stream) -> tuple[float, float]:
-        """The shares of a block's fetches that no block beside it makes too, and that none before it left in the cache."""
+        """The shares of a block's fetches that no block beside it makes too, and that no earlier one left behind."""
         loops = len(stream.loop_steps)
         own, whole = (footprint(self.kernel, stream, n, loops, LINE) for n in (min(BLOCK, self.threads), self.threads))
         if own * self.blocks < 2 * whole:

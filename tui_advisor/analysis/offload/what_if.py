@@ -46,7 +46,7 @@ def _stream_in(stream: Stream, size: int) -> Stream:
 
 
 def _coalesced(kernel: Kernel, stream: Stream) -> Stream:
-    """Transposed, or split into one array for each field. No layout helps where the threads' addresses are irregular."""
+    """Transposed, or split into one array for each field. No layout helps where addresses are irregular."""
     across = stream.thread_steps[0]
     steps = (*stream.thread_steps, *stream.loop_steps)
     if stream.private or not across or abs(across) <= stream.element or None in steps:
