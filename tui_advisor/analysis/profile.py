@@ -1,7 +1,7 @@
 """One stored result and all that can be worked out from it. Each analysis runs when it is first asked for."""
 
-from collections.abc import Collection, Mapping
-from functools import cached_property
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property, lru_cache, partial
 
 from tui_advisor.analysis.advice.advise import advise
 from tui_advisor.analysis.advice.hot_loop import HotLoop
@@ -123,8 +123,15 @@ class Profile:
         return find_sites(self)
 
     def suitability(self, settings: ThreadingSettings | None = None) -> Suitability | None:
-        timing = self.result.document("timing", Timing)
-        return timing and Suitability(self, timing, settings or ThreadingSettings())
+        return self._timing and self._suitability(settings or ThreadingSettings())
+
+    @cached_property
+    def _timing(self) -> Timing | None:
+        return self.result.document("timing", Timing)
+
+    @cached_property
+    def _suitability(self) -> Callable[[ThreadingSettings], Suitability]:
+        return lru_cache(8)(partial(Suitability, self, self._timing))
 
     @cached_property
     def machine(self) -> Machine | None:

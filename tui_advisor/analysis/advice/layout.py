@@ -42,14 +42,16 @@ def _interchange(loop: HotLoop, gain_s: float) -> Advice | None:
     strided = [access for access in _strided(loop) if abs(access.steps[0].bytes or 0) >= LINE]
     if _bytes(strided) < _NOTABLE * _bytes(loop.accesses):
         return None
-    worst, tree = max(strided, key=lambda access: access.bytes or 0), loop.profile.tree
+    tree = loop.profile.tree
     for depth in range(1, min(len(access.steps) for access in loop.accesses)):
-        step = worst.steps[depth]
-        if not step.bytes or abs(step.bytes) > worst.element or _bytes(_strided(loop, depth)) > _bytes(strided) / 2:
+        mended = [access for access in strided if 0 < abs(access.steps[depth].bytes or 0) <= access.element]
+        if not mended or _bytes(_strided(loop, depth)) > _bytes(strided) / 2:
             continue
+        worst = max(mended, key=lambda access: access.bytes or 0)
+        step = worst.steps[depth]
         outer = loop.region_at(step.node)
         outer_dependence = loop.profile.dependences.get(outer.id)
-        text = f"Interchange this loop with the one at {outer.place}, so that that one is innermost"
+        text = f"Interchange this loop with the one at {outer.place}, making that one innermost"
         if tree.activation[step.node] != tree.activation[loop.node]:
             text += f" (it is in the caller, {outer.short_name})"
         if not (outer_dependence and outer_dependence.parallel):

@@ -10,8 +10,6 @@ from tui_advisor.analysis.names import short_name
 from tui_advisor.analysis.units import count, digits
 from tui_advisor.libraries import Role
 
-_UNOPTIMISED = 0.3  # share of instructions that use the stack frame
-
 
 @dataclass(frozen=True, slots=True)
 class Obstacle:
@@ -66,9 +64,10 @@ def _call_obstacle(loop: HotLoop, row: int) -> Obstacle:
 def _assumed_obstacle(loop: HotLoop) -> Obstacle:
     """Nothing that was seen at run time forbids it, so the compiler was not allowed to or could not prove it safe."""
     code, dependence, everything = loop.code, loop.dependence, loop.profile.code.instructions
-    spilling = (loop.ran.count * code.frame_slot).sum() / loop.ran.count.sum()
-    if min(spilling, everything.frame_slot[loop.in_file].mean()) > _UNOPTIMISED:
-        return Obstacle("It keeps its variables in memory, as code built without optimisation does.", "Build with -O3.")
+    recurrences = loop.profile.code.recurrences
+    counters = np.isin(code.address, recurrences.write[recurrences.kind == "induction"]) & loop.usual
+    if counters.any() and code.frame_slot[counters].all():
+        return Obstacle("It keeps its counter in memory, as code built without optimisation does.", "Build with -O3.")
     named_calls = everything.callee_symbol[np.isin(everything.scope, code.scope)]
     if "root" in code.operation and is_any(named_calls, "sqrt", "sqrtf").any():
         return Obstacle("Its square root must set errno for a negative argument.", "Build with -O3 -fno-math-errno.")
@@ -82,6 +81,7 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
             f"Declare the reduction with {simd} and build with -fopenmp-simd; rounding will differ a little.",
         )
     branches = loop.usual & (code.operation == "branch") & (code.loop != 0)
+    # Each iteration may end in a test of its own.
     if branches.sum() > sum(part.factor or 1 for part in loop.region.parts if part.trips):
         return Obstacle(
             "It branches inside its body.",
@@ -92,7 +92,7 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
     read = [each for each in named if not each.write and written and each.objects != written[0].objects]
     why = (
         f"Probably the compiler assumes that {written[0].variable} may overlap {read[0].variable}."
-        if read
+        if read and not loop.is_fortran
         else "Nothing that was seen forbids it. Probably the build did not ask for it: gcc at -O2 vectorises few loops."
     )
     return Obstacle(why, _simd(loop))
@@ -101,11 +101,10 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
 def _simd(loop: HotLoop) -> str:
     if not (loop.dependence and loop.parallel):
         return ""
-    return (
-        f"{loop.dependence.reason} If that holds for every input, add "
-        f"{loop.in_dialect('simd' + loop.reduction_clauses())} and build with -fopenmp-simd, or declare the pointers "
-        "`restrict` and build with -O3."
-    )
+    simd = loop.in_dialect("simd" + loop.reduction_clauses())
+    otherwise = "build with -O3" if loop.is_fortran else "declare the pointers `restrict` and build with -O3"
+    cure = f"add {simd} and build with -fopenmp-simd, or {otherwise}"
+    return f"{loop.dependence.reason} If that holds for every input, {cure}."
 
 
 def explain_scalar(loop: HotLoop) -> str:

@@ -33,6 +33,9 @@ class Accesses:
             self._of[node] = self._gather(node) if node in self._rows else []
         return self._of[node]
 
+    def was_watched(self, node: int) -> bool:
+        return node in self._rows or node in self._contexts
+
     def within(self, node: int) -> list[Access]:
         return [access for inner in range(node, self._tree.end[node]) for access in self.of(inner)]
 

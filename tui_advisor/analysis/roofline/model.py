@@ -77,9 +77,9 @@ class Roofline:
         levels = {"L1": Traffic(work.loaded, work.stored)}
         nodes = tree.below(tree.nodes_of(region)) if total else tree.nodes_of(region)
         nodes = nodes[tree.self_work.bytes[nodes] > _NEGLIGIBLE * work.bytes].tolist()
-        watched = [node for node in nodes if profile.accesses.of(node)]
+        watched = [node for node in nodes if profile.accesses.was_watched(node)]
         moved = tree.self_work.bytes
-        if profile.machine and watched and moved[watched].sum() >= 0.9 * moved[nodes].sum():
+        if profile.machine and tree.traces and moved[watched].sum() >= 0.9 * moved[nodes].sum():
             threads = self._threads(record.total_s - record.imbalance_s, record.elapsed_s)
             for level, share in cache_shares(profile.machine.host, threads).items():
                 levels[level] = sum((self._traffic(node, share, least) for node in watched), Traffic())
