@@ -108,3 +108,13 @@ def test_a_batch_script_or_an_interactive_shell_is_no_rank(monkeypatch, variable
 
 def test_lists_of_ranks():
     assert rank_list(chosen_ranks("9-9999999,0,4-6,5", 11)) == "ranks 0,4-6,9-10"
+
+
+def test_roofs_come_from_the_node_where_the_ranks_ran(build, advisor_command, tmp_path):
+    cluster = Cluster("mpich", build, advisor_command, tmp_path)
+    node = ["unshare", "--map-root-user", "--uts", "sh", "-c", 'hostname node7 && echo "$2" >> ran && exec "$@"', "-"]
+    if cluster.run(*node, "true").returncode:
+        pytest.skip("cannot change the host name")
+    cluster.run(*cluster.advisor, "collect", "survey", "--", *cluster.mpirun, *node, build("running/job.c"))
+    assert "node7" in cluster.result().main_pass.hosts
+    assert Profile(cluster.result()).machine and "-m" in (tmp_path / "ran").read_text().split()

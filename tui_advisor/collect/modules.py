@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tui_advisor.addresses import OFFSET_BITS, OFFSET_MASK
 from tui_advisor.binary.elf import Module
 from tui_advisor.collect.codemap import open_module
+from tui_advisor.collect.generated import PATH_PREFIX, generated_module
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.errors import AdvisorError
 from tui_advisor.project.settings import SearchDir
@@ -59,7 +60,10 @@ class ModuleFiles:
         rows[rows > len(loaded)] = 0
         tags = np.zeros(len(loaded) + 1, np.int64)
         for row in np.unique(rows[rows > 0]).tolist():
-            if loaded[row - 1] not in self._files:
+            if (path := loaded[row - 1].path).startswith(PATH_PREFIX):
+                loaded[row - 1] = replace(loaded[row - 1], path=f"{image.folder}/{path}")  # each process has its own
+                self._files[loaded[row - 1]] = generated_module(image, path)
+            elif loaded[row - 1] not in self._files:
                 self._files[loaded[row - 1]] = self._open(loaded[row - 1])
             if module := self._files[loaded[row - 1]]:
                 tags[row] = module.tag

@@ -8,22 +8,34 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.launchers import inside_launcher, is_launcher
 from tui_advisor.devices.benchmark import this_machine
 from tui_advisor.devices.roofs import Machine
 from tui_advisor.project.files import replace_file
-from tui_advisor.project.manifest import Image, Program, encode, read_document
+from tui_advisor.project.manifest import Program, encode, read_document
 
 _LONGEST_WAIT_S = 300  # srun may have to queue again
 
 
+def _busiest(images: Sequence[ProcessImage]) -> list[ProcessImage]:
+    """Each rank's program, as against the scripts and tools around it."""
+    by_time = sorted(images, key=lambda image: image.cpu_s or 0)
+    return list({image.rank: image for image in by_time if image.rank is not None}.values() or images)
+
+
+def ran_here(images: Sequence[ProcessImage]) -> bool:
+    """A launcher, and the scripts around it, may run on a login node."""
+    return any(image.host == socket.gethostname() for image in _busiest(images))
+
+
 def machine_of(
-    program: Program, images: Sequence[Image], folder: Path, environment: Mapping[str, str]
+    program: Program, images: Sequence[ProcessImage], folder: Path, environment: Mapping[str, str]
 ) -> Machine | None:
     """`folder` must be shared with the nodes."""
-    if all(image.rank is None for image in images) or any(image.host == socket.gethostname() for image in images):
+    if ran_here(images):
         return _whole_node()
-    command, names = program.command, {Path(image.executable).name for image in images}
+    command, names = program.command, {Path(each.executable).name for each in _busiest(images)}
     starts = (at for at, word in enumerate(command) if Path(program.cwd, word).resolve().name in names)
     launcher = command[: next(starts, 0)]
     file = folder / "roofs.json"

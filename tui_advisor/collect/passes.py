@@ -32,6 +32,9 @@ PASSES = {
     "memory": PassKind(
         "Memory and dependences", "tui_advisor.collect.memory:MemoryCollector", ("survey", "tripcounts"), 2.0
     ),
+    "suitability": PassKind(
+        "Task times", "tui_advisor.collect.suitability:SuitabilityCollector", ("survey", "tripcounts", "memory"), 1.1
+    ),
 }
 
 # What a user can ask for, and the passes that each runs every time.

@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +10,7 @@ from tui_advisor.collect.images import ProcessImage, read_images
 from tui_advisor.collect.launch import Launch, Plan
 from tui_advisor.collect.launchers import chosen_ranks, is_infrastructure, rank_list
 from tui_advisor.collect.likeness import Work, difference
-from tui_advisor.collect.node_roofs import machine_of
+from tui_advisor.collect.node_roofs import machine_of, ran_here
 from tui_advisor.collect.passes import PASSES, collector_class
 from tui_advisor.collect.process import Ending
 from tui_advisor.collect.survey import Sampling, SurveyCollector
@@ -188,13 +187,9 @@ class Recording:
         return bool(dead)
 
     def _add_roofs(self, writer: PassWriter) -> None:
-        plan, images = self._plan, writer.manifest.images
-        here = any(image.host == socket.gethostname() for image in images)
-        if self._environment is None and not here:
-            machine = None
-        else:
-            machine = machine_of(plan.program, images, self._launch.scratch, self._environment or {})
-        if machine:
+        program, environment = self._plan.program, self._environment
+        within_reach = environment is not None or ran_here(self._images)
+        if within_reach and (machine := machine_of(program, self._images, self._launch.scratch, environment or {})):
             writer.add_document("roofs", machine)
         else:
             writer.event(

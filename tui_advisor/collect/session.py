@@ -143,7 +143,7 @@ class Session:
         result, options = self._result, self._request.options
         if not result or not ("offload" in self._request.analyses or options.force_cpu):
             return planned
-        if analysis == "survey" and routing.worth_tracing(result, options):
+        if analysis == "survey" and routing.worth_tracing(result):
             return ["gpu", *planned]
         if analysis == "gpu" and routing.ran_on_device(result, options):
             self._tell(message="The program already runs kernels on a device, so they were traced and not projected.")

@@ -14,8 +14,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tui_advisor.errors import AdvisorError
+
 KEPT_BYTES = 2 << 20  # of the output's start, and as many of its end
 _CHUNK = 1 << 16
+_SIGNED_BYTES = 16 << 20
 
 
 @contextmanager
@@ -44,17 +47,16 @@ class Input:
     """Our stdin. A file is rewound for each pass; what a pipe or a terminal gives is kept and played again."""
 
     def __init__(self, *, detached: bool, once: bool) -> None:
-        self.signature: str | None = None  # of what the last pass read, if that is known
+        self.signature: str | None = None  # of what the first pass read, if anything
         self._kept = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._room = _SIGNED_BYTES if once else sys.maxsize
+        self._received = self._sent = 0
         self._ended = False
-        try:
-            self._status = None if detached else os.fstat(0)
-        except OSError:
-            self._status = None
-        self._is_file = bool(self._status and stat.S_ISREG(self._status.st_mode))
-        self._start = os.lseek(0, 0, os.SEEK_CUR) if self._is_file else 0
-        is_device = bool(self._status and stat.S_ISCHR(self._status.st_mode))
-        self._inherited = self._is_file or (is_device and (once or not os.isatty(0)))
+        self._mode = 0
+        with suppress(OSError):
+            self._mode = 0 if detached else os.fstat(0).st_mode
+        self._start = os.lseek(0, 0, os.SEEK_CUR) if stat.S_ISREG(self._mode) else 0
+        self._is_passed_on = stat.S_ISCHR(self._mode) and (once or not os.isatty(0))
 
     def close(self) -> None:
         self._kept.close()
@@ -62,43 +64,57 @@ class Input:
     @contextmanager
     def opened(self) -> Iterator[int | None]:
         """What to give the program as its stdin."""
-        self.signature = None
-        if not self._status:
-            yield subprocess.DEVNULL
-        elif self._inherited:
-            if self._is_file:
-                os.lseek(0, self._start, os.SEEK_SET)
+        if not self._mode or self._is_passed_on:
+            yield None if self._mode else subprocess.DEVNULL
+        elif stat.S_ISREG(self._mode):
+            os.lseek(0, self._start, os.SEEK_SET)
             yield None
-            if self._is_file:
-                self.signature = _digest(0, self._start, os.lseek(0, 0, os.SEEK_CUR))
+            position = os.lseek(0, 0, os.SEEK_CUR)
+            self._sign(0, position - self._start, position >= os.fstat(0).st_size)
         else:
+            if self._kept.tell() < self._received:
+                raise AdvisorError(
+                    f"There was no room in {tempfile.gettempdir()} to keep stdin for another pass.",
+                    "Give it as a file, with < FILE, and add --resume.",
+                )
             reader, writer = os.pipe()
-            self._sent = 0
             with open(reader, "rb") as pipe:
                 with _pumping(lambda stop: self._feed(writer, stop)):
                     yield reader
-                unread = int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
-                self.signature = _digest(self._kept.fileno(), 0, self._sent - unread)
+                taken = self._sent - int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+            self._sign(self._kept.fileno(), taken, self._ended and taken == self._received)
 
     def _feed(self, writer: int, stop: int) -> None:
         os.set_blocking(writer, False)
+        self._sent, data = 0, b""
         with open(writer, "wb"), suppress(OSError):
-            while (data := os.pread(self._kept.fileno(), _CHUNK, self._sent)) or not self._ended:
+            while (data := data or os.pread(self._kept.fileno(), _CHUNK, self._sent)) or not self._ended:
                 # Reading the terminal from the background would stop us, and the program with us.
                 readable = [0] if not data and (in_foreground(0) or not os.isatty(0)) else []
                 ready, room, _ = select.select([stop, *readable], [writer] if data else [], [], 0.5)
                 if stop in ready:
                     return
                 if room:
-                    self._sent += os.write(writer, data)
+                    self._sent += (written := os.write(writer, data))
+                    data = data[written:]
                 elif ready:
-                    self._ended = not self._kept.write(os.read(0, _CHUNK))
+                    data = self._receive()
 
+    def _receive(self) -> bytes:
+        data = os.read(0, _CHUNK)
+        if self._kept.tell() == self._received < self._room:
+            with suppress(OSError):  # this pass still gets all of it
+                self._kept.write(data)
+        self._received += len(data)
+        self._ended = not data
+        return data
 
-def _digest(file: int, start: int, end: int) -> str | None:
-    """Of the first bytes read: how many more a buffered reader takes depends on when they arrive."""
-    data = os.pread(file, min(end - start, 4096), start) if end > start else b""
-    return hashlib.sha256(data).hexdigest()[:8] if data else None
+    def _sign(self, file: int, taken: int, is_all: bool) -> None:
+        """How much a buffered reader takes of more than it needs depends on timing, so then only the start counts."""
+        if taken > 0 and not self.signature:
+            with suppress(OSError):
+                data = os.pread(file, min(taken, _SIGNED_BYTES if is_all else 4096), self._start)
+                self.signature = hashlib.sha256(data).hexdigest()[:4]  # too short to give away a password
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tui_advisor.addresses import OFFSET_BITS, OFFSET_MASK
 from tui_advisor.collect.codemap import build_code_map
+from tui_advisor.collect import generated
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.modules import ModuleFiles, loaded_modules
 from tui_advisor.collect.options import Options
@@ -18,6 +19,7 @@ from tui_advisor.collect.passes import Collector, Shard
 from tui_advisor.collect.remarks import find_remarks
 from tui_advisor.collect.reruns import FileUses
 from tui_advisor.libraries import Role, role_of
+from tui_advisor.project.code import CodeMap
 from tui_advisor.project.result import Result
 from tui_advisor.project.settings import SearchDir
 from tui_advisor.project.survey import Frames, SurveyShard
@@ -58,12 +60,12 @@ class SurveyCollector(Collector):
     def harvest(self, image: ProcessImage) -> Iterator[Shard]:
         self._uses.add(image)
         nodes = image.records("frames", _NODE)
-        if not nodes["samples"].any() and image.rank is None:
+        if not nodes["samples"].any() and (image.rank is None or image.ending == "exec"):
             return
         if len(nodes) >= _FULL:
             self.note("warning", "There were too many call paths to keep all: the later ones lack their inner callers.")
         paths = [module.path for module in loaded_modules(image)]
-        self._loaded.update(paths)
+        self._loaded.update(path for path in paths if not path.startswith(generated.PATH_PREFIX))
         if mpi_rows := [row for row, path in enumerate(paths, 1) if role_of(path) is Role.MPI]:
             nodes = _ending_at(nodes, np.isin(nodes["frame"] >> OFFSET_BITS, mpi_rows))
         parent = nodes["parent"].astype(np.int64) - 1
@@ -79,6 +81,7 @@ class SurveyCollector(Collector):
     def finish(self, writer: PassWriter) -> None:
         placed, cpu_s, unplaced_s = self._addresses > 0, self.sampling.cpu_s, self._module_s[0]
         code = build_code_map(self._files.found, self._addresses[placed], self._seconds[placed], self.search_dirs)
+        self._set_generated_apart(code)
         writer.add_tables("code", code)
         writer.keep_sources({*code.regions.file, *code.instructions.file} - {""}, self.search_dirs)
         sources = set(code.regions.file[code.regions.kind == "loop"]) - {""}
@@ -101,8 +104,14 @@ class SurveyCollector(Collector):
             self.note(
                 "warning",
                 f"{unplaced_s / cpu_s:.0%} of the time has no name: it was spent in generated code, "
-                "or with the sampling signal (SIGURG) blocked by a direct system call.",
+                "or with the sampling signal (SIGURG) blocked by a direct system call."
+                + ("" if self.options.profile_jit else " Add --profile-jit to name numba, SYCL and OpenCL kernels."),
             )
+
+    def _set_generated_apart(self, code: CodeMap) -> None:
+        rows = np.array([Path(path).name == generated.MODULE_NAME for path in code.modules.path], bool)
+        code.modules.path[rows], code.modules.debug_note[rows] = generated.MODULE_NAME, ""
+        code.functions.obstacle[np.isin(code.functions.address & ~OFFSET_MASK, code.modules.tag[rows])] = generated.OBSTACLE
 
     @property
     def sampling(self) -> Sampling:

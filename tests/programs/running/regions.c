@@ -31,7 +31,14 @@ KEEP void unbalanced(void) {
   AFTER;
 }
 
+/* The runtime starts up inside this call, which passes no argument on the stack, and needs that aligned. */
+KEEP void first_region(void) {
+#pragma omp parallel
+  AFTER;
+}
+
 int main(void) {
+  first_region();
   light_caller();
   heavy_caller();
   unbalanced();

@@ -29,6 +29,14 @@ __asm__(".text; .globl without_tables; .type without_tables, @function; without_
         "mov %rsp, %rdi; mov $8, %ecx; xor %eax, %eax; rep stosq;"
         "1: dec %rbx; jnz 1b; add $64, %rsp; pop %rbx; pop %rbp; ret; .size without_tables, .-without_tables");
 
+/* As OpenBLAS's kernels do. What `descend` left on the stack is still in its frame. */
+void with_large_frame(long trips);
+__asm__(".text; .globl with_large_frame; .type with_large_frame, @function; with_large_frame:"
+        "sub $96, %rsp; mov %rbx, (%rsp); mov %rbp, 8(%rsp); xor %ebp, %ebp; mov %rsp, %rbx;"
+        "sub $28800, %rsp; and $-4096, %rsp; 1: dec %rdi; jnz 1b;"
+        "mov %rbx, %rsp; mov (%rsp), %rbx; mov 8(%rsp), %rbp; add $96, %rsp; ret;"
+        ".size with_large_frame, .-with_large_frame");
+
 OWN_FRAME void call_for_a_while(void (*function)(long), int length) {
   char varying[length];
   __asm__ volatile("" : : "r"(varying) : "memory");
@@ -74,6 +82,7 @@ int main(int count, char **arguments) {
     __asm__ volatile("" : : "r"(branch(20 + count)));
   realign(count);
   call_for_a_while(without_tables, count);
+  call_for_a_while(with_large_frame, count);
   call_generated();
   signal_self();
   run_coroutine();

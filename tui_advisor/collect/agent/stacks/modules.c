@@ -176,7 +176,7 @@ static bool read_memory_map(void) {
   }
   syscall(SYS_close, fd);
   for (unsigned row = 0; !got && row < module_count; row++)
-    if (modules[row].end && !scan.seen[row])
+    if (modules[row].end && !scan.seen[row] && !modules[row].generated)
       unload(row);
   return scan.news;
 }
@@ -189,6 +189,21 @@ void stacks_list_modules(void) {
   /* Generated code is in no module however often we look, so looking in vain is held to 1% of the time. */
   next_scan = read_memory_map() ? 0 : began + 100 * (agent_clock(CLOCK_THREAD_CPUTIME_ID) - cpu);
   errno = saved;
+  __atomic_store_n(&scanning, false, __ATOMIC_RELEASE);
+}
+
+void stacks_add_generated(uintptr_t start, size_t size, const char *path) {
+  while (__atomic_exchange_n(&scanning, true, __ATOMIC_ACQUIRE))
+    syscall(SYS_sched_yield);
+  for (unsigned row = 0; row < module_count; row++)
+    if (modules[row].start < start + size && start < modules[row].end)
+      unload(row);
+  if (listing && module_count < MOST_MODULES * 3 / 4) { /* the rest is kept for libraries */
+    modules[module_count] = (struct module){start, start + size, start - 0x1000, .generated = true};
+    strcpy(listing->records[module_count].path, path);
+    listing->count = module_count + 1;
+    __atomic_store_n(&module_count, module_count + 1, __ATOMIC_RELEASE);
+  }
   __atomic_store_n(&scanning, false, __ATOMIC_RELEASE);
 }
 

@@ -28,6 +28,9 @@ void stacks_start(void);
 /* Lists the modules loaded by now. A walk finds by itself those that it meets. */
 void stacks_list_modules(void);
 
+/* Makes code that is in no file a module, whose first byte has the ELF address 0x1000. Not for a signal handler. */
+void stacks_add_generated(uintptr_t start, size_t size, const char *path);
+
 /* Fills `frames`, innermost first, and returns their number. The agent's own and the vDSO's are left out. */
 int stack_walk(struct walker *walker, const struct registers *from, frame_t *frames, int capacity);
 

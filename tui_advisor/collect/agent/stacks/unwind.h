@@ -8,7 +8,7 @@ struct module {
   uintptr_t bias;
   const uint8_t *search_table; /* .eh_frame_hdr, or NULL */
   uint64_t table_head[2];      /* its first bytes, by which a silent unloading is noticed */
-  bool hidden;
+  bool hidden, generated;
 };
 
 /* `look_again` re-reads the process's memory map if the address is in no known module. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { CACHE_BITS = 14, SEARCHED_BYTES = 64 << 10, MOST_CANDIDATES = 12 };
+enum { CACHE_BITS = 14, SMALL_FRAME = 512, LARGE_FRAME = 128 << 10, MOST_CANDIDATES = 24, MOST_SAVED = 16 };
 
 struct place {
   frame_t frame;
@@ -123,14 +123,15 @@ static bool follows_call(uintptr_t address) {
 
 /* Assembly kernels, as in BLAS, and generated code have no tables. A word on the stack is taken for their return
    address only if it follows a call, and the tables lead from it all the way to the thread's first frame. */
-static int search(struct walker *walker, const struct registers *stuck, frame_t *frames, int capacity) {
-  uint64_t word, start = stuck->value[RSP] & -8;
+static int search(struct walker *walker, const struct registers *stuck, uint64_t start, uint64_t bytes, frame_t *frames,
+                  int capacity) {
+  uint64_t word;
   int candidates = 0;
-  for (uint64_t at = start; at < start + SEARCHED_BYTES && load(walker, at, &word); at += 8) {
+  for (uint64_t at = start & -8; at < start + bytes && load(walker, at, &word); at += 8) {
     if (!follows_call(word))
       continue;
-    /* If the callers need a frame pointer, it is either untouched or among the registers pushed on entry. */
-    for (int pushed = 0; pushed <= 6; pushed++) {
+    /* If the callers need a frame pointer, it is either untouched or among the registers saved on entry. */
+    for (int pushed = 0; pushed <= MOST_SAVED; pushed++) {
       struct registers caller = {.known = 1 << RBP | 1 << RSP | 1 << RIP};
       caller.value[RIP] = word, caller.value[RSP] = at + 8, caller.value[RBP] = stuck->value[RBP];
       if (pushed && (!load(walker, at - 8 * pushed, &caller.value[RBP]) || caller.value[RBP] - at > 1 << 24))
@@ -149,8 +150,12 @@ int stack_walk(struct walker *walker, const struct registers *from, frame_t *fra
   struct registers registers = *from;
   walker->whole = false;
   int count = follow(walker, &registers, frames, capacity, true);
-  if (!walker->whole && registers.known)
-    count += search(walker, &registers, frames + count, capacity - count);
+  /* A large frame is littered with old return addresses, but its function keeps a pointer to its top. */
+  uint64_t rsp = registers.value[RSP], starts[] = {rsp, registers.value[RBX], registers.value[RBP], rsp + SMALL_FRAME};
+  for (int row = 0; row < 4 && !walker->whole && registers.known; row++)
+    if (starts[row] - rsp < LARGE_FRAME)
+      count += search(walker, &registers, starts[row], row < 3 ? SMALL_FRAME : LARGE_FRAME, frames + count,
+                      capacity - count);
   return count;
 }
 

@@ -11,7 +11,7 @@ uint64_t call_with(void *function, const uint64_t *arguments, uint64_t count);
 __asm__(".pushsection .text; .globl call_with; .hidden call_with; .type call_with, @function; call_with:"
         ".cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16;"
         "mov %rsp, %rbp; .cfi_def_cfa_register rbp; mov %rdi, %r11; mov %rsi, %r10;"
-        "test $1, %dl; jz 1f; push %rax;"
+        "cmp $6, %rdx; jbe 2f; test $1, %dl; jz 1f; push %rax;"
         "1: cmp $6, %rdx; jbe 2f; dec %rdx; push (%r10,%rdx,8); jmp 1b;"
         "2: mov (%r10), %rdi; mov 8(%r10), %rsi; mov 16(%r10), %rdx; mov 24(%r10), %rcx;"
         "mov 32(%r10), %r8; mov 40(%r10), %r9; xor %eax, %eax; call *%r11;"

@@ -138,6 +138,7 @@ static void start_thread(bool at_once) {
 
 static void open_files(void) {
   stacks_start();
+  generated_start();
   file_uses_start();
   recording = tree_start() && wall_charged;
 }

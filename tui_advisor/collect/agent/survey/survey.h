@@ -55,4 +55,5 @@ void openmp_start(void);
 bool openmp_waits(const frame_t *frames, int count);
 
 void file_uses_start(void);
+void generated_start(void);
 #endif
