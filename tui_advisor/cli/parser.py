@@ -25,6 +25,7 @@ COMMANDS = {
     "targets": "list the GPUs that can be modelled",
     "calibrate": "measure this machine and its NVIDIA card",
     "doctor": "say what works on this machine, and how to mend the rest",
+    "include-dir": "print where the annotation header and Fortran module are",
     "completion": "print a completion script for your shell",
 }
 

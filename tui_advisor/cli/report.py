@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 from tui_advisor.cli.offload_options import add_offload_options
 from tui_advisor.cli.options import add_result_options, open_project, positive, project_path
 from tui_advisor.cli.streams import tell
+from tui_advisor.cli.suitability_options import add_suitability_options, threading_settings
 from tui_advisor.collect.launchers import chosen_ranks
 from tui_advisor.report.kinds import KINDS, Request
 
@@ -49,8 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-q", "--quiet", action="store_true", help="no notes on stderr")
     add("--all-targets", action="store_true", help="for offload: this program on every GPU")
     add("--directives", choices=("openmp", "openacc"), default="openmp", help="for offload: which to write")
-    add("--cpus", type=positive, metavar="N", help="for suitability: the cores to model")
-    add("--threading-model", metavar="NAME", help="for suitability: whose overheads to assume")
+    add_suitability_options(parser)
     add_offload_options(parser)
 
 
@@ -67,7 +67,9 @@ def run(args: argparse.Namespace) -> int:
     kind.require(result)
     given = {field.name: getattr(args, field.name) for field in fields(Request) if hasattr(args, field.name)}
     selected = select_loops(profile, args.select) if args.select else frozenset()
-    request = replace(build_request(project, profile, args), selected=selected, **given)
+    request = replace(
+        build_request(project, profile, args), selected=selected, threading=threading_settings(args), **given
+    )
 
     suffix = args.output.suffix[1:].lower() if args.output else ""
     stream = io.StringIO() if args.output else sys.stdout

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from tui_advisor.collect.codemap import open_module
 from tui_advisor.collect.launch import Plan
 from tui_advisor.collect.reruns import Files
+from tui_advisor.collect.survey import Sampling
 from tui_advisor.errors import AdvisorError
+from tui_advisor.libraries import Role, role_of
 from tui_advisor.project.result import Result
 from tui_advisor.project.settings import SearchDir
 
@@ -67,7 +69,11 @@ def obstacle_to_joining(result: Result, plan: Plan, search_dirs: Sequence[Search
         survey.options.get(name) != getattr(plan.options, name) for name in ("start_paused", "steps", "then", "ranks")
     ):
         return "was collected with another --start-paused, --steps or --ranks"
-    if any(bool(survey.options.get(name)) != getattr(plan.options, name) for name in ("force_cpu", "profile_jit")):
+    # Advisor's recipes give --profile-jit to the counting pass alone. It matters only where kernels can be generated.
+    sampling = result.document("sampling", Sampling)
+    generates = not sampling or any(role_of(path) == Role.GPU for path in sampling.modules)
+    routing = ("force_cpu", "profile_jit") if generates else ("force_cpu",)
+    if any(bool(survey.options.get(name)) != getattr(plan.options, name) for name in routing):
         return "was collected with another --force-cpu or --profile-jit"
     if changed := files_of(result).changed_input():
         return f"read an earlier version of {changed}"

@@ -25,6 +25,7 @@ from tui_advisor.errors import AdvisorError
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.offload.records import Dialect, OffloadSettings
+    from tui_advisor.analysis.threading.records import ThreadingSettings
     from tui_advisor.project.result import Result
 
 
@@ -36,8 +37,7 @@ class Request:
     all_columns: bool = False
     all_targets: bool = False
     directives: "Dialect" = "openmp"
-    cpus: int | None = None
-    threading_model: str | None = None
+    threading: "ThreadingSettings | None" = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ KINDS = {
         Kind("memory", "strides, footprints and cache traffic", "memory", "memory"),
         Kind("dependencies", "which loops can run in parallel, and what prevents the others", "memory", "dependencies"),
         Kind("gpu", "kernels, copies and idle time of a program that uses a GPU", "gpu", "gpu"),
+        Kind("suitability", "what threads would gain, site by site", "suitability", "suitability"),
         Kind("log", "what happened during collection, and the program's output", None),
     )
 }

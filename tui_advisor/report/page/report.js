@@ -22,7 +22,7 @@ function fill(node, attributes, children) {
 const tag = (name, attributes, ...children) => fill(document.createElement(name), attributes, children);
 const shape = (name, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
-const pressable = (action) => ({ tabindex: 0, onclick: action, onkeydown: (event) => event.key === "Enter" && action() });
+const pressable = (action) => ({ tabindex: 0, onclick: action, onkeydown: (event) => event.key === "Enter" && action(event) });
 const note = (text) => tag("p", { class: "faint" }, text);
 const pairs = (rows) => tag("dl", {}, rows.map(([label, text, title]) => [tag("dt", { title }, label), tag("dd", {}, text)]));
 
@@ -168,7 +168,8 @@ function topDownView() {
     if (path.depth > hiddenBelow) return null;
     const folded = state.folded.has(index);
     hiddenBelow = folded ? path.depth : Infinity;
-    const toggle = () => {
+    const toggle = (event) => {
+      event.stopPropagation();
       state.folded[folded ? "delete" : "add"](index);
       draw();
     };
@@ -191,10 +192,12 @@ function rooflineView() {
   const { roofs: byThreads, dots: all } = data.roofline;
   const roofs = (byThreads[state.threads] ?? Object.values(byThreads).at(-1))
     .map(([name, slanted, peak, text]) => ({ name, slanted, text, level: Math.log10(peak / 1e9) }));
-  const dots = all.filter((dot) => dot.intensity[state.level])
-    .map((dot) => ({ ...dot, x: Math.log10(dot.intensity[state.level]), y: Math.log10(dot.rate / 1e9) }));
   const top = (slanted) => Math.max(...roofs.filter((roof) => roof.slanted === slanted).map((roof) => roof.level));
   const knee = (roof) => (roof.slanted ? top(false) - roof.level : roof.level - top(true));
+  // A loop that moves next to no data is far out under the flat roofs. It is drawn at the edge.
+  const farthest = Math.max(...roofs.map(knee)) + 2;
+  const dots = all.filter((dot) => state.level in dot.intensity).map((dot) =>
+    ({ ...dot, x: Math.min(Math.log10(dot.intensity[state.level] ?? Infinity), farthest), y: Math.log10(dot.rate / 1e9) }));
   const xs = [...dots.map((dot) => dot.x), ...roofs.map(knee)];
   const ys = [...dots.map((dot) => dot.y), top(false), top(false) - 2];
   const [x0, x1, y0, y1] = [Math.min(...xs) - 0.6, Math.max(...xs) + 0.6, Math.min(...ys) - 0.3, Math.max(...ys) + 0.25];
