@@ -155,10 +155,13 @@ static uint32_t conflict(const struct meeting *meeting, int number, enum conflic
     bool fresh;
     if ((row = find_row(tracer, CONFLICTS, mix(key, meeting->site - plan.sites), &fresh)) < 0)
       return 0;
-    if (fresh)
+    if (fresh) {
+      struct extent in = meeting->site->frame_slot ? stack_frame_at(tracer, meeting->address)
+                                                   : (struct extent){access->low, 0, access->last_object};
       *ROW(tracer, CONFLICTS, conflict, row) = (struct conflict){
-          level->context, kind, plan.sites[earlier].instruction, access->instruction, access->last_object,
-          access->last_object > 0 ? meeting->address - access->low : 0, .key = key, .level = number};
+          level->context, kind, plan.sites[earlier].instruction, access->instruction, in.object,
+          in.object > 0 ? meeting->address - in.low : 0, .key = key, .level = number};
+    }
     if (count)
       access->conflict = row;
   }
