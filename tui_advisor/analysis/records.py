@@ -1,5 +1,6 @@
 """What reports, the explorer and the Python API are given. Units are seconds and bytes; None is not measured."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -101,6 +102,10 @@ class Region:
     @property
     def total_bytes(self) -> int | None:
         return round(self.total_work.bytes) if self.total_work else None
+
+    @property
+    def is_fortran(self) -> bool:
+        return bool(re.search(r"\.(f|for|ftn|fpp|f\d\d)$", self.file or "", re.IGNORECASE))
 
     @property
     def short_name(self) -> str:

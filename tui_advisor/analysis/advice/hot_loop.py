@@ -84,10 +84,6 @@ class HotLoop:
         return same & is_any(everything.file, self.region.file or "", self.code.file[0])
 
     @property
-    def is_fortran(self) -> bool:
-        return (self.region.file or "").lower().endswith((".f", ".for", ".f90", ".f95", ".f03", ".f08"))
-
-    @property
     def trips(self) -> float:
         return (self.region.iterations or 0) / (self.region.calls or 1)
 
@@ -120,7 +116,7 @@ class HotLoop:
 
     def in_dialect(self, clause: str) -> str:
         """An OpenMP directive as the loop's language spells it."""
-        return f"`!$omp {clause.replace(' for', ' do')}`" if self.is_fortran else f"`#pragma omp {clause}`"
+        return f"`!$omp {clause.replace(' for', ' do')}`" if self.region.is_fortran else f"`#pragma omp {clause}`"
 
     def reduction_clauses(self) -> str:
         found = self.dependence.reductions if self.dependence else ()

@@ -92,7 +92,7 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
     read = [each for each in named if not each.write and written and each.objects != written[0].objects]
     why = (
         f"Probably the compiler assumes that {written[0].variable} may overlap {read[0].variable}."
-        if read and not loop.is_fortran
+        if read and not loop.region.is_fortran
         else "Nothing that was seen forbids it. Probably the build did not ask for it: gcc at -O2 vectorises few loops."
     )
     return Obstacle(why, _simd(loop))
@@ -102,7 +102,7 @@ def _simd(loop: HotLoop) -> str:
     if not (loop.dependence and loop.parallel):
         return ""
     simd = loop.in_dialect("simd" + loop.reduction_clauses())
-    otherwise = "build with -O3" if loop.is_fortran else "declare the pointers `restrict` and build with -O3"
+    otherwise = "build with -O3" if loop.region.is_fortran else "declare the pointers `restrict` and build with -O3"
     cure = f"add {simd} and build with -fopenmp-simd, or {otherwise}"
     return f"{loop.dependence.reason} If that holds for every input, {cure}."
 

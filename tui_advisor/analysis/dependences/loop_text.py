@@ -38,7 +38,7 @@ class LoopText:
 def read_loop(source: Callable[[str], str | None], region: Region) -> LoopText:
     lines = (source(region.file) or "").split("\n") if region.file and region.line else []
     text = "\n".join(lines[(region.line or 1) - 1 : region.end_line or region.line])
-    return _read_fortran(text) if re.search(r"\.(f|for|ftn|f\d\d)$", region.file or "", re.I) else _read_c(text)
+    return _read_fortran(text) if region.is_fortran else _read_c(text)
 
 
 def _mentions(text: str, name: str) -> bool:
