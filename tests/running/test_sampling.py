@@ -105,7 +105,8 @@ def test_openmp_workers_hang_under_the_forking_call(build, collect, compiler):
 
 def test_an_openmp_extension_under_python(build, collect):
     extension = build("running/regions.c", "-fopenmp", "-shared", "-fPIC", name="regions.so")
-    stacks = Stacks(collect(sys.executable, "-Sc", f"import ctypes; ctypes.CDLL({str(extension)!r}).heavy_caller()"))
+    script = f"import ctypes; ctypes.CDLL({str(extension)!r}).in_a_window()"
+    stacks = Stacks(collect(sys.executable, "-Sc", script, start_paused=True))
     assert stacks.result.main_pass.output == "30\n"
     assert stacks.total("heavy_caller", "region", "share") == approx(0.18, abs=0.025)
 

@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -152,12 +153,12 @@ class Launch:
 
     @contextmanager
     def discarded_once_stored(self) -> Iterator[None]:
-        """A pass that ran, but met a full disk or a second Ctrl-C on its way into the project, is left to `recover`."""
+        """A pass that ran, but met a full disk or a signal on its way into the project, is left to `recover`."""
         keep = False
         try:
             yield
-        except (KeyboardInterrupt, AdvisorError) as error:
-            passing = isinstance(error, KeyboardInterrupt) or isinstance(error.__context__, OSError)
+        except (KeyboardInterrupt, BrokenExecutor, AdvisorError) as error:
+            passing = not isinstance(error, AdvisorError) or isinstance(error.__context__, OSError)
             keep = passing and any(self.scratch.glob("images/*"))
             raise
         finally:

@@ -13,13 +13,15 @@ def recover(path: str | os.PathLike[str]) -> None:
     if not folders or not os.access(path, os.W_OK):
         return
     # Imported here because every command that opens a project comes by, and these load the disassembler.
+    from concurrent.futures import BrokenExecutor
+
     from tui_advisor.collect.launch import Launch
     from tui_advisor.collect.passes import PASSES
     from tui_advisor.collect.recording import Recording
     from tui_advisor.project.store import Project
 
     for launch in map(Launch, folders):
-        with suppress(AdvisorError, OSError):
+        with suppress(AdvisorError, OSError, BrokenExecutor):
             if launch.folder.is_symlink() or launch.folder.stat().st_uid != os.getuid() or launch.is_attended():
                 continue
             if launch.is_out_of_reach():

@@ -4,6 +4,7 @@ import os
 import shlex
 import time
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -87,11 +88,17 @@ class Session:
         threading = threading_variables(self._environment)
         self._plan = Plan("", program, request.options, None, threading, rank.size if rank else None)
         self._chosen = chosen_ranks(request.options.ranks, rank.size if rank else 0)
-        with self._supervisor.handling_signals():
-            if rank:
-                return self._run_as_rank(rank.number, rank.job)
-            recover(self._project.path)
-            return self._run_passes(*self._choose_passes())
+        try:
+            with self._supervisor.handling_signals():
+                if rank:
+                    return self._run_as_rank(rank.number, rank.job)
+                recover(self._project.path)
+                return self._run_passes(*self._choose_passes())
+        except BrokenExecutor:
+            raise AdvisorError(
+                "Decoding the program was stopped, by a signal or for lack of memory.",
+                "What was gathered is kept: `tui-advisor report` stores it, and --resume goes on from there.",
+            ) from None
 
     def _choose_passes(self) -> tuple[list[str], str]:
         """The passes to run, and why earlier ones could not be used. Sets the result that they join."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tui_advisor.addresses import OFFSET_BITS, OFFSET_MASK
 from tui_advisor.collect.codemap import build_code_map
+from tui_advisor.binary.elf import GENERATED
 from tui_advisor.collect import generated
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.modules import ModuleFiles, loaded_modules
@@ -81,7 +82,7 @@ class SurveyCollector(Collector):
     def finish(self, writer: PassWriter) -> None:
         placed, cpu_s, unplaced_s = self._addresses > 0, self.sampling.cpu_s, self._module_s[0]
         code = build_code_map(self._files.found, self._addresses[placed], self._seconds[placed], self.search_dirs)
-        self._set_generated_apart(code)
+        self._keep_generated(code, writer)
         writer.add_tables("code", code)
         writer.keep_sources({*code.regions.file, *code.instructions.file} - {""}, self.search_dirs)
         sources = set(code.regions.file[code.regions.kind == "loop"]) - {""}
@@ -108,10 +109,13 @@ class SurveyCollector(Collector):
                 + ("" if self.options.profile_jit else " Add --profile-jit to name numba, SYCL and OpenCL kernels."),
             )
 
-    def _set_generated_apart(self, code: CodeMap) -> None:
-        rows = np.array([Path(path).name == generated.MODULE_NAME for path in code.modules.path], bool)
-        code.modules.path[rows], code.modules.debug_note[rows] = generated.MODULE_NAME, ""
-        code.functions.obstacle[np.isin(code.functions.address & ~OFFSET_MASK, code.modules.tag[rows])] = generated.OBSTACLE
+    def _keep_generated(self, code: CodeMap, writer: PassWriter) -> None:
+        """Their files go with the scratch folder, and later passes need them."""
+        modules = [module for module in self._files.found if module.generated]
+        rows = np.isin(code.modules.tag, [module.tag for module in modules])
+        code.modules.path[rows], code.modules.debug_note[rows] = GENERATED, ""
+        if modules:
+            writer.add_document("generated", {module.key: bytes(module.data) for module in modules})
 
     @property
     def sampling(self) -> Sampling:

@@ -1,6 +1,7 @@
 /* One parallel region under two callers, one that is out of balance, and serial work beside spinning workers. */
 #include "burn.h"
 #include <omp.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #define KEEP __attribute__((noinline))
@@ -29,6 +30,22 @@ KEEP void unbalanced(void) {
   if (omp_get_thread_num() == 0)
     slow_thread();
   AFTER;
+}
+
+void __itt_resume(void) __attribute__((weak)), __itt_pause(void) __attribute__((weak));
+
+static void *record(void *unused) {
+  __itt_resume();
+  heavy_caller();
+  __itt_pause();
+  return unused;
+}
+
+/* For Python. A window on a thread of its own keeps the interpreter, which is slow to decode, out of the samples. */
+void in_a_window(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, record, NULL);
+  pthread_join(thread, NULL);
 }
 
 /* The runtime starts up inside this call, which passes no argument on the stack, and needs that aligned. */
