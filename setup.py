@@ -43,10 +43,13 @@ class BuildLibraries(build_ext):
 
 LIBRARIES = [
     library("tui_advisor.devices.libroofs", ["tui_advisor/devices/kernels"], ["-pthread"]),
+    library("tui_advisor.devices.liboverheads", ["tui_advisor/devices/openmp"]),
     agent("survey", ("common", "stacks")),
     agent("counts", ("common", "loader")),
     # The tracer runs between two instructions of the program, and keeps only the general registers and the flags.
-    agent("trace", ("common", "loader"), ["-mgeneral-regs-only", "-fno-builtin"]),
+    agent("trace", ("common", "loader", "marks"), ["-mgeneral-regs-only", "-fno-builtin"]),
+    agent("suitability", ("common", "loader", "marks"), ["-mgeneral-regs-only", "-fno-builtin"]),
+    agent("jit", ()),
     agent("gpu", ("common", "stacks")),
 ]
 

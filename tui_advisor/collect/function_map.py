@@ -10,6 +10,7 @@ from tui_advisor.binary.affine import uses_frame_slot
 from tui_advisor.binary.elf import CodeRange, Module
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Flow, registers
+from tui_advisor.binary.recurrences import analyse
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Scope
 from tui_advisor.binary.source.places import Frame, Routine, in_library, routine_of_symbol
@@ -154,5 +155,8 @@ class FunctionMap:
             if not part.parent or part.parent.loop is not part.loop:
                 parent = tag + part.parent.header.address if part.parent else 0
                 self.rows.loops.append((tag + part.header.address, parent, self._ids[scope], part.role, part.factor))
-        self.rows.recurrences += recurrence_rows(self._function, self._variables)
-        self.rows.roles += role_rows(self._function)
+        scopes = self._nests.scope_of
+        skipping = {part.header.address for part in scopes if part.parent and scopes.get(part.parent) is scopes[part]}
+        dataflow = analyse(self._function, skipping)
+        self.rows.recurrences += recurrence_rows(dataflow, tag, self._variables)
+        self.rows.roles += role_rows(dataflow, tag)

@@ -11,6 +11,7 @@ from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.binary.elf import Module
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.instrumenting import InstrumentingCollector
+from tui_advisor.collect.marks import read_annotations
 from tui_advisor.collect.passes import Shard
 from tui_advisor.collect.rewriter.fragment import Order
 from tui_advisor.collect.rewriter.linker import Placed, write_plan
@@ -22,6 +23,8 @@ from tui_advisor.collect.tracing.shard import read_shard
 from tui_advisor.collect.tracing.weights import Weights
 from tui_advisor.libraries import Role
 from tui_advisor.project.code import CodeMap
+from tui_advisor.project.sites import Annotations
+from tui_advisor.project.writer import PassWriter
 
 _MOST_VARIABLES = 20_000  # of a module; the smallest beyond these join the object that stands for small blocks
 
@@ -77,13 +80,15 @@ class _TracePlan:
         return Placed(tracing.fragment, number=first["block"])
 
     def __bytes__(self) -> bytes:
-        counts = np.array([self.counts["block"], self.counts["loop"], self.budget.glances], np.int64)
+        budget = self.budget
+        counts = np.array([self.counts["block"], self.counts["loop"], budget.glances, budget.exhaustive], np.int64)
         return b"".join(rows.tobytes() for table in ([counts], *self.records.values()) for rows in table)
 
 
 class MemoryCollector(InstrumentingCollector):
     library = "trace"
     can_pause = True
+    _annotations = Annotations((), ())
 
     def prepare(self) -> Mapping[str, str]:
         weights = Weights(self.result, self.seconds_under)
@@ -103,7 +108,12 @@ class MemoryCollector(InstrumentingCollector):
         extra = np.array([number, *(word for size, address in variables for word in (address, size))], np.int64)
         write_plan(self.folder, module, placed, lambda _, link: index[link.callee], extra.tobytes())
 
+    def finish(self, writer: PassWriter) -> None:
+        if self._annotations.marks:
+            writer.add_document("annotations", self._annotations)
+
     def harvest(self, image: ProcessImage) -> Iterator[Shard]:
+        self._annotations = max(self._annotations, read_annotations(image), key=lambda each: len(each.marks))
         for number in sorted(int(file.name.removeprefix("context-")) for file in image.folder.glob("context-*")):
             shard = read_shard(image, number)
             if len(shard.accesses):

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tui_advisor.binary.graph import Function
-from tui_advisor.binary.recurrences import Kind, Recurrence, access_roles, find_recurrences, updates
+from tui_advisor.binary.recurrences import Dataflow, Kind, Recurrence
 from tui_advisor.binary.source.variables import Variables
 
 
-def recurrence_rows(function: Function, variables: Variables) -> Iterator[tuple[Any, ...]]:
-    tag = function.module.tag
-    for each in find_recurrences(function):
+def recurrence_rows(dataflow: Dataflow, tag: int, variables: Variables) -> Iterator[tuple[Any, ...]]:
+    for each in dataflow.recurrences:
         variable, kind = _name(each, variables), each.kind
         if kind is Kind.RELOAD and not each.fixed and _is_the_programs_own(each, variables):
             kind = Kind.CARRIED
@@ -18,11 +16,10 @@ def recurrence_rows(function: Function, variables: Variables) -> Iterator[tuple[
             yield tag + each.loop, str(kind), each.operator, tag + write, tag + each.read, variable
 
 
-def role_rows(function: Function) -> Iterator[tuple[Any, ...]]:
-    tag = function.module.tag
-    yield from ((tag + at, str(role), "", 0) for at, role in access_roles(function).items())
-    yield from ((tag + at, "update", operator, 0) for at, operator in updates(function).items())
-    for each in find_recurrences(function):
+def role_rows(dataflow: Dataflow, tag: int) -> Iterator[tuple[Any, ...]]:
+    yield from ((tag + at, str(role), "", 0) for at, role in dataflow.roles.items())
+    yield from ((tag + at, "update", operator, 0) for at, operator in dataflow.updates.items())
+    for each in dataflow.recurrences:
         role = "reload" if each.kind is Kind.RELOAD else "partial"
         yield from ((tag + at, role, each.operator, tag + each.loop) for at in each.memory)
 

@@ -44,6 +44,12 @@ DEMOS = {
             ("-O3", "-march=native", "three_loops.c", "-lm"),
         ),
         Demo(
+            "threading",
+            "A serial program with annotations: a race to mend, an uneven loop, and what OpenMP would gain",
+            ("-O2", f"-I{HERE.parent / 'include'}", "threading.c", "-lm"),
+            ("suitability",),
+        ),
+        Demo(
             "iso3dfd-naive",
             "The stencil ported with OpenMP target, copying its fields at every step",
             ("-O2", "-fopenmp", "iso3dfd_target.c", "-lm"),

@@ -1,30 +1,27 @@
 """Which loops can run in parallel, what prevents the others, and what to do about it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from tui_advisor.analysis.dependences.directive import parallel_for
-from tui_advisor.analysis.dependences.evidence import describe
-from tui_advisor.analysis.dependences.mends import mend
-from tui_advisor.analysis.dependences.records import KIND_LABELS, Dependence, Finding
+from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Location, Region
 from tui_advisor.analysis.selection import loop_numbers
-from tui_advisor.analysis.units import percent, ratio
+from tui_advisor.analysis.threading.problems import from_finding
+from tui_advisor.analysis.threading.records import Problem, Site
+from tui_advisor.analysis.units import count, percent, ratio
 from tui_advisor.report.kinds import Request
 from tui_advisor.report.text import Cell, Column, facts, heading, left_out, line, table
 
 _ROWS = 20
 _FINDINGS = 8  # of one loop
 _STYLES = {"none": "green", "reduction": "cyan", "carried": "red", None: "yellow"}
-_EVIDENCE = {
-    "observed": "seen in the run",
-    "code": "read from the machine code",
-    "extrapolated": "worked out from strides",
-    "suspected": "not confirmed",
-}
+_SEVERITIES = {"error": "red", "warning": "yellow", "remark": ""}
+_VERBS = {"raw": ("Writes", "Then reads"), "war": ("Reads", "Then writes"), "waw": ("Writes", "Then writes")}
 
 
 def judged_loops(profile: Profile) -> list[Region]:
@@ -45,20 +42,26 @@ def source_line(profile: Profile, place: Location | None, stack: tuple[Location,
     return line(" > ".join(map(str, (*stack, place))) + "  ", "dim") + line(code)
 
 
-def finding_facts(profile: Profile, finding: Finding) -> RenderableType:
-    pairs: list[tuple[str, Cell]] = [
-        (KIND_LABELS[finding.kind], f"{describe(finding)[:-1]} ({_EVIDENCE[finding.evidence]}).")
-    ]
-    if finding.through in ("memory", "scalar"):
-        pairs.append(
-            (
-                "Reads" if finding.kind == "war" else "Writes",
-                source_line(profile, finding.earlier, finding.earlier_stack),
-            )
-        )
-    later = {"raw": "Then reads", "war": "Then writes", "waw": "Then writes"}.get(finding.kind, "At")
-    pairs.append((later, source_line(profile, finding.later, finding.later_stack)))
-    return facts([*pairs, ("What next", mend(finding))])
+def problem_facts(profile: Profile, problem: Problem) -> RenderableType:
+    pairs: list[tuple[str, Cell]] = [(problem.label, line(problem.text, _SEVERITIES[problem.severity]))]
+    first, then = _VERBS.get(problem.kind, ("At", "And at" if problem.earlier else "At"))
+    if problem.earlier:
+        pairs.append((first, source_line(profile, problem.earlier, problem.earlier_stack)))
+    pairs.append((then, source_line(profile, problem.later, problem.later_stack)))
+    return facts([*pairs, ("What next", problem.mend)])
+
+
+def site_status(site: Site) -> Text:
+    kinds = Counter(each.kind for each in site.problems if each.severity != "remark")
+    if not kinds:
+        return line("not checked", "yellow") if site.observed is None else line("none seen", "green")
+    return line(" ".join(f"{kind}:{number}" for kind, number in kinds.items()), _SEVERITIES[site.problems[0].severity])
+
+
+def site_heading(site: Site) -> Text:
+    checked = f"; {percent(site.observed)} of {count(site.tasks)} tasks checked" if site.tasks else ""
+    name = heading(f"Site {site.name} at {site.location}: " if site.entries else f"{site.name}: ")
+    return Text.assemble(name, site_status(site), line(checked))
 
 
 def loop_facts(profile: Profile, region: Region) -> RenderableType:
@@ -76,7 +79,7 @@ def details(profile: Profile, region: Region) -> Iterator[RenderableType]:
     yield loop_facts(profile, region)
     for finding in findings[:_FINDINGS]:
         yield line("")
-        yield finding_facts(profile, finding)
+        yield problem_facts(profile, from_finding(finding))
     if findings[_FINDINGS:]:
         yield line(f"{len(findings) - _FINDINGS:,} more findings are in the JSON report.", "dim")
 
@@ -104,6 +107,11 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         for loop in shown
     ]
     if not request.selected:
+        for site in (site for site in profile.sites if site.annotated):
+            yield site_heading(site)
+            for problem in site.problems:
+                yield from (problem_facts(profile, problem), line(""))
+            yield from () if site.problems else [line("")]
         yield table(columns, cells)
         yield from left_out(len(loops) - len(shown))
         yield line(

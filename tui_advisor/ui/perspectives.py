@@ -15,7 +15,7 @@ def size_class(screen: Size) -> SizeClass:
     """Each has its own layouts, and remembers its own changes to them."""
     if screen.width < 110 or screen.height < 28:
         return "small"
-    return "medium" if screen.width < 180 else "large"
+    return "medium" if screen.width < 156 or screen.height < 42 else "large"
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,12 @@ PANES = {
     "gpu-tasks": PaneSpec("Computing Tasks", "gpu:TasksPane", needs="gpu"),
     "gpu-calls": PaneSpec("Calls and Ranges", "gpu:CallsPane", needs="gpu"),
     "gpu-source": PaneSpec("Launching Line", "gpu:SourcePane", needs="gpu"),
+    "sites": PaneSpec("Sites", "threading:SitesPane", needs="suitability"),
+    "site": PaneSpec("Site Details", "threading:SitePane", needs="suitability"),
+    "scalability": PaneSpec("Scalability", "threading:ScalabilityPane", needs="suitability"),
+    "controls": PaneSpec("Runtime Modelling", "threading:ControlsPane", needs="suitability"),
+    "problems": PaneSpec("Problems and Verdicts", "threading:ProblemsPane", needs="memory"),
+    "verdict": PaneSpec("What Should I Do Next?", "threading:VerdictPane", needs="memory"),
     "compare": PaneSpec("Comparison", "compare:ComparePane"),
     "events": PaneSpec("Events", "log:EventsPane", needs=None),
     "log": PaneSpec("Collection Log", "log:CollectionLogPane", needs=None),
@@ -97,7 +103,12 @@ def _table_tab(id: str, title: str, short_title: str, table: str, *beside: str) 
 
 _TABS = (
     Tab("start", "Start", stack("start")),
-    Tab("summary", "Summary", stack("summary", "facts"), large=across(stack("summary", weight=2), stack("facts"))),
+    Tab(
+        "summary",
+        "Summary",
+        stack("summary", "facts"),
+        large=across(stack("summary", weight=1.5), down(stack("facts", weight=1.3), stack("source"))),
+    ),
     _table_tab("regions", "Accelerated Regions", "Regions", "regions", "transfers", "advice"),
     _table_tab("survey", "Survey", "", "loops", "accesses", "advice"),
     Tab(
@@ -132,6 +143,21 @@ _TABS = (
         "What-If",
         down(across(stack("what-if"), stack("outcome", weight=1.2), weight=1.3), stack("targets")),
         small=down(stack("what-if"), stack("outcome", "targets")),
+    ),
+    Tab(
+        "dependencies",
+        "Dependencies",
+        across(down(stack("problems"), stack("verdict")), stack("source")),
+        small=down(stack("problems"), stack("verdict", "source")),
+    ),
+    Tab(
+        "suitability",
+        "Suitability",
+        down(
+            across(stack("sites", weight=1.3), stack("controls")),
+            across(stack("site", "source", weight=1.3), stack("scalability")),
+        ),
+        small=down(stack("sites", weight=0.6), stack("site", "controls", "scalability", "source")),
     ),
     Tab("gpu-summary", "Summary", stack("gpu-summary")),
     Tab(
@@ -168,6 +194,13 @@ _PERSPECTIVES = (
         "offload",
     ),
     Perspective("roofline", "CPU Roofline", ("summary", "survey", "source", "top-down", "roofline", "log"), "roofline"),
+    Perspective(
+        "threading",
+        "Threading",
+        ("summary", "survey", "source", "dependencies", "suitability", "top-down", "log"),
+        "suitability",
+        shown_for="suitability",
+    ),
     Perspective("gpu", "GPU Offload", ("gpu-summary", "platform", "graphics", "log"), "gpu", shown_for="gpu"),
 )
 PERSPECTIVES = {perspective.id: perspective for perspective in _PERSPECTIVES}

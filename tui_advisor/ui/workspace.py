@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tui_advisor.analysis.threading.records import Site, ThreadingSettings
 from tui_advisor.errors import AdvisorError
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ class Workspace:
     line: int | None = None  # in the selected region's file, where the user has put the cursor
     gpu_window: tuple[int, int] | None = None  # of the timeline, in nanoseconds; None until it is zoomed or panned
     gpu_task: TaskRow | None = None
+    threading: ThreadingSettings = field(default_factory=ThreadingSettings)
+    site: Site | None = None
     revision: int = 0  # rises with any change but the selection's
     selection_count: int = 0
     _projections: dict[OffloadSettings, Projection | None] = field(default_factory=dict)
@@ -73,6 +76,14 @@ class Workspace:
             self.selected, self.line = found, line
             self.selection_count += 1
             self.on_select()
+
+    def select_site(self, site: Site) -> None:
+        """Not every site has a region to select."""
+        if site.region:
+            self.select(site.region)
+        self.site = site
+        self.selection_count += 1
+        self.on_select()
 
     def select_gpu_task(self, task: TaskRow) -> None:
         self.gpu_task = task

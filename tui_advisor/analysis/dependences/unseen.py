@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from tui_advisor.analysis.dependences.annotation_text import AnnotationText
 from tui_advisor.analysis.dependences.evidence import Evidence
 from tui_advisor.analysis.dependences.records import Finding
 from tui_advisor.analysis.names import short_name
@@ -26,7 +27,7 @@ class _Gap:
 
 
 class Unseen:
-    def __init__(self, tree: CallTree) -> None:
+    def __init__(self, tree: CallTree, annotations: AnnotationText) -> None:
         self._tree, self._index = tree, tree.index
         code, counts = tree.index.code.instructions, tree.counts
         calls = (code.operation == "call") | (code.callee != 0) | (code.callee_symbol != "")
@@ -44,6 +45,11 @@ class Unseen:
         self._gaps: dict[int, list[_Gap]] = defaultdict(list)
         for at in np.flatnonzero(calls[instructions] | ~followed).tolist():
             node, row = int(nodes[at]), int(instructions[at])
+            place = tree.index.location(row)
+            if annotations.is_own_file(place) or (
+                calls[row] and not code.callee_symbol[row] and annotations.is_annotation(place)
+            ):
+                continue
             sure = bool(tree.exact[node] or here[at])
             if calls[row] and (cause := self._of_call(row, row in entered, bool(followed[at]))):
                 self._gaps[node].append(_Gap(row, cause, sure))

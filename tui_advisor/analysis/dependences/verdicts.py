@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from tui_advisor.analysis.dependences.annotation_text import AnnotationText
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
 from tui_advisor.analysis.dependences.loop_text import read_loop
@@ -26,6 +27,7 @@ class Verdicts(Mapping[int, Dependence]):
     ) -> None:
         self._tree, self._accesses, self._source = tree, accesses, source
         self._loops = {key: region for key, region in regions.items() if region.kind == "loop"}
+        self._annotations = AnnotationText(source)
         self._judged: dict[int, Dependence] = {}
 
     def __len__(self) -> int:
@@ -45,7 +47,7 @@ class Verdicts(Mapping[int, Dependence]):
 
     @cached_property
     def _unseen(self) -> Unseen:
-        return Unseen(self._tree)
+        return Unseen(self._tree, self._annotations)
 
     @cached_property
     def _contexts(self) -> dict[int, list[tuple[Thread, int]]]:
@@ -67,6 +69,7 @@ class Verdicts(Mapping[int, Dependence]):
             each.add_conflicts(evidence)
             each.add_short_cuts(evidence)
             each.add_split_off(evidence)
+        evidence.findings = [each for each in evidence.findings if not self._annotations.is_own_file(each.later)]
         if not any(finding.evidence != "suspected" for finding in evidence.findings):
             self._reach_further(evidence, region, contexts)
         self._unseen.add(evidence, nodes)

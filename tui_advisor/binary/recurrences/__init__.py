@@ -1,8 +1,8 @@
 """Static dataflow: what passes from one trip of a loop to the next where no trace of memory can show it."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cache
 
 from tui_advisor.binary.graph import Function, Loop
 from tui_advisor.binary.isa import semantics
@@ -13,7 +13,7 @@ from tui_advisor.binary.recurrences.graph import ValueGraph
 from tui_advisor.binary.recurrences.loops import Carry, Kind, LoopValues
 from tui_advisor.binary.recurrences.reducible import reducible
 
-__all__ = ["Kind", "Recurrence", "Role", "access_roles", "find_recurrences", "updates"]
+__all__ = ["Dataflow", "Kind", "Recurrence", "Role", "analyse"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,32 +33,19 @@ class Recurrence:
 
 
 class Role(StrEnum):
-    SLOT = "slot"  # uses a frame slot that `find_recurrences` answers for
+    SLOT = "slot"  # uses a frame slot that the recurrences answer for
     STEP = "step"  # stores a constant more than it loaded from there, as a loop counter in memory does
 
 
 @dataclass(frozen=True)
-class _Dataflow:
+class Dataflow:
     recurrences: list[Recurrence]
-    updates: dict[int, str]
+    updates: dict[int, str]  # the loads and stores of `memory = memory OP x`, where the loaded value has no other use
     roles: dict[int, Role]
 
 
-def find_recurrences(function: Function) -> list[Recurrence]:
-    return _analyse(function).recurrences if function.loops else []
-
-
-def updates(function: Function) -> dict[int, str]:
-    """The operator of each load and store that forms `memory = memory OP x`, the loaded value having no other use."""
-    return _analyse(function).updates
-
-
-def access_roles(function: Function) -> dict[int, Role]:
-    return _analyse(function).roles
-
-
-@cache
-def _analyse(function: Function) -> _Dataflow:
+def analyse(function: Function, skipping: Container[int] = ()) -> Dataflow:
+    """`skipping` has the headers of the inner loops that are only their outer loop's source going round by a short cut."""
     untangled, tangled = reducible(function)
     graph = ValueGraph(untangled)
     roles = {address: Role.SLOT for address, slot in graph.slots.items() if slot in graph.carried_slots}
@@ -69,17 +56,16 @@ def _analyse(function: Function) -> _Dataflow:
         each
         for loop in reversed(graph.function.loops)
         if (original := originals[loop.header.address])
-        for each in _of_loop(graph, loop, original, carries)
+        for each in _of_loop(graph, LoopValues(graph, loop, carries, skipping), original, carries)
     ]
     for header in {loop.header.address for loop in function.loops} & tangled:
         recurrences = [each for each in recurrences if each.loop != header]
         recurrences.append(Recurrence(header, Kind.UNKNOWN, "it has several entries", (header,), header))
-    return _Dataflow(recurrences, _updates(graph), roles)
+    return Dataflow(recurrences, _updates(graph), roles)
 
 
-def _of_loop(graph: ValueGraph, loop: Loop, original: Loop, carries: dict[Value, Carry]) -> list[Recurrence]:
-    header = original.header.address
-    values = LoopValues(graph, loop, carries)
+def _of_loop(graph: ValueGraph, values: LoopValues, original: Loop, carries: dict[Value, Carry]) -> list[Recurrence]:
+    header, loop = original.header.address, values.loop
     if any(semantics.uses_hidden_registers(each) for block in loop.blocks for each in block.instructions):
         return [Recurrence(header, Kind.UNKNOWN, "it uses long double arithmetic", (header,), header)]
     inside = {block.address for block in original.blocks}

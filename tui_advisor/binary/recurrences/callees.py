@@ -15,7 +15,8 @@ INTEGER_ARGUMENTS = registers.ARGUMENTS
 FLOAT_ARGUMENTS = tuple(range(registers.FIRST_VECTOR, registers.FIRST_VECTOR + 8))
 _ARGUMENTS = registers.mask(*INTEGER_ARGUMENTS, *FLOAT_ARGUMENTS)
 _CALLER_SAVED = registers.ALL & ~registers.PRESERVED
-_DEPTH = 3  # of callees looked into; below that the ABI is assumed
+DEPTH = 3  # of callees looked into; below that the ABI is assumed
+_LARGEST = 8192  # bytes; a larger function leaves few registers alone
 _MATH_ARITY = dict.fromkeys(
     ["atan2", "copysign", "fdim", "fmax", "fmin", "fmod", "hypot", "nextafter", "pow", "remainder"], 2
 )
@@ -33,9 +34,9 @@ class Signature:
 
 
 @cache
-def signature(module: Module, callee: Callee, depth: int = _DEPTH) -> Signature:
+def signature(module: Module, callee: Callee, depth: int) -> Signature:
     code = module.range_at(callee.address) if callee.address else None
-    if not code or code.start != callee.address or not depth:
+    if not code or code.start != callee.address or not depth or code.end - code.start > _LARGEST:
         known = library_call(callee.symbol)
         if known.effect is Effect.MATH:
             reads = registers.mask(*FLOAT_ARGUMENTS[: _MATH_ARITY.get(known.math, 1)])
@@ -51,7 +52,8 @@ def signature(module: Module, callee: Callee, depth: int = _DEPTH) -> Signature:
             reads |= instruction.reads & ~gone & ~semantics.ignored_inputs(instruction)
             writes |= instruction.writes
             gone |= instruction.writes
-        if block.callee and block.callee != callee:
+        settled = not _ARGUMENTS & ~gone and not _CALLER_SAVED & ~writes  # no further callee can change the answer
+        if block.callee and block.callee != callee and not settled:
             inner = signature(module, block.callee, depth - 1)
             reads |= inner.reads & ~gone
             may_read |= inner.may_read & ~gone

@@ -1,6 +1,6 @@
 """Sorts the values that one trip of a machine loop hands to the next."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -47,8 +47,9 @@ class Carry:
 class LoopValues:
     """`carries` has each of the loop's phis. Inner loops must have been added to it already."""
 
-    def __init__(self, graph: ValueGraph, loop: Loop, carries: dict[Value, Carry]) -> None:
-        self._graph, self._loop, self._carries = graph, loop, carries
+    def __init__(self, graph: ValueGraph, loop: Loop, carries: dict[Value, Carry], skipping: Container[int]) -> None:
+        self._skipping = skipping
+        self._graph, self.loop, self._carries = graph, loop, carries
         self._values = graph.within[loop]
         self.phis = [value for value in self._values if value.op is Op.PHI and value.loop is loop]
         self._bits = {phi: 1 << _FIRST_PHI + number for number, phi in enumerate(self.phis)}
@@ -71,10 +72,10 @@ class LoopValues:
     def data_exits(self) -> Iterator[tuple[Block, Block]]:
         """The ways out that cannot be foreseen on entry."""
         carried = sum(self._bits[phi] for phi in self.phis if self._carries[phi].kind is Kind.CARRIED)
-        for block, to in self._loop.exits:
+        for block, to in self.loop.exits:
             depends = self._of(self._graph.branches[block]) if block in self._graph.branches else 0
             unforeseen = depends & (_DATA | _PHIS & ~self._inductions)
-            on_a_side_path = not depends & _MOVES and not all(map(block.dominates, self._loop.latches))
+            on_a_side_path = not depends & _MOVES and not all(map(block.dominates, self.loop.latches))
             if (unforeseen or on_a_side_path) and not depends & carried:
                 yield block, to
 
@@ -91,7 +92,7 @@ class LoopValues:
             for value in self._values:
                 if value not in self._bits and (bits := self._combine(value) | self._of(value)) != self._of(value):
                     self._depends[value], changed = bits, True
-            changed &= bool(self._loop.children)
+            changed &= bool(self.loop.children)
 
     def _combine(self, value: Value) -> int:
         bits = 0
@@ -123,8 +124,8 @@ class LoopValues:
 
     def _of_trip_count(self, inner: Loop) -> int:
         bits = 0
-        for block, to in inner.exits:
-            if to in self._loop.blocks and block in self._graph.branches:
+        for block, to in inner.exits if inner.header.address not in self._skipping else ():
+            if to in self.loop.blocks and block in self._graph.branches:
                 bits |= self._of(self._graph.branches[block])
         return bits
 
@@ -144,8 +145,8 @@ class LoopValues:
         """What its next value is picked from, through selects and inner loops."""
         pending, choices = [phi.operands[1]], []
         for value in pending:
-            passes = value.op is Op.SELECT or (value.op is Op.PHI and value.loop is not self._loop)
-            if passes and contains(self._loop, value):
+            passes = value.op is Op.SELECT or (value.op is Op.PHI and value.loop is not self.loop)
+            if passes and contains(self.loop, value):
                 pending += (each for each in value.operands[value.op is Op.SELECT :] if each not in pending)
             else:
                 choices.append(value)
@@ -159,7 +160,7 @@ class LoopValues:
             return False
         if not depends & own:  # last trip's value of another induction
             return bool(others) and not following.floating
-        if depends & _ROUNDED and not self._loop.children:
+        if depends & _ROUNDED and not self.loop.children:
             return False
         return self._adds_to_itself(phi) and not (others and following.floating)
 
@@ -168,7 +169,7 @@ class LoopValues:
         running pointers. Should one be no induction, the loop is carried on its account."""
         pending, seen = [phi.operands[1]], set()
         for value in pending:
-            if value not in seen and value not in self._bits and contains(self._loop, value):
+            if value not in seen and value not in self._bits and contains(self.loop, value):
                 pending += value.operands[value.op is Op.SELECT :]
             seen.add(value)
         return sum(self._of(each.operands[1]) & self._bits[each] & _PHIS for each in self.phis if each not in seen)
@@ -202,7 +203,7 @@ class LoopValues:
         depends = self._of(following)
         if depends == self._bits[phi] and not following.floating:
             return None  # a plain counter
-        chain = follow(self._graph, phi, self._loop, lambda store: not self._of(store.operands[0]) & _MOVES)
+        chain = follow(self._graph, phi, self.loop, lambda store: not self._of(store.operands[0]) & _MOVES)
         if not chain or following not in chain.values:
             return None
         partials = {value.number for value in _upstream(following, chain.values)}
@@ -213,7 +214,7 @@ class LoopValues:
 
     def _classify(self, phi: Value) -> Carry:
         own = self._bits[phi]
-        read = any(contains(self._loop, user) for user in phi.users)
+        read = any(contains(self.loop, user) for user in phi.users)
         if not self._of(phi.operands[1]) & own:
             if not read:
                 return Carry(Kind.PRIVATE)
@@ -229,7 +230,7 @@ class LoopValues:
         load = phi.operands[1]
         if load.op is not Op.LOAD or self._of(load) & _MOVES != _CHANGING:
             return None
-        chain = follow(self._graph, phi, self._loop, lambda store: store.operands[0].number == load.operands[0].number)
+        chain = follow(self._graph, phi, self.loop, lambda store: store.operands[0].number == load.operands[0].number)
         if not chain or not chain.stores:
             return None
         loads = (value.operands[1] for value in chain.values if value.op is Op.PHI)
@@ -240,12 +241,12 @@ class LoopValues:
         passing, conditions, read = [phi], 0, False
         for value in passing:
             for user in value.users:
-                if user in passing or not contains(self._loop, user):
+                if user in passing or not contains(self.loop, user):
                     continue
                 if user.op is Op.SELECT and user.operands[0] is not value:
                     conditions |= self._of(user.operands[0])
                     passing.append(user)
-                elif user.op is Op.PHI and user.loop is not self._loop:
+                elif user.op is Op.PHI and user.loop is not self.loop:
                     conditions |= self._of_trip_count(user.loop)
                     passing.append(user)
                 elif value is phi.operands[1] and value.op is Op.SELECT:
@@ -274,7 +275,7 @@ class LoopValues:
                     seen.add(choice)
                     ahead.append(choice)
                     continue
-                stored = any(user.op is Op.STORE and contains(self._loop, user) for user in _through_shuffles(choice))
+                stored = any(user.op is Op.STORE and contains(self.loop, user) for user in _through_shuffles(choice))
                 if not _alike(phi.operands[0], choice) or (stored and not self._primed_from(choice, link.operands[0])):
                     return ()
                 loads += self._loads(choice)
@@ -292,9 +293,9 @@ class LoopValues:
         """The loads in the loop whose results go into a value."""
         pending, loads = [value], []
         for each in pending:
-            if each.op is Op.LOAD and contains(self._loop, each):
+            if each.op is Op.LOAD and contains(self.loop, each):
                 loads.append(each)
-            elif each not in self._bits and contains(self._loop, each):
+            elif each not in self._bits and contains(self.loop, each):
                 pending += (operand for operand in each.operands[each.op is Op.SELECT :] if operand not in pending)
         return loads
 

@@ -6,7 +6,7 @@ from typing import Any
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Flow, registers, semantics
 from tui_advisor.binary.isa.values import ALL_BYTES, Op, Value, low_bytes
-from tui_advisor.binary.recurrences.callees import FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, Signature, signature
+from tui_advisor.binary.recurrences.callees import DEPTH, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, Signature, signature
 from tui_advisor.binary.recurrences.frame import Frame
 from tui_advisor.libraries import Effect, library_call
 
@@ -24,6 +24,7 @@ class Assignments:
 
     def __init__(self, function: Function) -> None:
         self.function = function
+        self._depth = DEPTH if function.loops else 0  # of callees to look into
         self.slots = Frame(function).slots
         self.values: list[Value] = []
         self.conditions: dict[Block, Value] = {}  # what chooses among a block's successors
@@ -95,7 +96,7 @@ class Assignments:
             phi.operands = [state.get(phi.detail) or self._leaf(Op.ARGUMENT, phi.detail) for state in states]
 
     def _written(self, block: Block) -> set[int]:
-        changed = signature(self.function.module, block.callee).writes if block.callee else 0
+        changed = signature(self.function.module, block.callee, self._depth).writes if block.callee else 0
         for instruction in block.instructions:
             changed |= instruction.writes
             if instruction.address in self.slots and instruction.memory[0].writes:
@@ -111,7 +112,7 @@ class Assignments:
             decider = semantics.execute(instruction, self)
         if block.callee:
             state = dict(self._state)
-            decider = self._call(block, signature(self.function.module, block.callee), decider)
+            decider = self._call(block, signature(self.function.module, block.callee, self._depth), decider)
             if not block.calls:
                 self._state = state
         elif block.last.flow is Flow.RETURN:

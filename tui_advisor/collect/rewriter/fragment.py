@@ -15,6 +15,7 @@ class Order(NamedTuple):
     rare: tuple[int, ...] = ()  # the blocks that a sample of a loop's trips would miss
     idle: tuple[int, ...] = ()  # the headers of loops that did not run
     updates: tuple[tuple[int, str], ...] = ()  # the accesses of `memory = memory OP x`, and their operators
+    timed: tuple[tuple[int, int], ...] = ()  # the headers of the loops to time, and their numbers
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class Fragment:
     links: list[Link] = field(default_factory=list)
     calls: list[tuple[int, int, int]] = field(default_factory=list)  # start, end, and the original's return address
     patches: list[tuple[int, int]] = field(default_factory=list)  # an address in the original, and where it now leads
+    address_fields: list[tuple[int, int, int]] = field(default_factory=list)  # of generated code; see the assembler
 
     def keep_links(self, instrumented: Container[int]) -> None:
         """Calls to any other function go to its original."""

@@ -1,27 +1,32 @@
 """The copies that the suitability pass runs: chosen loops tell the agent of their entries, laps of trips, and exits."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.liveness import Liveness
 from tui_advisor.collect.rewriter.copier import Copier, FragmentWriter
-from tui_advisor.collect.rewriter.fragment import Fragment
+from tui_advisor.collect.rewriter.fragment import Fragment, Order
 
 # `struct area` and the events of agent/suitability/loops.c
 _HOOK, _COUNTDOWNS, _COUNTDOWN_BYTES = 0, 40, 16
 _ENTER, _LAP, _LEAVE, _EVENTS = range(4)
 
 
-def timing_fragment(function: Function, instrumented: Container[int], numbers: Mapping[int, int]) -> Fragment:
-    """`numbers` gives each loop to be timed its number, by header."""
-    writer = FragmentWriter(function, instrumented, ())
-    copy = _Timed(writer, numbers)
+@dataclass
+class TimingFragment:
+    fragment: Fragment
+
+
+def timing_fragment(function: Function, order: Order) -> TimingFragment:
+    writer = FragmentWriter(function, order)
+    copy = _Timed(writer, dict(order.timed))
     writer.assembler.label("entry")
     copy.write()
     for block in writer.patches.returns:
         writer.assembler.label(("return", block))
         writer.assembler.jump(copy.label(block))
-    return writer.finish(["entry"])
+    return TimingFragment(writer.finish(["entry"]))
 
 
 class _Timed(Copier):
@@ -47,7 +52,11 @@ class _Timed(Copier):
         super().write_body(block)
 
     def _events(self, source: Block | None, target: Block) -> list[int]:
-        crossed = [(n, target in loop.blocks) for loop, n in self._loops.items() if (source in loop.blocks) != (target in loop.blocks)]
+        crossed = [
+            (n, target in loop.blocks)
+            for loop, n in self._loops.items()
+            if (source in loop.blocks) != (target in loop.blocks)
+        ]
         return [number * _EVENTS + (_ENTER if inwards else _LEAVE) for number, inwards in crossed] if source else []
 
     def has_probe(self, source: Block | None, target: Block) -> bool:

@@ -1,4 +1,4 @@
-"""The records of agent/trace/records.h as numpy types, read from that header so that the two cannot drift apart."""
+"""The records of agent/trace and agent/marks as numpy types, read from their headers so that the two cannot drift apart."""
 
 import re
 from functools import cache
@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-_HEADER = re.sub(r"/\*.*?\*/", "", (Path(__file__).parent.parent / "agent/trace/records.h").read_text(), flags=re.S)
+_FILES = [Path(__file__).parent.parent / "agent" / name / "records.h" for name in ("trace", "marks")]
+_HEADER = re.sub(r"/\*.*?\*/", "", "".join(file.read_text() for file in _FILES), flags=re.S)
 
 
 def _body(keyword: str, name: str) -> str:

@@ -55,7 +55,7 @@ COLD void sample_address(struct tracer *tracer, struct access *access, const str
 }
 
 /* A function's frame is one object, whose offsets count down from the stack pointer at its entry. */
-static struct extent stack_frame_at(struct tracer *tracer, uintptr_t address) {
+struct extent stack_frame_at(struct tracer *tracer, uintptr_t address) {
   const struct frame *frame = &tracer->frames[tracer->frame_count - 1];
   while (frame->entry_sp < address && frame > tracer->frames + 1)
     frame--;
@@ -139,6 +139,8 @@ HOT void note_bytes(struct tracer *tracer, struct access *access, const struct s
     if (due && tracer->window_level >= 0 && CONTEXT(tracer, access->context)->depth == tracer->depth)
       sample_address(tracer, access, site, address);
   }
+  if (tracer == checked_tracer)
+    races_access(site, access->context, address, size);
   if (size > GLANCED_BYTES)
     size = affordable_bytes(tracer, size);
   /* Outside all loops no two trips can meet, but a read still shows that what a loop left is used. */

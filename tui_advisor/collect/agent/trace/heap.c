@@ -46,6 +46,8 @@ static void *born(enum object_kind kind, void *block, size_t size, const void *c
     return block;
   struct tracer *tracer = own_tracer;
   word armed = begin();
+  if (tracer && tracer == checked_tracer)
+    races_forget((uintptr_t)block, size);
   if (tracer)
     shadow_forget(tracer->shadow, (uintptr_t)block, size);
   if (kind == OBJECT_HEAP ? size >= LEAST_BLOCK || malloc_usable_size(block) >= LEAST_BLOCK : size >= LEAST_MAPPING) {

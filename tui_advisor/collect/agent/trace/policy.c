@@ -71,6 +71,8 @@ word trips_to_skip(struct tracer *tracer, bool resumed) {
     tracer->exhausted = true;
   if (tracer->exhausted)
     return TO_THE_END;
+  if (tracer == checked_tracer)
+    return 0;
   if (tracer->window_level >= 0) {
     bool own = tracer->window_level == tracer->depth - 1;
     if (!agent_paused && tracer->work < (own ? tracer->window_end : tracer->window_limit))
@@ -108,6 +110,8 @@ word trips_to_skip(struct tracer *tracer, bool resumed) {
 bool follows_call(struct tracer *tracer, const struct block *entry) {
   if (tracer->exhausted)
     return false;
+  if (tracer == checked_tracer)
+    return true;
   if (tracer->frame_count == 1 && ++tracer->root_calls > MOST_ROOT_CALLS) {
     tracer->exhausted = true;
     return false;

@@ -1,4 +1,6 @@
 /* The memory pass's life in a process: which threads are traced, and how their copies reach the tracer. */
+#include "../loader/hook.h"
+#include "../marks/marks.h"
 #include "tracer.h"
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,17 +16,6 @@ static struct tracer *tracers[MOST_TRACERS];
 static volatile char tracers_lock;
 static struct area *idle_area; /* of the threads that are not traced */
 
-/* Called by a copy with its block's number on the stack, above which it has stepped over the red zone. The library is
-   compiled to use general registers only, so those and the flags are all there is to keep. */
-extern char hook[] __attribute__((visibility("hidden")));
-__asm__(".text\nhook:\n"
-        "push %rax\nlahf\nseto %al\npush %rax\n"
-        "push %rcx\npush %rdx\npush %rsi\npush %rdi\npush %r8\npush %r9\npush %r10\npush %r11\npush %rbx\n"
-        "mov 96(%rsp), %edi\nlea 232(%rsp), %rsi\nmov %gs:32, %rdx\n"
-        "mov %rsp, %rbx\nand $-16, %rsp\ncall on_block\nmov %rbx, %rsp\n"
-        "test %al, %al\njnz 1f\naddq $2, 88(%rsp)\n"
-        "1: pop %rbx\npop %r11\npop %r10\npop %r9\npop %r8\npop %rdi\npop %rsi\npop %rdx\npop %rcx\n"
-        "pop %rax\nadd $127, %al\nsahf\npop %rax\nret $136");
 _Static_assert(offsetof(struct area, tracer) == 32, "as the hook reads it");
 
 static uintptr_t thread_pointer(void) {
@@ -122,6 +113,7 @@ void pass_thread_start(void) {
 }
 
 void pass_end(void) {
+  marks_finish();
   struct tracer *tracer = own_tracer;
   if (!tracer)
     return;
@@ -161,8 +153,8 @@ void pass_start(void) {
   const word *counts = loader_open() ? map_input("trace", &bytes) : NULL;
   if (!counts || !objects_open())
     return;
-  plan.block_count = counts[0], plan.loop_count = counts[1], plan.glances = counts[2];
-  plan.blocks = (const void *)(counts + 3);
+  plan.block_count = counts[0], plan.loop_count = counts[1], plan.glances = counts[2], plan.exhaustive = counts[3];
+  plan.blocks = (const void *)(counts + 4);
   plan.loops = (const void *)(plan.blocks + plan.block_count);
   plan.sites = (const void *)(plan.loops + plan.loop_count);
   if (!(idle_area = create_area()))
@@ -173,6 +165,8 @@ void pass_start(void) {
 }
 
 void pass_forked(void) {
+  marks_stop();
+  checked_tracer = NULL;
   if (!idle_area)
     return;
   struct tracer *tracer = own_tracer;

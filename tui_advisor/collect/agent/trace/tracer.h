@@ -18,7 +18,7 @@ typedef uint32_t moment;
 #pragma GCC visibility push(hidden)
 
 struct trace_plan {
-  word block_count, loop_count;
+  word block_count, loop_count, exhaustive;
   word glances; /* the work that may be spent outside windows before the program has run at all */
   const struct block *blocks;
   const struct loop *loops;
@@ -154,11 +154,17 @@ bool follows_call(struct tracer *tracer, const struct block *entry);
 
 /* accesses.c */
 void finish_block(struct tracer *tracer);
+struct extent stack_frame_at(struct tracer *tracer, uintptr_t address);
 
 /* shadow.c */
 struct shadow *shadow_create(size_t cells);
 void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size);
 void shadow_forget(struct shadow *shadow, uintptr_t address, size_t size);
+
+/* races.c */
+extern struct tracer *checked_tracer; /* the one that is inside an annotated site, and so follows everything */
+void races_access(const struct site *site, word context, uintptr_t address, size_t size);
+void races_forget(uintptr_t address, size_t size);
 
 /* objects.c */
 extern struct table objects;

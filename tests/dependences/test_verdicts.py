@@ -1,0 +1,71 @@
+"""Loops with known answers, collected for real. The answers are model-labelled, in each function's name."""
+
+import re
+
+import pytest
+
+# Where a compiler's rewriting is known to cost the right answer. None may be called safer than it is.
+EXCUSED = {
+    "reduction_max_through_pointer",  # clang threads the jumps of an unrolled loop
+    "reduction_bin_maxima",  # gcc loads the next iteration's bin early
+    "reduction_greatest",  # unoptimised std::max returns a reference
+    "carried_forwarded",  # gcc moves half of it into a memcpy
+}
+
+
+def verdicts(profile):
+    """Of each named function's outermost loops."""
+    for loop in profile.regions.values():
+        named = re.search(r"(none|reduction|carried)_\w+", loop.name)
+        if named and loop.kind == "loop" and profile.regions[loop.parent].kind != "loop":
+            yield named[0], named[1], profile.dependences[loop.id]
+
+
+@pytest.fixture(scope="module")
+def arrays(build, collect):
+    return collect(build("dependences/arrays.c", "-lm"), analysis="dependencies")
+
+
+def check(profile, least):
+    found = list(verdicts(profile))
+    assert len(found) >= least
+    assert [name for name, truth, got in found if got.parallel and truth != "none" and got.verdict != truth] == []
+    assert {name: got.reason for name, truth, got in found if got.verdict != truth and name not in EXCUSED} == {}
+
+
+@pytest.mark.parametrize(
+    ("source", "compiler", "level", "least"),
+    [
+        ("scalars.c", "gcc", "-O0", 65),
+        ("scalars.c", "gcc", "-O3", 65),
+        ("scalars.c", "clang", "-O2", 65),
+        ("containers.cpp", "g++", "-O2", 15),
+        ("fields.f90", "gfortran", "-O2", 10),
+    ],
+)
+def test_verdicts(build, collect, source, compiler, level, least):
+    check(collect(build(f"dependences/{source}", level, "-lm", compiler=compiler), analysis="dependencies"), least)
+
+
+def test_verdicts_through_memory(arrays):
+    check(arrays, 28)
+
+
+def test_findings_give_kind_distance_variable_and_calls(arrays):
+    found = {name: got for name, _, got in verdicts(arrays)}
+    far, ahead, generator = (
+        found[f"carried_{name}"].findings[0] for name in ("very_far", "very_far_ahead", "generator")
+    )
+    assert (far.kind, far.variable, far.distance) == ("raw", "a", 980_003)
+    assert (ahead.kind, ahead.distance) == ("war", 666_666)
+    assert (generator.variable, generator.distance, len(generator.later_stack)) == ("state", 1, 1)
+
+
+def test_scratch_storage_and_reductions_are_named(arrays):
+    found = {name: got for name, _, got in verdicts(arrays)}
+    assert [each.variable for each in found["none_scratch_row"].privates] == ["row"]
+    assert [(each.variable, each.operator, each.array) for each in found["reduction_forces"].reductions] == [
+        ("force", "+", True)
+    ]
+    assert [each.array for each in found["reduction_in_callee"].reductions] == [False]
+    assert 0 < found["none_far_halves"].observed < 1

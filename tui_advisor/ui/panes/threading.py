@@ -1,0 +1,194 @@
+"""The Threading perspective: sites and their predicted gains, the model's controls, and problems beside their source."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+
+from tui_advisor.analysis.threading.records import CPU_COUNTS, MODELS, REMEDIES, SCHEDULES, Site, ThreadingSettings
+from tui_advisor.analysis.threading.suitability import Suitability
+from tui_advisor.analysis.units import count, factor, seconds
+from tui_advisor.report import dependencies, suitability
+from tui_advisor.report.text import heading, line
+from tui_advisor.ui.panes.base import TextPane
+from tui_advisor.ui.widgets.document import Block, Item
+from tui_advisor.ui.workspace import Workspace
+
+_FACTORS = tuple(5.0**power for power in range(-3, 4))
+_CONTROLS: dict[str, tuple[str, Sequence[Any]]] = {
+    "model": ("Threading model", MODELS),
+    "cpus": ("CPU count", CPU_COUNTS),
+    "schedule": ("Schedule", SCHEDULES),
+    "iterations": ("Iterations", _FACTORS),
+    "duration": ("Task duration", _FACTORS),
+}
+_MOST_LOOPS = 200
+
+
+def _model(workspace: Workspace) -> Suitability:
+    assert workspace.profile
+    model = workspace.profile.suitability(workspace.threading)
+    assert model
+    return model
+
+
+def _current(workspace: Workspace, model: Suitability) -> Site | None:
+    selected = workspace.selected and workspace.selected.id
+    chosen = (site for site in model.sites if site == workspace.site or site.region == selected)
+    return min(chosen, key=lambda site: site != workspace.site, default=next(iter(model.sites), None))
+
+
+def _one_line(text: Text) -> Text:
+    text.no_wrap, text.overflow = True, "ellipsis"
+    return text
+
+
+class SitesPane(TextPane):
+    _items: dict[int, Site]
+
+    def blocks(self) -> Iterator[Block]:
+        model, self._items = _model(self.workspace), {}
+        yield suitability.headline(model)
+        yield _one_line(line(f"  {'Serial':>8} {'Gain':>7} {'Tasks':>7}  {'Dependences':<14} Site", "bold"))
+        for site in model.sites:
+            prediction = model.predict(site)
+            gain, status = suitability.gain_text(prediction, model.cpus), dependencies.site_status(site)
+            gain.align("right", 7)
+            status.truncate(14, overflow="ellipsis", pad=True)
+            start = f"{'*' if site in model.plan else ' '} {seconds(prediction and prediction.serial_s):>8} "
+            row = Text.assemble(
+                start, gain, f" {count(site.tasks):>7}  ", status, line(f" {site.name} {site.location or ''}")
+            )
+            item = Item(_one_line(row), site.region)
+            self._items[id(item)] = site
+            yield item
+        yield from (line(note, "dim") for note in model.notes())
+
+    def on_line_view_moved(self) -> None:
+        site = self._items.get(id(self.document.current))
+        if site and site != self.workspace.site:
+            self.workspace.select_site(site)
+
+
+class SitePane(TextPane):
+    follows_selection = True
+
+    def blocks(self) -> Iterator[Block]:
+        model = _model(self.workspace)
+        if site := _current(self.workspace, model):
+            yield heading(f"{site.name} at {site.location}" if site.location else site.name)
+            yield suitability.site_facts(self.profile, model, site)
+
+
+class ScalabilityPane(TextPane):
+    follows_selection = True
+
+    def blocks(self) -> Iterator[Block]:
+        model = _model(self.workspace)
+        if site := _current(self.workspace, model):
+            yield suitability.scalability(model, site, max(self.width - 16, 4))
+        if model.plan:
+            yield from ("", heading("The program"), suitability.scalability(model, None, max(self.width - 16, 4)))
+
+
+class ControlsPane(TextPane):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right,l", "change(1)", "Change", key_display="←→", tooltip="Raise the value, or take the next one"),
+        Binding("left,h", "change(-1)", "Lower", show=False, tooltip="Lower the value, or take the previous one"),
+        Binding("0", "reset", "Reset", tooltip="Go back to OpenMP with a static schedule"),
+    ]
+    follows_selection = True
+    _items: dict[int, str]
+
+    def blocks(self) -> Iterator[Block]:
+        model, self._items = _model(self.workspace), {}
+        site = _current(self.workspace, model)
+        benefits = model.benefits(site) if site else {}
+        rows = {}
+        for key, (label, choices) in _CONTROLS.items():
+            value = model.cpus if key == "cpus" else getattr(model.settings, key)
+            slider = "".join("●" if each == value else "─" for each in choices) + " " if choices is _FACTORS else ""
+            rows[key] = Text.assemble(
+                f"{label:<17}", ("‹ ", "dim"), slider + (f"{value:g}x" if slider else str(value)), (" ›", "dim")
+            )
+        for key, label in suitability.REMEDY_LABELS.items():
+            box = "[x]" if key in model.settings.remedies else "[ ]"
+            rows[key] = Text.assemble(f"{box} {label:<25}{factor(benefits.get(key)):>6}  ", (REMEDIES[key], "dim"))
+        for key, text in rows.items():
+            item = Item(_one_line(text), choose=partial(self.action_change, 1))
+            self._items[id(item)] = key
+            yield item
+
+    def explanation(self) -> Iterator[Block]:
+        if remedy := REMEDIES.get(self._items[id(self.document.current)]):
+            yield f"The figure is what this would multiply the site's gain by. {remedy}"
+
+    def action_change(self, direction: int) -> None:
+        key, settings = self._items[id(self.document.current)], self.workspace.threading
+        if key in REMEDIES:
+            self._apply(replace(settings, remedies=settings.remedies ^ {key}))
+            return
+        value = _model(self.workspace).cpus if key == "cpus" else getattr(settings, key)
+        choices = _CONTROLS[key][1]
+        if isinstance(value, str):
+            value = choices[(choices.index(value) + direction) % len(choices)]
+        else:
+            value = next((each for each in choices[::direction] if (each - value) * direction > 0), value)
+        self._apply(replace(settings, **{key: value}))
+
+    def action_reset(self) -> None:
+        self._apply(ThreadingSettings())
+
+    def _apply(self, settings: ThreadingSettings) -> None:
+        self.workspace.threading = settings
+        self.workspace.changed()
+
+
+class ProblemsPane(TextPane):
+    """The cursor takes the Source pane to each line that a problem names."""
+
+    _lines: dict[int, int]
+
+    def blocks(self) -> Iterator[Block]:
+        self._lines = {}
+        annotated = [site for site in self.profile.sites if site.annotated]
+        for site in annotated:
+            yield self._item(dependencies.site_heading(site), site.region, site.location)
+            for problem in site.problems:
+                yield self._item(dependencies.problem_facts(self.profile, problem), site.region, problem.later)
+            yield ""
+        for loop in dependencies.judged_loops(self.profile)[:_MOST_LOOPS]:
+            verdict = dependencies.verdict_text(self.profile.dependences[loop.id])
+            verdict.align("left", 10)
+            yield Item(_one_line(Text.assemble(verdict, f"{seconds(loop.total_s):>8}  ", line(loop.title))), loop.id)
+
+    def _item(self, content: Any, region: int | None, place: Any) -> Item:
+        """Source shows the selected region's file, so the region is the smallest one that holds the place."""
+        holders = (
+            each
+            for each in self.profile.regions.values()
+            if place and each.file == place.file and (each.line or 0) <= place.line <= (each.end_line or 0)
+        )
+        holder = max(holders, key=lambda each: each.line or 0, default=None)
+        item = Item(content, holder.id if holder else region)
+        if holder:
+            self._lines[id(item)] = place.line
+        return item
+
+    def on_line_view_moved(self) -> None:
+        if isinstance(item := self.document.current, Item):
+            self.select(item.region, self._lines.get(id(item)))
+
+
+class VerdictPane(TextPane):
+    follows_selection = True
+
+    def blocks(self) -> Iterator[Block]:
+        region = self.workspace.selected
+        if region and region.id in self.profile.dependences:
+            yield from dependencies.details(self.profile, region)
+        else:
+            yield line("Select a loop.", "dim")
