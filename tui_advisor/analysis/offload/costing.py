@@ -13,7 +13,7 @@ from tui_advisor.analysis.offload.flows import Crossing
 from tui_advisor.analysis.offload.port import Copying, Launched, Port, Ported
 from tui_advisor.analysis.offload.records import Bound, Cost, KernelEstimate, OffloadSettings, Range, Transfer
 from tui_advisor.analysis.offload.timing import arithmetic, launch_time
-from tui_advisor.analysis.offload.traffic import held_in_l2, touched_bytes
+from tui_advisor.analysis.offload.traffic import left_in_cache, touched_bytes
 from tui_advisor.analysis.offload.what_if import REAL_SIZE, changed
 
 if TYPE_CHECKING:
@@ -60,21 +60,19 @@ class Costing:
         )
 
     def _phases(self, kernels: Iterable[Launched]) -> Iterable[list[Launched]]:
-        """Kernels that take turns: those within one outermost loop."""
+        """Kernels that take turns: those within one outermost loop, in the order that they run."""
         phases = defaultdict(list)
-        for each in kernels:
+        for each in sorted(kernels, key=lambda each: self.port.nodes.first_seen[each.node]):
             phases[self.port.nodes.outermost_loop[each.node]].append(each)
         return phases.values()
 
-    def warmth(self, kernels: Iterable[Launched]) -> float:
-        """The share of their data that one kernel leaves in the last-level cache for the next."""
+    def _warmth(self, phase: Sequence[Launched]) -> list[float]:
+        """For each kernel, the share of its data that those before it left in the last-level cache."""
         if not self.port.watched:
-            return 1.0
-        touched: dict[int, float] = defaultdict(float)
-        for each in kernels:
-            for key, size in _touched(changed(each.kernel, self.settings.precision, self.settings.coalesced)).items():
-                touched[key] = max(touched[key], size)
-        return round(held_in_l2(sum(touched.values()) * self.ranks / self.gpus, self.target.l2_mib * 2**20), 1)
+            return [1.0] * len(phase)
+        touched = [_touched(changed(each.kernel, self.settings.precision, self.settings.coalesced)) for each in phase]
+        capacity = self.target.l2_mib * 2**20 * self.gpus / self.ranks
+        return [round(each, 1) for each in left_in_cache(touched, capacity)]
 
     def launch_s(self, launches: float, kernel_s: float) -> float:
         """The host queues kernels while the device runs earlier ones, so only what it cannot hide is paid."""
@@ -178,8 +176,7 @@ class Costing:
         """Slowest first, and the time that launching them and waiting for them adds."""
         kernels, launch_s = [], 0.0
         for phase in self._phases(ported.kernels):
-            warm = self.warmth(phase)
-            kernels += (own := [self.kernel(each, warm) for each in phase])
+            kernels += (own := list(map(self.kernel, phase, self._warmth(phase))))
             launch_s += self.launch_s(sum(each.launches for each in own), sum(each.kernel_s for each in own))
         waits = sum(each.copies_out for each in crossings)
         waits += sum(each.kernel.launches for each in ported.kernels if each.kernel.reductions)

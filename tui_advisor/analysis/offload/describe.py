@@ -88,6 +88,7 @@ def describe(
     parts: dict[int, list[tuple[ThreadCode, float, float]]] = defaultdict(list)
     streams: list[Stream] = []
     on_stack: set[int] = set()
+    single = 0 < tree.total_work.flop[nest[0]] <= tree.total_work.single_flop[nest[0]] * (1 + 1e-9)
     bulk_only = accesses is not None
     for node in nodes.own_below(nest[0]):
         if node in nest:
@@ -104,9 +105,9 @@ def describe(
             place, chance = place_above, nodes.calls(node) / place_above.runs
         places[node] = place
         if accesses and (seen := accesses.of(node)):
-            moving = [as_in_source(nodes, access) for access in seen if moves(nodes, access, place)]
+            moving = [as_in_source(nodes, access, single) for access in seen if moves(nodes, access, place)]
             code = thread_code(nodes, node, {access.instruction for access in moving}, node not in nest)
-            own = list(node_streams(nodes, moving, place, code.chances))
+            own = node_streams(nodes, moving, place, code)
             on_stack |= {each.id for access in moving for each in access.objects if each.kind == "stack"}
             bulk_only &= all(is_bulk(nodes, access) for access in moving)
         else:

@@ -97,7 +97,7 @@ def _busiest(places: Int) -> float:
     return max(float(colliding), (most - 2 * sqrt(most)) / len(places))
 
 
-def scatter_of(runs: Sequence[Int], warps: Iterable[Sequence[int]], element: int) -> Scatter:
+def scatter_of(runs: Sequence[Int], warps: Iterable[Sequence[int]], element: int, of_neighbours: bool) -> Scatter:
     """From runs of consecutive addresses, and from the same addresses as warps would make them."""
     draws = max(len(run) for run in runs)
     whole = [run for run in runs if len(run) == draws]
@@ -106,4 +106,6 @@ def scatter_of(runs: Sequence[Int], warps: Iterable[Sequence[int]], element: int
         half, full = (np.mean([len(np.unique(run[:n] // granule)) for run in whole]) for n in (draws // 2, draws))
         distinct[granule] = (float(full), float(max(full - half, 0.5) / (draws - draws // 2)))
     pooled = np.concatenate(runs)
-    return Scatter(average_request(warps, element), draws, distinct, _busiest(pooled), _busiest(pooled // LINE))
+    return Scatter(
+        average_request(warps, element), draws, distinct, _busiest(pooled), _busiest(pooled // LINE), of_neighbours
+    )

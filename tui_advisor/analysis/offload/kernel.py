@@ -45,6 +45,7 @@ class Scatter:
     distinct: dict[int, tuple[float, float]]  # by granule: how many those draws touched, and the last rate of new ones
     busiest_word: float  # share of the draws
     busiest_line: float
+    of_neighbours: bool  # the request is of threads that were sampled side by side
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from tui_advisor.analysis.offload.kernel import WARP
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.work import Executions
 from tui_advisor.libraries import Effect, Role, library_call
-from tui_advisor.project.tables import Int
+from tui_advisor.project.tables import Int, find_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +65,15 @@ class Nodes:
         return [each for each in range(node, self.tree.end[node]) if self.is_own[each]]
 
     @cached_property
+    def first_seen(self) -> list[int]:
+        """For each node, a number that puts those of one loop in the order that they ran."""
+        first = np.zeros(len(self.tree) + 1, np.int64)
+        for trace in reversed(self.tree.traces):
+            first[trace.node[::-1]] = np.arange(len(trace.node))[::-1]
+        order: list[int] = first[:-1].tolist()
+        return order
+
+    @cached_property
     def _looped_scopes(self) -> frozenset[int]:
         return frozenset(self.tree.index.loop_scope.tolist())
 
@@ -77,19 +86,31 @@ class Nodes:
         tree = self.tree
         return bool(tree.is_loop[node] and tree.iterations[node] > 0 and tree.scope_row[node] in self._looped_scopes)
 
+    def _holds(self, node: int, instruction: int) -> bool:
+        regions, code, row = self.code.regions, self.code.instructions, self.tree.region_row[node]
+        within = 0 < regions.line[row] <= code.line[instruction] <= regions.end_line[row]
+        return bool(within and regions.file[row] == code.file[instruction])
+
     def written_in(self, node: int, instruction: int) -> int:
-        """The loop within a node whose source holds an instruction that the compiler moved out of it; else the node."""
-        tree, regions, code = self.tree, self.code.regions, self.code.instructions
-        for child in tree.children(node):
-            row = tree.region_row[child]
-            within = regions.line[row] <= code.line[instruction] <= regions.end_line[row]
-            if (
-                within
-                and code.line[instruction]
-                and regions.file[row] == code.file[instruction]
-                and self.is_looped(child)
-            ):
-                return child
+        """The loop within a node that the compiler moved an access out of; else the node.
+
+        Such an access keeps its line. Or it has one from elsewhere, or is a broadcast, and the loop uses what it loads.
+        """
+        tree, code = self.tree, self.code.instructions
+        if loops := [
+            child for child in tree.children(node) if self._holds(child, instruction) and self.is_looped(child)
+        ]:
+            return loops[0]
+        stray = code.line[instruction] and not self._holds(node, instruction)
+        if code.stored[instruction] or not (stray or code.operation[instruction] == "shuffle"):
+            return node
+        for loop in range(node + 1, tree.end[node]):
+            if tree.activation[loop] == tree.activation[node] and self.is_looped(loop):
+                rows = self.ran(loop).instruction
+                rows = rows[code.loop[rows] != code.loop[instruction]]
+                invariant = np.bitwise_or.reduce(code.reads[rows]) & ~np.bitwise_or.reduce(code.writes[rows])
+                if invariant & code.writes[instruction]:
+                    return loop
         return node
 
     def _calls_by_effect(self, node: int) -> dict[Effect, dict[str, float]]:
@@ -137,33 +158,41 @@ class Nodes:
         return self.iterations(node) / self.entries(node)
 
     @cached_property
-    def _trip_samples(self) -> dict[int, tuple[Int, Int, int]]:
-        """By node, of the machine loop that did most: trips, the outer loop's trip for each, and the most ever seen."""
-        found: dict[int, tuple[Int, Int, int]] = {}
+    def _trip_samples(self) -> dict[int, tuple[Int, Int, int, float]]:
+        """By node, of the machine loop that did most: trips, the outer trip of each, the most seen, and its factor."""
+        found: dict[int, tuple[Int, Int, int, float]] = {}
         weights: dict[int, int] = {}
         for trace in self.tree.traces:
             samples, contexts = trace.shard.trip_samples, trace.shard.contexts
+            factors = np.fmax(
+                1, np.append(self.code.loops.factor, 1)[find_rows(self.code.loops.header, contexts.address)]
+            )
             order = np.argsort(samples.context, kind="stable")
             keys, starts = np.unique(samples.context[order], return_index=True)
             for context, rows in zip(keys.tolist(), np.split(order, starts[1:]), strict=False):
                 node = int(trace.node[context])
                 if contexts.trips[context] > weights.get(node, 0):
                     weights[node] = contexts.trips[context]
-                    found[node] = samples.trips[rows], samples.outer_trip[rows], int(contexts.most_trips[context])
+                    found[node] = (
+                        samples.trips[rows],
+                        samples.outer_trip[rows],
+                        contexts.most_trips[context],
+                        factors[context],
+                    )
         return found
 
     def _spread(self, node: int) -> TripSpread:
         if node not in self._trip_samples:
             return TripSpread()
-        trips, outer_trips, most = self._trip_samples[node]
+        trips, outer_trips, most, factor = self._trip_samples[node]
         runs = [trips[rows] for rows in consecutive(outer_trips)]
         # Peeling for alignment moves a vector loop's count by one.
-        slack = int(self.trips(node) > 1.5 * trips.mean())
+        slack = factor > 1
         if all(np.ptp(run) <= slack for run in runs):
             return TripSpread()
         whole = [run[: len(run) // WARP * WARP] for run in runs if len(run) >= WARP]
         warps = np.concatenate(whole).reshape(-1, WARP) if whole else max(runs, key=len)[None]
         uneven = float(warps.max(axis=1).mean() / max(warps.mean(), 1))
-        mean = self.trips(node) if not slack else float(trips.mean())
+        mean = max(self.trips(node) / factor, 1.0)
         uneven = max(1.0, min(uneven, most / mean))
         return TripSpread(False, uneven, max(1.0, most / mean / uneven))

@@ -16,7 +16,7 @@ from tui_advisor.analysis.offload.kernel import Kernel
 from tui_advisor.analysis.offload.nodes import Nodes
 from tui_advisor.analysis.offload.records import OffloadSettings
 from tui_advisor.analysis.offload.streams import is_bulk
-from tui_advisor.analysis.offload.work_groups import obstacle_in_work_group, whole_launch
+from tui_advisor.analysis.offload.work_groups import WorkGroups
 from tui_advisor.libraries import Effect, library_call
 
 if TYPE_CHECKING:
@@ -91,6 +91,7 @@ class Port:
         self.tree = profile.tree
         # A trace that stopped early, or of other work, would miss copies.
         self.watched = policy.watched and bool(self.tree.traces) and not profile.result.passes["memory"].differs
+        self._work_groups = WorkGroups(profile)
         self.judge = cache(self._judge)
         self.heads = cache(self._heads)
         self.nest = cache(self._nest)
@@ -107,7 +108,7 @@ class Port:
             return Judgement(False, "It recurses, which the model does not follow.", known=False)
         if self.tree.counted[node] < _LEAST_COUNTED:
             return Judgement(False, "Much of its time is in code that could not be counted.", known=False)
-        if why := obstacle_in_work_group(self._profile, node):
+        if why := self._work_groups.obstacle(node):
             return Judgement(False, why, known=False)
         declared = region in self.policy.parallel
         for each in nodes.own_below(node):
@@ -191,7 +192,7 @@ class Port:
         scalars = {(each.variable, each.location) for one in found[:1] for each in one.reductions if not each.array}
         accesses = self._profile.accesses if self.watched else None
         kernel = describe(self.nodes, accesses, nest, atomics, len({name or place for name, place in scalars}))
-        kernel = whole_launch(self._profile, head, kernel)
+        kernel = self._work_groups.whole_launch(head, kernel)
         inside = [access for node in self.nodes.own_below(head) for access in accesses.of(node)] if accesses else []
         sites = {Site(node) for node in range(head, self.tree.end[head])}
         sites |= {Site(access.node, access.instruction) for access in inside if is_bulk(self.nodes, access)}

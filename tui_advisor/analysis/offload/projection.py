@@ -50,12 +50,14 @@ class Projections:
         flows = Flows(nodes, profile.accesses, max(len(profile.result.ranks), 1))
         port = lru_cache(_KEPT)(lambda policy: Port(profile, policy, nodes, flows))
         self._under = lru_cache(_KEPT)(lambda settings: Projection(profile, port(Policy.of(settings)), settings))
+        self._hides_taxes = bool(profile.result.main_pass.options.get("profile_jit"))
         self._default = cache(
             lambda: OffloadSettings(load_target(installed=profile.machine.host.gpus if profile.machine else ()))
         )
 
     def under(self, settings: OffloadSettings | None) -> "Projection":
-        return self._under(settings or self._default())
+        settings = settings or self._default()
+        return self._under(replace(settings, hide_taxes=True) if self._hides_taxes else settings)
 
 
 class Projection:

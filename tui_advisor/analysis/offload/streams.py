@@ -11,13 +11,14 @@ from tui_advisor.analysis.offload.constants import LINE
 from tui_advisor.analysis.offload.footprint import scatter_of
 from tui_advisor.analysis.offload.kernel import WARP, Scatter, Stream
 from tui_advisor.analysis.offload.nodes import Nodes, consecutive
-from tui_advisor.analysis.offload.thread_code import divergence
+from tui_advisor.analysis.offload.thread_code import ThreadCode, divergence
 from tui_advisor.project.tables import Int
 
 SMALL_BLOCKS = 1 << 16  # small heap blocks are all one object, whose size is kept only to about this much
 BULK_ELEMENT = 8  # a memcpy does not say what it copies
 _MOST_OFFSETS = 128
 _MOST_WARPS = 64
+_NEARLY_ALL_LANES = 0.8
 _MINOR_PART = 0.3  # a machine loop with less of an array's accesses than this share of the main one's is its remainder
 _LOCAL_ARRAY = 2048
 _REGISTER_ARRAY = 256  # bytes of a private array that a compiler keeps in registers, if it can unroll its loops
@@ -58,15 +59,15 @@ def moves(nodes: Nodes, access: Access, place: Place) -> bool:
     )
 
 
-def as_in_source(nodes: Nodes, access: Access) -> Access:
-    """With the element that the source has, where a compiler moved more than one, or more than it needed."""
+def as_in_source(nodes: Nodes, access: Access, single: bool) -> Access:
+    """With the element that the source has, where a compiler moved more than one, or more than it needed.
+
+    `single` says that all the arithmetic around it is FP32.
+    """
     if is_bulk(nodes, access):
         return replace(access, element=min(access.size, BULK_ELEMENT))
     code = nodes.code.instructions
-    if not code.isa[access.instruction] or access.element <= 4:
-        return access
-    rows = nodes.ran(access.node).instruction
-    if set(code.element[rows[code.flop[rows] > 0]]) != {"f32"}:
+    if not single or not code.isa[access.instruction] or access.element <= 4:
         return access
     used = min([access.size, *(int(abs(step.bytes) * step.factor) for step in access.steps if step.bytes)])
     used = max(used, 4)
@@ -103,10 +104,11 @@ def _scatter(nodes: Nodes, access: Access, place: Place) -> Scatter | None:
         warps = [addresses[start : start + WARP].tolist() for start in range(0, len(addresses) - WARP + 1, WARP)]
     else:
         warps = []
+    of_neighbours = bool(warps)
     if not warps:  # too few neighbouring threads were sampled, so each lane takes a draw of its own
         random = np.random.default_rng(0)
         warps = [random.choice(addresses, WARP, replace=False).tolist() for _ in range(_MOST_WARPS)]
-    return scatter_of(runs, warps[:: -(-len(warps) // _MOST_WARPS)], access.element)
+    return scatter_of(runs, warps[:: -(-len(warps) // _MOST_WARPS)], access.element, of_neighbours)
 
 
 def _offsets(nodes: Nodes, group: Sequence[Access], irregular: bool) -> tuple[int, ...]:
@@ -172,6 +174,9 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
             thread_steps[at] = round(run / first.element) * first.element
         run = max(run, abs(thread_steps[at] or 0) * nodes.trips(loop))
     irregular = None in (*thread_steps, *loop_steps)
+    scatter = _scatter(nodes, first, place) if irregular else None
+    if scatter and scatter.of_neighbours and thread_steps[0] == 0 and scatter.request.sectors > 2:
+        thread_steps[0] = None  # threads start at one place, as in a search, and then go their own ways
     atomic = first.write and any(
         code.address[each.instruction] in place.atomics or code.operation[each.instruction] == "atomic"
         for each in group
@@ -195,20 +200,41 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
         tuple(sorted(each.id for each in first.objects)),
         _offsets(nodes, group, irregular),
         real=_is_real(nodes, first),
-        scatter=_scatter(nodes, first, place) if irregular else None,
+        scatter=scatter,
     )  # fmt: skip
 
 
-def node_streams(nodes: Nodes, accesses: Sequence[Access], place: Place, chances: dict[int, float]) -> Iterator[Stream]:
+def _fields_used(streams: list[Stream], lanes_used: float) -> list[Stream]:
+    """The lanes that vector code drops come from the arrays of records."""
+
+    def of_records(stream: Stream) -> bool:
+        step = (*stream.loop_steps, *stream.thread_steps)[0]
+        return stream.use == "load" and abs(step or 0) > stream.element and stream.count > 1
+
+    loaded = sum(each.count * each.element for each in streams if each.use == "load")
+    in_records = sum(each.count * each.element for each in streams if of_records(each))
+    if lanes_used > _NEARLY_ALL_LANES or not in_records:
+        return streams
+    share = 1 - (1 - lanes_used) * loaded / in_records
+
+    def narrowed(stream: Stream) -> Stream:
+        count = max(1.0, share * stream.count)
+        return replace(
+            stream, count=count, issued=stream.issued * count / stream.count, offsets=stream.offsets[: round(count)]
+        )
+
+    return [narrowed(each) if of_records(each) else each for each in streams]
+
+
+def node_streams(nodes: Nodes, accesses: Sequence[Access], place: Place, own: ThreadCode) -> list[Stream]:
     code = nodes.code.instructions
     by_array: dict[tuple[object, ...], list[Access]] = defaultdict(list)
     for access in accesses:
         atomic = code.address[access.instruction] in place.atomics or code.operation[access.instruction] == "atomic"
         if access.write or not atomic:  # an atomic does its own load
             by_array[access.write, frozenset(each.id for each in access.objects)].append(access)
-    for same in by_array.values():
-        for group, scale in _groups(nodes, same):
-            yield _stream(nodes, group, scale, place, chances)
+    groups = (each for same in by_array.values() for each in _groups(nodes, same))
+    return _fields_used([_stream(nodes, group, scale, place, own.chances) for group, scale in groups], own.lanes_used)
 
 
 def with_private_arrays(

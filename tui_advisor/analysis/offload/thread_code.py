@@ -37,6 +37,7 @@ class ThreadCode:
     carried_clocks: float = 0.0
     load_depth: float = 0.0
     entry_depth: float = 0.0  # of the loads made before a loop starts, such as those of its bounds
+    lanes_used: float = 1.0  # of those loaded: vector code loads whole records, and shuffles out the fields it needs
     tests_data: bool = False
     live_words: float = 0.0
 
@@ -48,6 +49,7 @@ class _Value(NamedTuple):
     general: bool = True  # could be part of an address
     product: int = -1  # the multiply that made it
     order: int = -1
+    loaded_by: int = -1  # the load or shuffle that made it, if it holds nothing but loaded elements
 
 
 def divergence(chance: float) -> float:
@@ -96,6 +98,7 @@ class _Walk:
         self.operations: dict[int, Operation] = {}
         self.absorbed: set[int] = set()  # multiplies
         self.kept: set[int] = set()
+        self.used_bytes: dict[int, float] = {}  # of loaded values, by what made each
         self._order = count()
 
     def trip(self, chances: dict[int, float]) -> tuple[float, int]:
@@ -126,11 +129,21 @@ class _Walk:
                 not (instruction.isa or instruction.callee_symbol),
                 product,
                 next(self._order),
+                self._use_loaded(row, instruction, inputs, bool(loads)),
             )
             for each in _registers(instruction.writes):
                 self.values[each] = value
             end, deepest = max(end, ready), max(deepest, depth)
         return end, deepest
+
+    def _use_loaded(self, row: int, instruction: Any, inputs: list[_Value], loads: bool) -> int:
+        sources = [each.loaded_by for each in inputs if each.loaded_by >= 0] + [row] * loads
+        if instruction.operation in ("move", "shuffle") and not instruction.stored:
+            return -1 if not sources else sources[-1] if instruction.operation == "move" else row
+        for source in sources:
+            width = instruction.stored or instruction.lanes * int(instruction.element[1:] or 64) / 8
+            self.used_bytes[source] = max(width, self.used_bytes.get(source, 0))
+        return -1
 
     def is_fused(self, row: int) -> bool:
         return row in self.absorbed and row not in self.kept
@@ -185,6 +198,8 @@ def thread_code(nodes: Nodes, node: int, accesses: Collection[int], serial: bool
             found.carried_clocks = carried / factor
             found.chain_clocks = max(chain - carried + found.carried_clocks, 0.0)
             found.load_depth = max(depth / copies, min(depth, 1)) if stores else depth
+            loaded = sum(each.loaded for row, each in instructions.items() if row in accesses)
+            found.lanes_used = min(1.0, sum(walk.used_bytes.values()) / loaded) if loaded and lanes > 1 else 1.0
             found.tests_data = ("branch", 4) in walk.operations.values()
             found.live_words = _live_words(instructions.values(), copies)
     return found

@@ -5,7 +5,7 @@ It fetches a tile's footprint only once if the tile before fitted in it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate
@@ -157,6 +157,9 @@ class _Launch:
             working_set = self.neighbours * self.working_set(min(BLOCK, self.threads), stage)
             held = _held(working_set, self.caches.l1_bytes, fit.L1_FULL, fit.L1_SPENT)
             kept = min(kept, max(held, 1 - 1 / trips_at_once(self.kernel, stage)))
+            if stream.loop_steps[loops - 1] is None:  # the next use of a line may be any number of trips away
+                reach = self.neighbours * LINE * footprint(self.kernel, stream, BLOCK, loops, LINE)
+                kept = min(kept, self.caches.l1_bytes / (working_set + reach))
             fetched -= kept * max(0.0, fetched - self.fetched(stream, threads, loops, granule))
         return fetched
 
@@ -305,3 +308,23 @@ def touched_bytes(kernel: Kernel) -> dict[int, float]:
         for key in stream.objects:
             touched[key] = max(touched[key], stream.extent * kernel.threads if stream.private else each)
     return touched
+
+
+def left_in_cache(turns: Sequence[Mapping[int, float]], capacity: float) -> list[float]:
+    """Of kernels that take turns, each with its `touched_bytes`: the share that each finds in the last level.
+
+    An array is still there if all that was used since its last use fits.
+    """
+    recent: dict[int, float] = {}  # least recently used first
+    shares = []
+    for touched in (*turns, *turns):  # the first round only fills the cache
+        found, since = 0.0, 0.0
+        for key, size in reversed(recent.items()):
+            since += size
+            if since > capacity:
+                break
+            found += touched.get(key, 0) * held_in_l2(max(since, sum(touched.values())), capacity)
+        shares.append(found / (sum(touched.values()) or 1))
+        for key, size in touched.items():
+            recent[key] = max(size, recent.pop(key, 0))
+    return shares[len(turns) :]
