@@ -1,9 +1,14 @@
 """Each kind of advice is earned by one program, and not by its mended twin."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from tui_advisor.analysis.profile import Profile
+from tui_advisor.project.counts import Amounts
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "programs/advice"))
 import cases
@@ -82,3 +87,17 @@ def test_the_report_has_chart_ranking_and_advice(profile, advisor):
     chosen = advisor("report", "roofline", "--select", "division_as_is.c:8", "--project-dir", project, cwd=project)
     assert "Of its time" in chosen.stdout
     assert "scalar-math" not in chosen.stdout
+
+
+def test_masked_lanes_are_left_out(profile):
+    """Few machines have AVX-512, so a real loop's counts are given masks with a quarter of the lanes on."""
+    loop, counts = hot_loop(profile, "width_as_is"), profile.tree.counts
+    ran = profile.tree.executions(profile.tree.nodes_of(loop.id)).instruction
+    rows = np.isin(counts.executions.instruction, ran[profile.code.instructions.lanes[ran] == 4])
+    vector, none = counts.executions.take(rows), np.zeros(rows.sum())
+    copies = counts.cells.copy[counts.cell_of_execution[rows]]
+    masked = Profile(profile.result)
+    amounts = Amounts(copies, profile.code.instructions.address[vector.instruction], vector.count, none, none)
+    masked.merged.counts = replace(counts.shard, amounts=amounts)
+    assert masked.regions[loop.id].self_flop == loop.self_flop / 4
+    assert masked.regions[loop.id].vector.mask_use == 0.25

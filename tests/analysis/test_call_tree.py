@@ -123,3 +123,11 @@ def test_passes_that_did_different_work_give_no_rates(profile, monkeypatch):
     assert work.self_flop
     assert METRICS["self_flops"].value(differing, work) is None
     assert differing.roofline.ranking == []
+
+
+def test_minor_call_paths_are_pooled_without_losing_work(build, collect):
+    lattice = collect(build("tree/lattice.c"), analysis="tripcounts")
+    assert len(lattice.tree) < 2**17 / 2
+    assert function(lattice, "leaf").calls == 2**16
+    for name, calls in ("main", 2**16), ("left15", 2**15), ("right3", 2**15), ("leaf", 2**16):
+        assert function(lattice, name).total_flop == pytest.approx(1000 * calls)

@@ -12,7 +12,7 @@ from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Advice, Region
 from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck, Dot
-from tui_advisor.analysis.units import digits, percent, rate, seconds
+from tui_advisor.analysis.units import percent, rate, seconds
 from tui_advisor.report.chart import Ceiling, Mark, draw, main_roofs, rank_mark
 from tui_advisor.report.kinds import Request
 from tui_advisor.report.regions import collected
@@ -57,7 +57,8 @@ def limits_table(bottleneck: Bottleneck) -> RenderableType:
 def _details(profile: Profile, region: Region, in_full: bool) -> Iterator[RenderableType]:
     parts: list[RenderableType] = []
     if bottleneck := profile.roofline.bottleneck(region.id):
-        parts.append(line(bottleneck.reason))
+        intensity = f" at {METRICS['self_intensity'].text(profile, region)} FLOP/B" if region.self_flop else ""
+        parts.append(line(f"{seconds(bottleneck.elapsed_s)}{intensity}. {bottleneck.reason}"))
         parts += [limits_table(bottleneck)] if in_full else []
     if why := METRICS["why_scalar"].value(profile, region):
         known = any(why.startswith(advice.evidence) for advice in profile.advice.get(region.id, ()))
@@ -88,16 +89,13 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     ranked = [each.region for each in roofline.ranking if each.region in glyphs] or list(glyphs)
     shown = [profile.regions[each] for each in ranked[: request.top or DEFAULT_ROWS]]
     by_region = {dot.region: dot for dot in dots}
+    metrics = [METRICS[key] for key in _COLUMNS]
     yield table(
-        [
-            *("Dot", Column("Loop or function", shrink=True), Column("Location", shrink=True)),
-            *("Time", "Rate", f"{unit}/B"),
-            *(Column(METRICS[key].label, left=not METRICS[key].numeric, shrink=key == "bound") for key in _COLUMNS),
-        ],
+        ["Dot", Column("Loop", shrink=True), "Rate", *(Column(each.label, left=not each.numeric) for each in metrics)],
         (
             [
-                *(glyphs[region.id], region.label, region.place, *_figures(by_region[region.id], unit)),
-                *(METRICS[key].text(profile, region) for key in _COLUMNS),
+                *(glyphs[region.id], f"{region.place} {region.short_name}", _speed(by_region[region.id], unit)),
+                *(each.text(profile, region) for each in metrics),
             ]
             for region in shown
         ),
@@ -111,10 +109,9 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         yield from _details(profile, profile.regions[region], in_full=bool(request.selected))
 
 
-def _figures(dot: Dot, unit: str) -> tuple[str, str, str]:
+def _speed(dot: Dot, unit: str) -> str:
     """A loop that only moves data shows its bandwidth."""
-    speed = rate(dot.rate, unit) if dot.operations else rate(dot.bandwidth())
-    return seconds(dot.elapsed_s), speed, digits(dot.intensity()) if dot.operations and dot.intensity() else ""
+    return rate(dot.rate, unit) if dot.operations else rate(dot.bandwidth())
 
 
 def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:

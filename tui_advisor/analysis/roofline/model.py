@@ -9,7 +9,7 @@ import numpy as np
 
 from tui_advisor.analysis.ragged import sums
 from tui_advisor.analysis.records import Region, Work
-from tui_advisor.analysis.roofline.limits import CHAIN, Core
+from tui_advisor.analysis.roofline.limits import CHAIN, ISSUE, Core
 from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck, Dot, Limit
 from tui_advisor.analysis.roofline.traffic import Traffic, cache_shares, node_traffic
 from tui_advisor.analysis.units import factor, percent
@@ -128,7 +128,8 @@ class Roofline:
         ]
         levels = self.levels(region)
         limits += [core.memory(level, each) for level, each in levels.items() if each.bytes and level in core.roofs]
-        limits.sort(key=lambda limit: -limit.least_s)
+        # The issue width is assumed, so a measured roof that needs about as long goes before it.
+        limits.sort(key=lambda limit: -limit.least_s * (0.9 if limit.name == ISSUE else 1))
 
         least = self.levels(region, least=True)
         floors = [
@@ -165,7 +166,9 @@ class Roofline:
             )
             scattered = missing and memory.strides.unit < 0.9
             cause = (
-                "cache and TLB misses that prefetching cannot hide" if scattered else "branches, short trips or latency"
+                "cache and TLB misses that prefetching cannot hide"
+                if scattered
+                else "latency, branches, short trips or page faults"
             )
             text += f" It runs {factor(1 / share)} slower than that, probably through {cause}."
         return text

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SAMPLES (1 << 19)
-#define STEPS 600
+#define SAMPLES (1 << 21)
+#define STEPS 160
 #define FUSED 8
 
 #define STAGE __attribute__((noinline)) static void
@@ -61,6 +61,8 @@ int main(int argc, char **argv) {
     float *plain = calloc(n, sizeof *plain), *vector = calloc(n, sizeof *vector), *fused = calloc(n, sizeof *fused);
     if (n <= 0 || !samples || !plain || !vector || !fused)
         return fprintf(stderr, "usage: roofline [SAMPLES]\n"), 1;
+    for (int i = 0; i < n; i++)
+        samples[i].value = plain[i] = vector[i] = fused[i] = (float)i / n;
 
     for (int step = 0; step < STEPS; step++)
         poor_layout(samples, n);
