@@ -18,6 +18,7 @@ from tui_advisor.binary import isa
 from tui_advisor.binary.unwind import UnwindTable
 from tui_advisor.errors import AdvisorError
 
+GENERATED = "[generated code]"  # the name of every such module
 _SYMBOL = np.dtype(
     [("name", "<u4"), ("info", "u1"), ("other", "u1"), ("section", "<u2"), ("value", "<u8"), ("size", "<u8")]
 )
@@ -59,6 +60,11 @@ class Module:
         except (OSError, ValueError, ELFError) as error:
             raise AdvisorError(f"{path} cannot be read as an ELF file: {error}.") from error
         self.loads = [segment for segment in self.segments if segment.p_type == "PT_LOAD"]
+
+    @property
+    def generated(self) -> bool:
+        """Whether it is one function that a runtime generated, wrapped by `synthetic_elf`."""
+        return self.path.name == GENERATED
 
     def __reduce__(self) -> tuple[Any, ...]:
         return shared_module, (self.path, self.symbols_path)

@@ -10,6 +10,7 @@ from tui_advisor.binary.elf import Module
 from tui_advisor.binary.flow import Function, decode_function
 from tui_advisor.collect.codemap import open_module
 from tui_advisor.collect.function_cache import FunctionCache
+from tui_advisor.collect.generated import as_module
 from tui_advisor.collect.passes import Collector
 from tui_advisor.collect.rewriter.fragment import Order
 from tui_advisor.collect.steps import marked_blocks
@@ -32,12 +33,14 @@ class InstrumentingCollector(Collector):
         """The code map's functions that can be copied, as addresses in their files."""
         code = self.result.code
         usable = code.functions.address[code.functions.decoded & (code.functions.obstacle == "")]
+        generated = self.result.document("generated", dict[str, bytes]) or {}
         for row in code.modules.rows():
             functions = (usable[usable & ~OFFSET_MASK == row.tag] & OFFSET_MASK).tolist()
             if not functions or Role(row.role) not in roles:
                 continue
             try:
-                module = open_module(row.path, self.search_dirs)
+                elf = generated.get(row.key)
+                module = as_module(self.folder / row.key, elf) if elf else open_module(row.path, self.search_dirs)
             except AdvisorError:
                 module = None
             if module and module.key == row.key:

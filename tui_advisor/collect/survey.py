@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tui_advisor.addresses import OFFSET_BITS, OFFSET_MASK
-from tui_advisor.collect.codemap import build_code_map
 from tui_advisor.binary.elf import GENERATED
 from tui_advisor.collect import generated
+from tui_advisor.collect.codemap import build_code_map
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.modules import ModuleFiles, loaded_modules
 from tui_advisor.collect.options import Options

@@ -30,6 +30,8 @@ class FragmentWriter:
         """The original is patched to reach the labels "entry", and ("return", block) for each of `patches.returns`."""
         fragment, labels = self.fragment, self.assembler.labels
         fragment.code, fragment.fixups = self.assembler.finish(), dict(self.assembler.fixups)
+        if self.function.module.generated:
+            fragment.address_fields = self.assembler.address_fields
         fragment.entries = {name: labels[name] for name in entries}
         fragment.patches = [(block.address, labels["return", block]) for block in self.patches.returns]
         if self.patches.entry is not None:
@@ -138,6 +140,8 @@ class Copier:
             fragment.links.append(Link(len(assembler), last.address, last.target, self.callee_entry))
         else:
             assembler.leave(last.target, block.calls)
+        if last.target:
+            assembler.address_fields.append((len(assembler) - 4, last.end - 4, 4))
         if block.calls:
             fragment.calls.append((start, len(assembler), last.end))
 

@@ -84,8 +84,23 @@ def write_plan(
         np.array(patches, _PATCH).tobytes(),
         call_table[:, 1:].astype("<u4").tobytes(),
         extra,
+        *(_surveyed_instance(module, placed, starts) if module.generated else (b"", b"")),
     ]
     _write(folder / f"{module.tag:x}.plan", [module.tag, len(code)], sections)
+
+
+def _surveyed_instance(module: Module, placed: Sequence[Placed], starts: Sequence[int]) -> tuple[bytes, bytes]:
+    """What agent/loader/generated.c needs to know a generated function again, and to fill in this run's addresses."""
+    [segment] = module.loads
+    fields = [
+        (start + position, original, size)
+        for each, start in zip(placed, starts, strict=False)
+        for position, original, size in each.fragment.address_fields
+    ]
+    varies = np.zeros(segment.p_filesz, np.uint8)
+    for _, original, size in fields:
+        varies[original - segment.p_vaddr :][:size] = 1
+    return module.read(segment.p_vaddr, segment.p_filesz) + varies.tobytes(), np.array(fields, "<u4").tobytes()
 
 
 def _write(file: Path, fields: list[int], sections: list[bytes]) -> None:

@@ -40,6 +40,7 @@ class Assembler:
         self.code = bytearray()
         self.labels: dict[Hashable, int] = {}
         self.fixups: defaultdict[Fixup, list[int]] = defaultdict(list)
+        self.address_fields: list[tuple[int, int, int]] = []  # that were moved: position, original address, size
         self._references: list[tuple[int, Hashable, str, int]] = []
 
     def __len__(self) -> int:
@@ -71,10 +72,13 @@ class Assembler:
         """Any instruction but a direct branch, jump or call."""
         start = len(self.code)
         self.code += instruction.code
-        if instruction.raw.is_ip_rel_memory_operand:
+        if instruction.raw.code == Code.MOV_R64_IMM64:
+            self.address_fields.append((len(self.code) - 8, instruction.end - 8, 8))
+        elif instruction.raw.is_ip_rel_memory_operand:
             position = start + _displacement_offset(instruction.code)
+            self.address_fields.append((position, instruction.address + position - start, 4))
             self.fixups[Fixup.TO_MODULE].append(position)
-            struct.pack_into("<i", self.code, position, instruction.raw.ip_rel_memory_address - len(self.code))
+            struct.pack_into("<i", self.code, position, signed(instruction.raw.ip_rel_memory_address) - len(self.code))
 
     def trap(self) -> None:
         """A breakpoint, then a no-op by which agent/common/steps.c knows it for ours."""
@@ -114,7 +118,7 @@ class Assembler:
     def leave(self, address: int, call: bool = False, fixup: Fixup | None = Fixup.TO_MODULE) -> None:
         """A jump or call to an address in the module. The displacement is its last four bytes."""
         self.code += b"\xe8" if call else b"\xe9"
-        self.field(address - len(self.code) - 4, fixup)
+        self.field(signed(address) - len(self.code) - 4, fixup)
 
     def call_hook(self, hook: int, number: int, otherwise: Hashable = None) -> None:
         """Calls the agent with a block's number. It keeps every register, and may divert control to `otherwise`."""

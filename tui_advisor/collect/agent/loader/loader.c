@@ -17,7 +17,7 @@ enum { PAGE = 4096, JUMP_SIZE = 5 };
 
 struct copy copies[MOST_MODULES];
 int copy_count;
-static bool started;
+bool loader_started;
 
 bool loader_open(void) {
   unsigned long base = 0;
@@ -96,12 +96,46 @@ static bool protect_code(const struct dl_phdr_info *module, int more) {
   return done;
 }
 
+static const char *const FORBIDDEN = "this system does not let code be changed in memory";
+
+const char *loader_place(const struct plan *plan, uintptr_t bias, uintptr_t low, uintptr_t high,
+                         void (*amend)(char *image, const struct plan *, uintptr_t bias), char **placed) {
+  char *image = *placed = map_near(bias + low, bias + high, plan->image.size);
+  if (!image)
+    return "there is no free memory near it";
+  memcpy(image, SECTION(plan, image), plan->image.size);
+  if (amend)
+    amend(image, plan, bias);
+  int64_t distance = bias - (uintptr_t)image;
+  const char *obstacle = NULL;
+  if (!fix(image, plan, plan->to_module, distance, 4) || !fix(image, plan, plan->from_module, -distance, 4) ||
+      !fix(image, plan, plan->own_pointers, (intptr_t)image, 8) || !fix(image, plan, plan->module_pointers, bias, 8))
+    obstacle = "its data is out of reach of any free memory";
+  else if (mprotect(image, plan->image.size, PROT_READ | PROT_EXEC))
+    obstacle = FORBIDDEN;
+  if (obstacle)
+    syscall(SYS_munmap, image, plan->image.size);
+  return obstacle;
+}
+
+void loader_patch(struct copy *copy, uintptr_t bias, char *image) {
+  const struct patch *patches = SECTION(copy->plan, patches);
+  copy->bias = bias;
+  copy->image = image;
+  pass_module(copy);
+  for (const struct patch *patch = patches; patch < patches + COUNT(copy->plan, patches, *patch); patch++) {
+    char *jump = (char *)bias + patch->original;
+    int32_t displacement = image + patch->copy - (jump + JUMP_SIZE);
+    memcpy(jump + 1, &displacement, sizeof displacement);
+    __atomic_store_n(jump, 0xe9, __ATOMIC_RELEASE); /* last, for threads that wait at a trap there */
+  }
+}
+
 /* Returns what stood in the way, or NULL. */
 static const char *install(struct copy *copy, const struct dl_phdr_info *module) {
-  const struct plan *plan = copy->plan;
-  const struct patch *patches = SECTION(plan, patches), *end = patches + COUNT(plan, patches, struct patch);
+  const struct patch *patches = SECTION(copy->plan, patches);
   uintptr_t bias = module->dlpi_addr, low = UINTPTR_MAX, high = 0;
-  for (const struct patch *patch = patches; patch < end; patch++)
+  for (const struct patch *patch = patches; patch < patches + COUNT(copy->plan, patches, *patch); patch++)
     if (memcmp((char *)bias + patch->original, patch->bytes, JUMP_SIZE))
       return "its code in memory is not that of its file";
   for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++)
@@ -110,33 +144,12 @@ static const char *install(struct copy *copy, const struct dl_phdr_info *module)
       /* Data beyond reach (-mcmodel=medium) is not addressed by displacements. */
       high = segment->p_vaddr + segment->p_memsz < REACH ? segment->p_vaddr + segment->p_memsz : high;
     }
-  char *image = map_near(bias + low, bias + high, plan->image.size);
-  if (!image)
-    return "there is no free memory near it";
-  memcpy(image, SECTION(plan, image), plan->image.size);
-  int64_t distance = bias - (uintptr_t)image;
-  const char *obstacle = NULL;
-  if (!fix(image, plan, plan->to_module, distance, 4) || !fix(image, plan, plan->from_module, -distance, 4) ||
-      !fix(image, plan, plan->own_pointers, (intptr_t)image, 8) || !fix(image, plan, plan->module_pointers, bias, 8))
-    obstacle = "its data is out of reach of any free memory";
-  else if (mprotect(image, plan->image.size, PROT_READ | PROT_EXEC) || !protect_code(module, PROT_WRITE))
-    obstacle = "this system does not let code be changed in memory";
-  if (obstacle) {
-    syscall(SYS_munmap, image, plan->image.size);
-    return obstacle;
-  }
-  copy->bias = bias;
-  copy->image = image;
-  pass_module(copy);
-  for (const struct patch *patch = patches; patch < end; patch++) {
-    struct __attribute__((packed)) {
-      uint8_t opcode;
-      int32_t displacement;
-    } jump = {0xe9, (int64_t)patch->copy - patch->original - JUMP_SIZE - distance};
-    memcpy((char *)bias + patch->original, &jump, sizeof jump);
-  }
+  char *image;
+  const char *obstacle = protect_code(module, PROT_WRITE) ? loader_place(copy->plan, bias, low, high, NULL, &image) : FORBIDDEN;
+  if (!obstacle)
+    loader_patch(copy, bias, image);
   protect_code(module, 0);
-  return NULL;
+  return obstacle;
 }
 
 /* A module that was unloaded and loaded again at the same place has lost its patches. */
@@ -157,7 +170,7 @@ static int visit(struct dl_phdr_info *module, size_t size, void *seen) {
       copy->present = false;
   }
   for (struct copy *copy = copies; copy < copies + copy_count; copy++) {
-    if (copy->refused || copy->present || !is_for(module, copy->plan))
+    if (copy->refused || copy->present || copy->plan->surveyed.size || !is_for(module, copy->plan))
       continue;
     copy->present = true;
     if (copy->image && copy->bias == module->dlpi_addr && still_patched(copy))
@@ -180,13 +193,13 @@ static int visit(struct dl_phdr_info *module, size_t size, void *seen) {
 static void patch_new_modules(void) {
   int error = errno;
   bool seen = false;
-  if (started)
+  if (loader_started)
     NEXT(dl_iterate_phdr)(visit, &seen);
   errno = error;
 }
 
 void loader_start(void) {
-  started = true;
+  loader_started = true;
   patch_new_modules();
 }
 

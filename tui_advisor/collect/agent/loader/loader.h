@@ -17,6 +17,7 @@ struct plan {
   struct section build_id, path, image;
   struct section to_module, from_module, own_pointers, module_pointers; /* fixups: offsets in the image */
   struct section patches, returns, extra;
+  struct section surveyed, address_fields; /* of a generated function */
 };
 
 struct patch {
@@ -28,11 +29,16 @@ struct call_return {
   uint32_t copy, original;
 };
 
+struct address_field {
+  uint32_t copy, original, size;
+};
+
 struct copy {
   const struct plan *plan;
   uintptr_t bias;       /* of the module, while `image` is set */
   char *volatile image; /* NULL while the module is not loaded */
   bool present, refused;
+  uint8_t *generated, *awaited; /* where a generated function is; the same until its first call */
 };
 
 #define SECTION(plan, name) ((const void *)((const char *)(plan) + (plan)->name.offset))
@@ -47,6 +53,15 @@ bool loader_open(void);
 
 /* Patches the modules that are loaded now, and later ones as they appear. Every thread needs its %gs by then. */
 void loader_start(void);
+extern bool loader_started;
+
+/* Maps a plan's code within reach of its module's addresses `low` to `high`, letting `amend` change it before the
+   fixups. Returns what stood in the way, or NULL. */
+const char *loader_place(const struct plan *plan, uintptr_t bias, uintptr_t low, uintptr_t high,
+                         void (*amend)(char *image, const struct plan *, uintptr_t bias), char **image);
+
+/* Leads the module, whose code must be writable, into its placed copy. */
+void loader_patch(struct copy *copy, uintptr_t bias, char *image);
 
 /* Each library defines this. It is called just before a module is patched. */
 void pass_module(const struct copy *copy);

@@ -1,5 +1,6 @@
 /* Keeps each function that a runtime generates, with its lines, in the file "generated", and makes it a module whose
    path is "[generated]" and its offset there. collect/generated.py reads them. */
+#include "../common/method.h"
 #include "survey.h"
 
 #include <stdio.h>
@@ -8,16 +9,6 @@
 #include <sys/mman.h>
 
 enum { FILE_BYTES = 256 << 20 };
-
-struct method { /* iJIT_Method_Load */
-  unsigned id;
-  const char *name;
-  const void *code;
-  unsigned size, line_count;
-  const uint64_t *lines; /* pairs of 32 bits: where a line's code ends, and the line */
-  unsigned class_id;
-  const char *class_file, *source;
-};
 
 static struct store {
   uint64_t used;

@@ -1,0 +1,81 @@
+"""Offload code that runs on the CPU, and code that is generated at run time."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import tui_advisor
+from tui_advisor.collect.gpu import routing
+from tui_advisor.collect.options import Options
+
+DEMOS = Path(tui_advisor.__file__).with_name("demo_projects")
+PROGRAMS = Path(__file__).parents[1] / "programs/gpu"
+
+
+def hottest(profile, module=None):
+    regions = (region for region in profile.regions.values() if module in (None, Path(region.module).name))
+    return max(regions, key=lambda region: region.self_s)
+
+
+def test_an_opencl_kernel_is_modelled_with_its_whole_work_size(collect, build, habits, replay):
+    profile = collect(build(DEMOS / "opencl/heat.c", "-lOpenCL", "-lm"), 20, analysis="offload", force_cpu=True)
+    assert hottest(profile, "diffuse.so").name == "diffuse"
+    estimates = profile.offload().estimates
+    costs = [
+        estimates[key].cost for key, region in profile.regions.items() if region.name == "diffuse" and key in estimates
+    ]
+    [kernel] = next(filter(None, costs)).kernels
+    assert (kernel.launches, kernel.threads) == (80, 1024 * 1024)
+    [on_h100] = replay("opencl").gpu.summary.kernels
+    assert 1 / 3 < (kernel.kernel_s / kernel.launches) / (on_h100.total_s / on_h100.launches) < 3
+
+
+def test_a_target_region_is_one_parallel_region(collect, build):
+    program = build(DEMOS / "iso3dfd_target/iso3dfd_target.c", "-fopenmp", "-foffload=disable", "-lm")
+    environment = {"LIBOMPTARGET_DEVICETYPE": "cpu", "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
+    profile = collect(program, 96, 12, analysis="offload", env=environment)
+    assert profile.result.main_pass.options["force_cpu"]
+    kernel = max(profile.offload().program.cost.kernels, key=lambda kernel: kernel.kernel_s)
+    assert (kernel.launches, kernel.threads) == (12, 80**3)
+
+
+def test_overridden_settings_are_named_and_gpu_drivers_hidden(tmp_path):
+    (tmp_path / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
+    (tmp_path / "pocl.icd").write_text("libpocl.so.2\n")
+    own = {"OCL_ICD_VENDORS": str(tmp_path), "CUDA_VISIBLE_DEVICES": "0", "OMP_TARGET_OFFLOAD": "disabled"}
+    variables = routing.kernel_variables(Options(force_cpu=True), own)
+    assert [file.name for file in Path(variables["OCL_ICD_VENDORS"]).iterdir()] == ["pocl.icd"]
+    assert "CUDA_VISIBLE_DEVICES" in routing.overrides(variables, own)
+    assert "OMP_TARGET_OFFLOAD" not in routing.overrides(variables, own)
+    assert not routing.kernel_variables(Options(), own)
+
+
+def test_generated_code_gets_its_name_lines_counts_and_verdict(collect, build):
+    program = build("gpu/jit.c", "-ldl")
+    assert any("--profile-jit" in event.text for event in collect(program).result.main_pass.events)
+    profile = collect(program, analysis="offload", profile_jit=True)
+    loop = hottest(profile)
+    assert (loop.kind, loop.name, loop.file, loop.line) == ("loop", "main::Product", "product.dsl", 4)
+    assert (loop.iterations, loop.self_flop) == (80_000_000, 0)
+    assert profile.dependences[loop.id].verdict == "carried"
+    assert profile.offload().settings.hide_taxes
+
+
+def test_numba(collect, marked):
+    pytest.importorskip("numba")
+    loop = hottest(collect(sys.executable, PROGRAMS / "jitted.py", profile_jit=True), "[generated code]")
+    assert "settle" in loop.name
+    assert (loop.kind, Path(loop.file).name, loop.line) == ("loop", "jitted.py", marked("jitted.py", "loop"))
+
+
+@pytest.mark.skipif(not shutil.which("icpx"), reason="DPC++ is not installed")
+def test_sycl(collect, build, marked):
+    prefix = Path(shutil.which("icpx")).parents[1]
+    program = build("gpu/saxpy.cpp", "-fsycl", f"-Wl,-rpath,{prefix}/lib", compiler="icpx")
+    profile = collect(program, force_cpu=True, env={"OCL_ICD_VENDORS": f"{prefix}/etc/OpenCL/vendors"})
+    loop = hottest(profile, "[generated code]")
+    assert "Saxpy" in loop.name
+    assert (loop.kind, loop.line) == ("loop", marked("saxpy.cpp", "loop"))
+    assert profile.gpu.summary.kernels[0].launches == 1
