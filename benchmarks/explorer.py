@@ -25,6 +25,7 @@ from tui_advisor.collect.session import Session
 from tui_advisor.project.store import Project
 
 FILES, FUNCTIONS = 3, 3334  # in each file; a function and its four loops are five regions on six lines
+ARRAYS = "double a[1200][1200], b[1200][1200];"  # large enough for every function to be sampled
 FUNCTION = """__attribute__((noinline)) static void step_{file}_{index}(void) {{
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++) a[i][j] = 0.5 * b[i][j] + {index};
@@ -55,11 +56,11 @@ def collect(folder: Path) -> Path:
         for file in range(FILES):
             steps = "".join(FUNCTION.format(file=file, index=index) for index in range(FUNCTIONS))
             calls = " ".join(f"step_{file}_{index}();" for index in range(FUNCTIONS))
-            text = f"extern int n; extern double a[1200][1200], b[1200][1200];\n{steps}void part_{file}(void) {{ {calls} }}\n"
+            text = f"extern int n; extern {ARRAYS}\n{steps}void part_{file}(void) {{ {calls} }}\n"
             (folder / f"part_{file}.c").write_text(text)
         parts = " ".join(f"void part_{file}(void); part_{file}();" for file in range(FILES))
         main = f"int main(void) {{\n{parts}\n}}\n"
-        (folder / "main.c").write_text(f"int n = 1200; double a[1200][1200], b[1200][1200];\n{main}")
+        (folder / "main.c").write_text(f"int n = 1200; {ARRAYS}\n{main}")
         subprocess.run("gcc -O1 -g -o wide *.c", shell=True, cwd=folder, check=True)
         Session(Project.create(project), Request(["./wide"], ("roofline",), cwd=str(folder))).run()
     return project

@@ -59,7 +59,13 @@ def verdict(profile: Profile, program: ProgramEstimate) -> Text:
     """The answer in plain words."""
     card, loops = program.target.title, len(program.regions)
     if not loops:
-        return line(f"No loop is worth offloading to the {card}.", "bold yellow")
+        if not profile.has_rates:
+            return line("No loop could be modelled.", "bold yellow")
+        if not profile.has("memory"):
+            return line(
+                f"With no memory or dependence analysis, no loop can be recommended for the {card}.", "bold yellow"
+            )
+        return line(f"No loop is recommended for the {card}.", "bold yellow")
     what = f"the loop at {places(profile, program.regions)}" if loops == 1 else f"{loops} loops"
     gain = program.program_speedup
     text = Text.assemble(

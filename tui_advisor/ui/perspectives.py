@@ -206,7 +206,8 @@ _PERSPECTIVES = (
 PERSPECTIVES = {perspective.id: perspective for perspective in _PERSPECTIVES}
 
 
-def perspective_for(passes: Collection[str]) -> Perspective:
+def perspective_for(passes: Collection[str], accuracy: str) -> Perspective:
     if "tripcounts" in passes:  # `run` went on to count, so its trace found no kernel
         passes = set(passes) - {"gpu"}
-    return next((each for each in _PERSPECTIVES if each.shown_for in passes), _PERSPECTIVES[0])
+    usual = PERSPECTIVES["offload" if "memory" in passes or accuracy == "low" else "roofline"]
+    return next((each for each in _PERSPECTIVES if each.shown_for in passes), usual)

@@ -165,7 +165,7 @@ class RooflinePane(Pane):
         if self.device:
             yield Text("G: a recommended region's kernels, against device memory traffic.", "green")
         if bottleneck := self.profile.roofline.bottleneck(dot.region):
-            bound = f"{bottleneck.bound.name} binds it; {factor(bottleneck.headroom)} headroom. "
+            bound = f"{factor(bottleneck.headroom)} headroom. "
             yield Text.assemble(line(bound, "bold"), line(bottleneck.reason, "dim"))
 
     def search(self) -> None:

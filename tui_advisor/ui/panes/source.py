@@ -254,7 +254,8 @@ class AssemblyPane(TablePane[AssemblyLine]):
 
     def _instructions(self) -> list[AssemblyLine]:
         if (region := self.workspace.selected) is not self._shown[0]:
-            self._shown = (region, self.profile.source.assembly(region.id) if region else [])
+            instructions = self.profile.source.assembly(region.id) if region else []
+            self._shown = (region, [each for each in instructions if each.text])
         return self._shown[1]
 
     def _on_line(self, each: AssemblyLine) -> bool:

@@ -72,6 +72,8 @@ class SummaryPane(TextPane):
     def _offload(self, projection: Projection) -> Iterator[Block]:
         program, regions = projection.program, self.profile.regions
         yield from (offload_views.verdict(self.profile, program), *offload_views.assumptions(projection), "")
+        if missing := self.workspace.missing("memory" if projection.settings.accuracy != "low" else None):
+            yield from (Text(missing.replace("\n", " "), "yellow"), "")
         if program.regions:
             yield from (offload_views.top_metrics(program), "", *offload_views.time_bars(program, self.width), "")
         chosen = nlargest(TOP, program.regions, key=lambda region: regions[region].elapsed_s)

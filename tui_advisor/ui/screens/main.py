@@ -28,7 +28,7 @@ from tui_advisor.ui.actions import (
 )
 from tui_advisor.ui.appearance import THEMES, Glyphs
 from tui_advisor.ui.arrangement import Side
-from tui_advisor.ui.perspectives import TABS, Perspective, Tab, perspective_for
+from tui_advisor.ui.perspectives import PERSPECTIVES, TABS, Perspective, Tab, perspective_for
 from tui_advisor.ui.widgets.bars import Bar, Hints, JobBar, TabBar
 from tui_advisor.ui.widgets.dock import Dock
 
@@ -50,7 +50,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self.explorer, self.workspace = explorer, explorer.workspace
         self.workspace.on_change, self.workspace.on_select = self._workspace_changed, self._selection_changed
-        self.perspective = perspective_for(())
+        self.perspective = PERSPECTIVES["offload"]
+        self._perspective_chosen = False
         self.docks: dict[str, Dock] = {}
         self.tab = ""
         self.arranging = False
@@ -98,9 +99,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _opened(self, opened: Opened) -> None:
         workspace = self.workspace
         baseline = workspace.baseline
-        if opened.profile and (opened.path != workspace.path or not workspace.profile):
-            self.perspective, self._came_from = perspective_for(opened.profile.result.passes), []
+        if opened.path != workspace.path or not workspace.profile:
+            self._perspective_chosen, self._came_from = False, []
             self.show_tab("")
+        if opened.profile and opened.settings and not self._perspective_chosen:
+            self.perspective = perspective_for(opened.profile.result.passes, opened.settings.accuracy)
         workspace.baseline = None
         same_project = opened.path == workspace.path
         workspace.adopt(opened)
@@ -165,7 +168,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.show_tab(tab, pane)
 
     def set_perspective(self, perspective: Perspective) -> None:
-        self.perspective = perspective
+        self.perspective, self._perspective_chosen = perspective, True
         self.workspace.changed()
 
     def _show_bars(self) -> None:
