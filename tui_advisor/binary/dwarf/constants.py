@@ -32,6 +32,7 @@ class At:
     HIGH_PC = 0x12
     LANGUAGE = 0x13
     COMP_DIR = 0x1B
+    CONST_VALUE = 0x1C
     INLINE = 0x20
     LOWER_BOUND = 0x22
     PRODUCER = 0x25

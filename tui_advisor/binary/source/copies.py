@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow
 from tui_advisor.binary.source.parts import Part, forward
-from tui_advisor.binary.source.widths import smallest_copy
+from tui_advisor.binary.source.widths import is_scalar, smallest_copy
 from tui_advisor.binary.source.witnesses import Amounts, Witness, Witnesses
 
 # Optimisers merge, move and mislabel some operations, so the witnesses vote. Stores and calls are hardly ever touched.
@@ -26,6 +26,7 @@ _VOTES = {
     "compare": 1,
     "integer": 0.5,
 }
+_ANYWHERE = 1.5  # the weight of one without a place: vectors of several statements get the place of one
 _MARKED = 3  # the weight of a witness that finds as many copies as the compiler marked
 
 
@@ -46,14 +47,13 @@ def measure_innermost(witnesses: Witnesses, group: Group) -> None:
         return
     factors, copies, winner = _vote(witnesses, group, witnesses.common(group.parts))
     smallest = min(range(len(factors)), key=factors.__getitem__)
-    unit = smallest_copy(witnesses, group.parts[smallest], factors[smallest], len(factors) > 1 or bool(copies))
+    scalar = any(count == 1 and is_scalar(block.instructions) for block, count in copies.items())
+    others = len(factors) > 1 or bool(copies)
+    unit = 1 if scalar else smallest_copy(witnesses, group.parts[smallest], factors[smallest], others)
     for part, factor in zip(group.parts, factors, strict=True):
         part.factor = factor * unit
     group.copies = {block: count * unit for block, count in copies.items()}
-    # An unrolled loop that can be left between its copies does not finish every trip.
-    if winner and any(
-        part.factor > 1 and any(block not in part.latches for block, _ in part.exits) for part in group.parts
-    ):
+    if winner and any(map(_has_partial_trips, group.parts)):
         within = {
             block: amount * part.factor / witnesses.of_trip(part)[winner]
             for part in group.parts
@@ -61,6 +61,11 @@ def measure_innermost(witnesses: Witnesses, group: Group) -> None:
             if (amount := witnesses.of_block(block, True)[winner])
         }
         group.copies, group.counted = group.copies | within, True
+
+
+def _has_partial_trips(part: Part) -> bool:
+    """An unrolled loop may be entered or left between its copies."""
+    return part.factor > 1 and (len(part.loop.entries) > 1 or any(block not in part.latches for block, _ in part.exits))
 
 
 def measure_outer(witnesses: Witnesses, group: Group) -> None:
@@ -128,7 +133,8 @@ def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
         if stepped and few and _agree(strides, factors):
             late = sum(count for block, count in copies.items() if block in after)
             verdict = (*factors, sum(copies.values()) - late, late)
-            votes[verdict] += _VOTES[kind] / alike[kind, place is None] * (_MARKED if len(copies) == marked else 1)
+            weight = _VOTES[kind] * (_MARKED if len(copies) == marked else 1) * (1 if place else _ANYWHERE)
+            votes[verdict] += weight / alike[kind, place is None]
             choices.setdefault(verdict, _Result(tuple(factors), copies, witness))
     if not votes:
         return _Result(tuple(stride // gcd(*strides) if all(strides) else 1 for stride in strides), {}, None)

@@ -14,6 +14,7 @@ POINTERS = (Tag.POINTER_TYPE, Tag.REFERENCE_TYPE, Tag.RVALUE_REFERENCE_TYPE)
 RECORDS = (Tag.STRUCTURE_TYPE, Tag.CLASS_TYPE, Tag.UNION_TYPE)
 FRAME_BASE = -1
 _ADDR, _DEREF, _REG, _BREG, _REGX, _FBREG, _PIECE = 0x03, 0x06, 0x50, 0x70, 0x90, 0x91, 0x93
+_LITERAL, _STACK_VALUE, _CONSTANT_SIZES = 0x30, b"\x9f", {0x08: 1, 0x0A: 2, 0x0C: 4}
 _ADDRX = (0xA1, 0xFB)
 
 
@@ -53,6 +54,23 @@ def homes(expression: bytes, unit: Unit) -> Iterator[Home]:
         if at < len(expression) and expression[at] != _PIECE:
             return
         yield home
+
+
+def constant_value(entry: Entry) -> int | None:
+    """Of an integer that is the same wherever it is in scope."""
+    if isinstance(value := entry.inherited(At.CONST_VALUE), int):
+        return value
+    expressions = {expression for *_, expression in entry.locations()}
+    if (
+        entry.tag != Tag.FORMAL_PARAMETER
+        or len(expressions) != 1
+        or (expression := expressions.pop())[-1:] != _STACK_VALUE
+    ):
+        return None
+    if len(expression) == 2 and _LITERAL <= expression[0] < _REG:
+        return expression[0] - _LITERAL
+    size = _CONSTANT_SIZES.get(expression[0])
+    return unsigned(expression, 1, size) if size == len(expression) - 2 else None
 
 
 def type_of(entry: Entry | None) -> Entry | None:
@@ -140,8 +158,14 @@ def symbol_name(symbol: Symbol) -> str:
 
 
 def static_variables(module: Module, units: set[Unit]) -> list[Symbol]:
-    """A module's static data by address, under its source names. A COMMON block that `units` declare is in its members."""
-    declared = {each.address: each for unit in units for each in declared_statics(unit) if each.size}
+    """A module's static data under its source names. A COMMON block that `units` declare is split into its members."""
+    declared = {
+        each.address: each
+        for unit in units
+        if names.is_fortran(unit.root)
+        for each in declared_statics(unit)
+        if each.size
+    }
     found = {symbol.address: Symbol(symbol_name(symbol), symbol.address, symbol.size) for symbol in module.variables}
     found |= {address: Symbol(each.name, address, each.size) for address, each in declared.items()}
     return [found[address] for address in sorted(found)]

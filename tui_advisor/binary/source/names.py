@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 
 from tui_advisor.binary.dwarf.constants import FORTRAN_LANGUAGES, At, Tag
 from tui_advisor.binary.dwarf.units import Entry
+from tui_advisor.libraries import pocl_kernel
 
 _CLONE_SUFFIX = re.compile(r"(\.(constprop|isra|part|cold|lto_priv|llvm|localalias|specialized|__uniq)(\.\d+)?)+$")
 _OUTLINED = re.compile(r"\._omp_fn\.\d+|\.omp_(outlined|task_entry).*|\.DIR\.OMP\..*|\.extracted.*")
@@ -39,10 +40,10 @@ def demangle(symbol: str) -> str:
     """The source's name for a symbol. Clones and OpenMP bodies get that of the function they came from."""
     plain = _OUTLINED.sub("", _CLONE_SUFFIX.sub("", symbol.partition("@")[0])) or symbol
     if plain.startswith("_Z"):
-        return _demangle_cxx(plain)
+        return _demangle_cxx(plain).removeprefix("typeinfo name for ")  # SYCL names a kernel by its type
     if fortran := _FORTRAN_SYMBOL.fullmatch(plain):
         return "::".join(filter(None, fortran.groups()))
-    return plain
+    return pocl_kernel(plain) or plain
 
 
 def is_fortran(entry: Entry) -> bool:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tui_advisor.binary.graph import Block, Loop, cycles
 from tui_advisor.binary.isa import Flow, Instruction
+from tui_advisor.binary.source.extents import Extent
 from tui_advisor.binary.source.places import Frame, Place, Position
-from tui_advisor.binary.source.text import Extent
 
 
 class Site(NamedTuple):

@@ -15,6 +15,7 @@ from tui_advisor.binary.dwarf.units import Entry
 from tui_advisor.binary.elf import CodeRange, Module
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.source import names
+from tui_advisor.binary.source.data import constant_value
 
 _LIBRARY_HEADER = re.compile(r"^/usr/(local/)?include/|/include/c\+\+/|/lib(64)?/(gcc|clang)/.*include/|/sysroot/usr/")
 
@@ -51,8 +52,19 @@ class Frame:
 
     routine: Routine
     caller: "Place | None" = None
-    key: int = 0  # tells it from the function's other frames
+    entry: Entry | None = None
     last_line: int = 0
+
+    @property
+    def key(self) -> int:
+        """Tells it from the function's other frames."""
+        return self.entry.offset if self.entry else 0
+
+    @cached_property
+    def constants(self) -> dict[str, int]:
+        """The arguments and variables whose value the compiler knew."""
+        entries = self.entry.children(Tag.FORMAL_PARAMETER, Tag.VARIABLE) if self.entry else ()
+        return {each.inherited(At.NAME): value for each in entries if (value := constant_value(each)) is not None}
 
     @cached_property
     def callers(self) -> list["Place"]:
@@ -104,7 +116,7 @@ def _routine(entry: Entry) -> Routine:
     if names.is_outlined(own):
         host = _host(entry, start)
         return Routine(_routine(host).name if host else names.demangle(own), start, outlined=True)
-    word = "" if entry.inherited(At.ARTIFICIAL) else own.partition("<")[0]
+    word = "" if entry.inherited(At.ARTIFICIAL) or own == "MAIN__" else own.partition("<")[0]
     return Routine(names.qualified_name(entry), start, bool(closure), word=word if word.isidentifier() else "")
 
 
@@ -144,7 +156,7 @@ class Places:
         if not routine.start.line:
             first = positions[bisect_left(self._addresses, function.address)]
             routine = Routine(routine.name, first._replace(column=0), routine.is_lambda, routine.outlined)
-        self.root = Frame(routine)
+        self.root = Frame(routine, entry=entry)
         frames = [self.root] * len(self._addresses)
         if entry:
             self._read_inlining(entry, self.root, frames)
@@ -190,7 +202,7 @@ class Places:
                 call = Position(child.file(At.CALL_FILE), child.get(At.CALL_LINE) or 0, child.get(At.CALL_COLUMN) or 0)
                 split_off = routine == frame.routine and not call.line  # gcc's `.part`, inlined back
                 if not split_off and not (routine.outlined and frame.routine.outlined):
-                    inner = Frame(routine, Place(frame, call), child.offset)
+                    inner = Frame(routine, Place(frame, call), child)
                 for span in child.ranges():
                     for index in self._within(*span):
                         frames[index] = inner

@@ -46,13 +46,6 @@ _Slot = tuple[int | None, int]
 _Known = dict[int | _Slot, _Sum]
 
 
-class FrameArray(NamedTuple):
-    name: str
-    register: int | None  # that `offset` is added to; None for the stack pointer at the function's entry
-    offset: int
-    size: int
-
-
 class Variables:
     def __init__(self, function: Function, debug: DebugInfo | None) -> None:
         self._function = function
@@ -86,14 +79,6 @@ class Variables:
         """The variable that a register holds just before the first of these instructions at which it holds one."""
         held = self._in_registers.get(register, ())
         return next((each.name for at in instructions for each in reversed(held) if each.start <= at < each.end), "")
-
-    def frame_arrays(self) -> list[FrameArray]:
-        """The arrays and structures in the frame."""
-        return [
-            FrameArray(locals[0].name, None if register == data.FRAME_BASE else register, offset, size)
-            for (register, offset, size), locals in self._in_frame.items()
-            if size > 8
-        ]
 
     def _locals(self, scope: Entry, spans: list[tuple[int, int]], own: bool = True) -> Iterator[_Local]:
         for child in scope.children(Tag.FORMAL_PARAMETER, Tag.VARIABLE) if own else ():
@@ -181,7 +166,10 @@ class Variables:
         if any(target.name for target in pointers):  # beside a pointer, a call's result is a number
             return {target: count for target, count in pointers.items() if target.name}, offset
         bases = [register for register, factor in terms if factor == 1]
-        return self._static(constant) or self._local(instruction, bases, constant) or (pointers, offset)
+        # Position-independent code can name static data only relative to the instruction.
+        relative = not terms and (instruction.memory or isa.work(instruction).operation is isa.Operation.ADDRESS)
+        static = self._static(constant) if relative or self._function.module.loads[0].p_vaddr else None
+        return self._local(instruction, bases, constant) or static or (pointers, offset)
 
     def _static(self, address: int) -> _Sum | None:
         row = bisect_right(self._statics, address, key=attrgetter("address")) - 1
@@ -189,8 +177,7 @@ class Variables:
             return {_Target(found.name, found.kind): 1}, address - found.address
         symbols = self._function.module.variables
         row = bisect_right(symbols, address, key=attrgetter("address")) - 1
-        # In position-independent code a small constant looks like an address, but the first page holds no data.
-        if row >= 0 and address - symbols[row].address < symbols[row].size and address >= 0x1000:
+        if row >= 0 and address - symbols[row].address < symbols[row].size:
             return {_Target(data.symbol_name(symbols[row]), None): 1}, address - symbols[row].address
         return None
 

@@ -8,7 +8,7 @@ from tui_advisor.binary.affine import affine_loop
 from tui_advisor.binary.isa import Flow, Instruction, Operation
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope
-from tui_advisor.binary.source.places import Frame, Place
+from tui_advisor.binary.source.places import Frame, Place, Position
 from tui_advisor.binary.source.trips import constant_trips
 from tui_advisor.binary.source.witnesses import FLOAT_KINDS, Witnesses
 
@@ -22,6 +22,10 @@ def _lanes(part: Part) -> int:
 
 def _is_wide(instruction: Instruction) -> bool:
     return bool(instruction.memory) and instruction.memory[0].size > _SCALAR_BYTES
+
+
+def is_scalar(instructions: list[Instruction]) -> bool:
+    return not any(_is_wide(each) or (isa.work(each).flop and isa.work(each).lanes > 1) for each in instructions)
 
 
 def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:
@@ -48,25 +52,30 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: boo
     # Lanes can also come from alike statements of one iteration, and must if any trip count is possible.
     streams = witnesses.streams(part)
     declared = bool(streams) and all(_element(witnesses, *stream) for stream in streams)
-    if _trip_count_varies(witnesses) and not (vector and extent.assignments == 1 and (declared or not has_others)):
+    varies = not constant_trips(part.loop) and _has_guard(witnesses)
+    if vector and _outer_width(witnesses, part) > 1:
         return 1
     if vector:
+        if varies and not (extent.assignments == 1 and (declared or not has_others)):
+            return 1
         bounds = _vector_bounds(witnesses, part, lanes)
-    elif "clang" in places.producer:
+    elif steps := _marked_steps(witnesses, part, witnesses.scope):
+        bounds = [steps]
+    elif not varies and ("clang" in places.producer or "-funroll" in places.producer):
         bounds = _unrolling_bounds(witnesses, part)
     else:
-        bounds = [max(_marks(witnesses, part, witnesses.scope), default=1)]
+        bounds = [1]
     if not bounds:
         return nan
     size = gcd(*bounds)
-    return size // factor if not size % factor else 1
+    return 1 if size % factor else size // factor
 
 
-def _trip_count_varies(witnesses: Witnesses) -> bool:
-    """A loop with a known trip count needs no guard."""
+def _has_guard(witnesses: Witnesses) -> bool:
+    """A loop with a known trip count needs none."""
     nests = witnesses.nests
     inside = {block for part in witnesses.scope.parts for block in part.blocks}
-    branches = (block for block in nests.function.blocks if block.last.flow is Flow.BRANCH and block not in inside)
+    branches = (block for block in witnesses.blocks - inside if block.last.flow is Flow.BRANCH)
     return any(witnesses.site.controls(nests.place(block)) for block in branches)
 
 
@@ -75,14 +84,25 @@ def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
     by_line: Counter[tuple[int, Frame, int, bool]] = Counter()
     for instruction in part.instructions():
         work, place = isa.work(instruction), witnesses.nests.places.of[instruction.address]
-        if work.flop or (work.integer_ops and work.lanes > 1 and work.operation is not Operation.LOGIC):
-            by_line[_unrolled_trips(witnesses, place), place.frame, place.position.line, bool(work.flop)] += work.lanes
-    bounds = [amount // gcd(amount, trips) for (trips, *_), amount in by_line.items() if trips and amount >= lanes]
+        floating = bool(work.flop) or (work.operation is Operation.CONVERT and work.lanes > 1)
+        integer = work.integer_ops and work.lanes > 1 and work.operation is not Operation.LOGIC
+        if floating or (integer and witnesses.in_body(place)):
+            by_line[_unrolled_trips(witnesses, place), place.frame, place.position.line, floating] += work.lanes
+    counts = [
+        (flop, amount // gcd(amount, trips))
+        for (trips, *_, flop), amount in by_line.items()
+        if trips and (flop or amount >= lanes)
+    ]
+    amounts = [count for flop, count in counts if flop] or [count for _, count in counts]
+    # An instruction with a wrong line spoils two sums, so a third of the lines may disagree.
+    sizes = {gcd(first, second) for first in amounts for second in amounts} | {gcd(*amounts)}
+    agreed = [size for size in sizes if 3 * sum(not amount % size for amount in amounts) >= 2 * len(amounts)]
+    bounds = [max(agreed)] if amounts else []
     floats = {work.element for work in map(isa.work, part.instructions()) if work.flop or work.lanes == lanes > 1}
     usual = min((int(element[1:]) // 8 for element in floats if element), default=0)
     for instruction, stride in witnesses.streams(part):
         declared = _element(witnesses, instruction, stride)
-        if declared or (usual and stride // usual >= lanes):
+        if declared or (usual and not stride % usual and (stride // usual >= lanes or not _is_wide(instruction))):
             elements = stride // (declared or usual)
             bounds.append(elements // gcd(elements, witnesses.site.extent.step))
     # Stores from an inner loop of unknown length may fill the vectors by themselves.
@@ -122,13 +142,13 @@ def _unrolled_trips(witnesses: Witnesses, place: Place) -> int:
     return trips
 
 
-def _marks(witnesses: Witnesses, part: Part, scope: Scope) -> list[int]:
-    """How often gcc marks each of a loop's steps and tests within a part."""
+def _marked_steps(witnesses: Witnesses, part: Part, scope: Scope) -> int:
+    """How often gcc marks a loop's step, the last thing in its header, within a part."""
     statements = witnesses.nests.places.statements
     blocks = filter(part.always_runs, part.ordered)
     addresses = [each.address for block in blocks for each in block.instructions if each.address != part.header.address]
     marks = Counter(mark for address in addresses for mark in statements.get(address, ()))
-    return [count for mark, count in marks.items() if scope.site.extent.controls(mark)]
+    return marks[max(filter(scope.site.extent.controls, marks), default=Position())]
 
 
 def find_jams(witnesses: Witnesses, parts: list[Part]) -> list[int]:
@@ -143,15 +163,30 @@ def find_jams(witnesses: Witnesses, parts: list[Part]) -> list[int]:
     for part in parts:
         ratios = {witnesses.of_trip(part)[each] / part.factor / least[each] for each in voters}
         compared = int(ratios.pop()) if len(ratios) == 1 and ratios <= set(_JAMS) else 1
-        jams.append(max(compared, _jam_by_marks(witnesses, part), _outer_lanes(witnesses, part)) if part.parent else 1)
+        jams.append(
+            max(compared, _jam_by_marks(witnesses, part), _outer_lanes(witnesses, part), _outer_width(witnesses, part))
+            if part.parent
+            else 1
+        )
     return jams
 
 
 def _jam_by_marks(witnesses: Witnesses, part: Part) -> int:
     """Between two jammed copies of the body stands the outer loop's step."""
     outer = witnesses.nests.scope_of[part.parent] if part.parent else witnesses.scope
-    own, between = (min(_marks(witnesses, part, scope), default=0) for scope in (witnesses.scope, outer))
+    own, between = (_marked_steps(witnesses, part, scope) for scope in (witnesses.scope, outer))
     return own // (own - between) if outer.site.extent != witnesses.site.extent and own > between > 0 else 1
+
+
+def _outer_width(witnesses: Witnesses, part: Part) -> int:
+    """The elements that the outer loop's one assignment stores at once, from a vector loop that touches no memory."""
+    if not part.parent or _lanes(part) == 1 or witnesses.streams(part):
+        return 1
+    outer = Witnesses(witnesses.nests, witnesses.nests.scope_of[part.parent])
+    if outer.site.extent.assignments - witnesses.site.extent.assignments != 1:
+        return 1
+    stores = ((each, stride) for each, stride in outer.streams(part.parent) if each.memory[0].writes and _is_wide(each))
+    return next((stride // size for each, stride in stores if (size := _element(outer, each, stride))), 1)
 
 
 def _outer_lanes(witnesses: Witnesses, part: Part) -> int:

@@ -115,7 +115,8 @@ class Witnesses:
             least[block], most[block] = low.copy(), high.copy()
             least[block].update(own)
             most[block].update(own)
-        low, high = _bounds([least[each] for each in part.latches], [most[each] for each in part.latches])
+        latches = [block for block in part.loop.latches if block in part.blocks]
+        low, high = _bounds([least[each] for each in latches], [most[each] for each in latches])
         return Counter({witness: amount for witness, amount in low.items() if high[witness] == amount})
 
     def _streams(self, part: Part) -> list[tuple[Instruction, int]]:

@@ -1,0 +1,102 @@
+"""How often a source loop was called."""
+
+from collections.abc import Iterator
+
+from tui_advisor.binary import isa
+from tui_advisor.binary.graph import Block
+from tui_advisor.binary.isa import Flow
+from tui_advisor.binary.source.parts import Part, forward, goes_round
+from tui_advisor.binary.source.terms import Terms, entries
+from tui_advisor.binary.source.witnesses import Witnesses
+
+
+class Calls:
+    def __init__(self, witnesses: Witnesses) -> None:
+        self._witnesses, self._nests, self._scope, self._site = (
+            witnesses,
+            witnesses.nests,
+            witnesses.scope,
+            witnesses.site,
+        )
+
+    def count(self, outer: Part | None, seeds: set[Block], parts: list[Part]) -> Terms:
+        """Entries into the loop's code, from its guards on: they are all that a call with no iteration runs."""
+        allowed = seeds.union(self._nests.beside[outer])
+        following = forward(list(seeds), allowed)
+        core, pending = set(seeds), list(seeds)
+        for block in pending:
+            between = [b for b in block.predecessors if b in following and b not in core and not goes_round(b, block)]
+            core.update(between)
+            pending += between
+        guards, pending = set(), list(core)
+        for block in pending:
+            found = [
+                before
+                for before in block.predecessors
+                if before not in core and before not in guards and before in allowed
+                if self._leads_in(before, outer)
+                or (not before.calls and all(to in core or to in guards for to in before.successors))
+            ]
+            guards.update(found)
+            pending += found
+        self._scope.blocks |= core | {block for block in guards | following if self._is_guard(block, outer)}
+        again = [((block, to), 1.0) for block in core for to in block.successors if to in guards]
+        return entries(core | guards) + again + self._repeats(parts, core, outer)
+
+    def times_unrolled(self, parts: list[Part], outer: Part | None) -> int:
+        """The most calls on one way through a trip of the outer loop, if no loop between the two explains them."""
+        if (
+            not outer
+            or "GNU" in self._nests.places.producer
+            or self._nests.around(self._site)[-1:] != [self._nests.scope_of[outer].site]
+        ):
+            return 1
+        calls: dict[Part, int] = {}
+        for part, earlier in self._alike_mains(parts):
+            before = (calls[each] for each in earlier if part.header in forward(each.blocks, outer.blocks))
+            calls[part] = 1 + max(before, default=0)
+        return max(calls.values(), default=1)
+
+    def _is_guard(self, block: Block, outer: Part | None) -> bool:
+        is_own = block.last.flow is Flow.BRANCH and self._site.holds(self._nests.place(block))
+        leaves_outer = block in self._nests.part_of and block in self._nests.part_of[block].tests
+        return is_own and not leaves_outer and not any(map(isa.tests_low_bit, block.instructions[-2:]))
+
+    def _leads_in(self, block: Block, outer: Part | None) -> bool:
+        passes = block.last.flow in (Flow.NEXT, Flow.JUMP) or (
+            block.calls and self._site.controls(self._nests.place(block))
+        )
+        return self._nests.whole(self._nests.part_of.get(block)) is outer and (passes or self._is_guard(block, outer))
+
+    def _repeats(self, parts: list[Part], core: set[Block], outer: Part | None) -> Terms:
+        """Where an outer loop was unrolled, the same main part comes again for each further call."""
+        terms: Terms = []
+        for part, earlier in self._alike_mains(parts):
+            # An exit from the middle of an iteration continues the same call.
+            ends = [
+                b
+                for each in earlier
+                for b, _ in each.exits
+                if b in each.latches or self._site.controls(self._nests.place(b))
+            ]
+            following = forward(ends, core)
+            if part.header in following:
+                start, above = None, part.header.dominator
+                while above and above in following and self._leads_in(above, outer):
+                    start, above = above, above.dominator
+                terms += [((start, None), 1)] if start else entries(part.blocks)
+        return terms
+
+    def _alike_mains(self, parts: list[Part]) -> Iterator[tuple[Part, list[Part]]]:
+        """Each of the widest parts, with those like it that come before."""
+        widest = max((part.factor for part in parts), default=0)
+        mains = [part for part in parts if part.factor == widest and part.parent not in self._scope.parts]
+        signatures = {part: self._signature(part) for part in mains} if mains[1:] else {}
+        for index, part in enumerate(mains):
+            yield part, [each for each in mains[:index] if signatures[each] == signatures[part]]
+
+    def _signature(self, part: Part) -> set[int]:
+        places = (
+            self._nests.places.of[each.address] for each in part.instructions() if each.memory or isa.work(each).flop
+        )
+        return {place.position.line for place in places if self._witnesses.in_body(place)}

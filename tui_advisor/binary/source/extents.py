@@ -1,0 +1,48 @@
+"""A loop's place in a source file, and what its text tells of it."""
+
+import re
+from dataclasses import dataclass
+
+from tui_advisor.binary.source.places import Position
+
+Point = tuple[int, int]  # line and column, from 1
+Span = tuple[Point, Point]
+LAST_COLUMN = 1 << 30
+SHARING_DIRECTIVE = re.compile(r"omp\b.*\b(for|do|loop|taskloop|distribute|workshare)\b", re.S | re.I)
+
+
+def whole_lines(first: int, last: int) -> Span:
+    return (first, 0), (last, LAST_COLUMN)
+
+
+def _holds(span: Span, position: Position) -> bool:
+    if not span[0][0] <= position.line <= span[1][0]:
+        return False
+    return not position.column or span[0] <= position[1:] <= span[1]
+
+
+@dataclass(frozen=True)
+class Extent:
+    file: str
+    line: int  # of its `for`, `do` or `while`
+    whole: Span  # from its directives, if it has any
+    control: tuple[Span, ...] = ()  # all that is not its body
+    shared: bool = False  # under an OpenMP work-sharing directive
+    step: int = 1  # of its counter, where that is a literal
+    trips: int = 0  # where that is a constant; else 0
+    bounds: str = ""  # an expression for its trip count, where it counts up by one
+    leaves: bool = False  # its body has a break, a return or the like
+    assignments: int = 0  # in its body, to elements and accumulators; 0 if unknown
+
+    def __hash__(self) -> int:
+        return self.line
+
+    def holds(self, position: Position) -> bool:
+        return position.file == self.file and _holds(self.whole, position)
+
+    def controls(self, position: Position) -> bool:
+        return self.holds(position) and any(_holds(span, position) for span in self.control)
+
+
+def outer_first(loop: Extent) -> tuple[Point, int]:
+    return loop.whole[0], -loop.whole[1][0]

@@ -1,0 +1,93 @@
+"""Finds the statements and loops of a Fortran file, in free or fixed form."""
+
+import re
+from collections.abc import Iterator
+
+from tui_advisor.binary.source.extents import (
+    SHARING_DIRECTIVE,
+    Extent,
+    whole_lines,
+)
+
+Statement = tuple[int, int, str]  # first line, last line, and the code in lower case
+_QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|!.*""")
+_DIRECTIVE = re.compile(r"\s*!\$omp&?|[c*]\$omp&?")
+_DO = re.compile(
+    r"(?:\w+\s*:\s*)?(?:do(?:\s*(\d+)\s*,?\s*|\s+|$)(?=$|while\s*\(|concurrent|\w+\s*=.*,)|forall\s*\([^=]*=[^=]*\)$)"
+)
+_END_DO = re.compile(r"end\s*(do|forall)\b")
+_DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:([^,]+),([^,]+)$|[^()]*,[^()]*,\s*-?(\d+)$)")
+_LEAVES = re.compile(r"\b(exit|return|go\s*to)\b")
+_ASSIGNMENT = re.compile(r"[^=]*[)%]\w*\s*=[^=]|(\w+)\s*=.*\b\1\b")
+_GO_TO = re.compile(r"\bgo\s*to\s*(\d+)$")
+_END_OF_UNIT = re.compile(r"end(\s*(subroutine|function|program)\b.*)?$")
+
+
+def read_statements(lines: list[str], fixed_form: bool) -> Iterator[Statement]:
+    """With continuation lines joined. A directive starts with `!$omp`."""
+    first, last, joined = 0, 0, ""
+    for number, line in enumerate(map(str.lower, lines), 1):
+        if directive := _DIRECTIVE.match(line):
+            code = "!$omp " + line[directive.end() :].strip()
+        elif line.startswith(("#", "c", "*") if fixed_form else "#"):
+            code = ""
+        else:
+            code = _QUOTED_OR_COMMENT.sub("", line).strip()
+        if not code:
+            continue
+        if fixed_form and not directive and line[:5].isspace() and "\t" not in line[:5] and line[5:6] not in " 0\t":
+            joined += code[1:]
+        elif joined.endswith("&"):
+            joined = joined[:-1] + code.removeprefix("&")
+        else:
+            yield from ((first, last, part.strip()) for part in joined.split(";") if part)
+            first, joined = number, code
+        last = number
+    yield from ((first, last, part.strip()) for part in joined.split(";") if part)
+
+
+def find_loops(file: str, statements: list[Statement]) -> Iterator[Extent]:
+    opened: list[tuple[int, re.Match[str]]] = []
+    labels: dict[str, int] = {}
+    for index, (first, last, code) in enumerate(statements):
+        label = code[: len(code) - len(code.lstrip("0123456789"))]
+        code = code[len(label) :].lstrip()
+        labels[label] = first
+        if do := _DO.match(code):
+            opened.append((index, do))
+        elif (jump := _GO_TO.search(code)) and jump[1] in labels:
+            yield Extent(file, labels[jump[1]], whole_lines(labels[jump[1]], last), (whole_lines(first, last),))
+        elif _END_OF_UNIT.match(code):
+            labels, opened = {}, []
+        closes = bool(_END_DO.match(code))
+        while opened and (closes or opened[-1][1][1] == label):
+            yield _extent(file, statements, *opened.pop(), index, closes)
+            closes = False
+
+
+def _extent(
+    file: str,
+    statements: list[Statement],
+    start: int,
+    do: re.Match[str],
+    end: int,
+    has_end_do: bool,
+) -> Extent:
+    line, header_end, _ = statements[start]
+    above, _, code_above = statements[max(start - 1, 0)]
+    directive = code_above if code_above.startswith("!$omp") and not code_above.startswith("!$omp end") else ""
+    top, (first, last, _) = above if directive else line, statements[end]
+    control = (whole_lines(top, header_end), *([whole_lines(first, last)] if has_end_do and first > header_end else []))
+    low, high, step = bounds.groups() if (bounds := _DO_BOUNDS.match(do.string, do.end())) else ("", "", "")
+    body = [code for _, _, code in statements[start + 1 : end + (not has_end_do)]]
+    return Extent(
+        file,
+        line,
+        whole_lines(top, last),
+        control,
+        shared=bool(SHARING_DIRECTIVE.search(directive)),
+        step=int(step or 1),
+        bounds=f"({high}) - ({low}) + 1" if high else "",
+        leaves=any(map(_LEAVES.search, body)),
+        assignments=sum(bool(_ASSIGNMENT.match(code)) for code in body),
+    )

@@ -1,0 +1,120 @@
+"""How many iterations a source loop did, once its parts' factors and its copies are known."""
+
+from tui_advisor.binary import graph, isa
+from tui_advisor.binary.graph import Block
+from tui_advisor.binary.isa import Flow, Operation
+from tui_advisor.binary.source.copies import Group
+from tui_advisor.binary.source.parts import Part, forward, goes_round
+from tui_advisor.binary.source.terms import Terms, entries, scaled
+from tui_advisor.binary.source.witnesses import Witnesses
+
+_IDLE = (Operation.MOVE, Operation.OTHER)
+
+
+class Iterations:
+    def __init__(self, witnesses: Witnesses) -> None:
+        self._witnesses, self._nests, self._scope, self._site = (
+            witnesses,
+            witnesses.nests,
+            witnesses.scope,
+            witnesses.site,
+        )
+        self._own = set(self._scope.parts)
+
+    def count(self, groups: list[Group]) -> Terms:
+        tangled = {top for top in self._own if top.parent not in self._own and self._ends_by_tests(top)}
+        total = [term for top in tangled for term in self._ends(top)]
+        for group in groups:
+            parts = [part for part in group.parts if self._nests.whole(part) not in tangled]
+            inside = {block for top in tangled for block in top.blocks}
+            terms: Terms = [((block, None), count) for block, count in group.copies.items() if block not in inside]
+            for part in parts:
+                if group.counted:
+                    terms += [(edge, -1) for edge in part.exits if self._hands_over(part, *edge)]
+                else:
+                    terms += scaled(self._trips(part), part.factor)
+            outer = self._nests.whole(parts[0].parent) if parts else None
+            if outer and outer in self._own and self._is_threaded(group):  # a trip of it may miss the inner cycles
+                terms += self._trips(outer) + scaled(entries({b for part in parts for b in part.blocks}), -1)
+            total += scaled(terms, group.jam)
+        return total
+
+    def _ends_by_tests(self, top: Part) -> bool:
+        """Whether a loop of nested cycles ends every iteration with one and the same test."""
+        cycles = [top, *(part for part in top.below() if part in self._own)]
+        if self._site.extent.shared or not cycles[1:] or any(p.factor != 1 for p in cycles):
+            return False
+        tests = self._tests(top)
+        if len({self._nests.place(block) for block in tests}) != 1 or not tests.isdisjoint(self._before_body(top)):
+            return False
+        inner = {block for part in top.below() if part not in self._own for block in part.latches}
+        return all(
+            cycle.isdisjoint(top.loop.entries) and cycle & inner
+            for cycle in graph.cycles([b for b in top.ordered if b not in tests])
+        )
+
+    def _tests(self, top: Part) -> set[Block]:
+        return {block for block, _ in top.exits if self._is_test(block) and self._nests.places.locates_branch(block)}
+
+    def _ends(self, top: Part) -> Terms:
+        """Each run of the loop's test, and each exit from its body."""
+        tests = self._tests(top)
+        early = [edge for edge in top.exits if edge[0] not in tests and not self._hands_over(top, *edge)]
+        return [*(((block, None), 1) for block in tests), *((edge, 1) for edge in early)]
+
+    def _is_threaded(self, group: Group) -> bool:
+        """Not so for the loop over an OpenMP thread's chunks, nor for the dimensions of an array statement."""
+        plain = not group.copies and all(part.factor == 1 for part in group.parts)
+        return plain and bool(self._site.extent.control) and not self._site.extent.shared
+
+    def _trips(self, part: Part) -> Terms:
+        """The trips that start the body: all but those that the loop's own test ends first."""
+        terms = entries(part.blocks)
+        terms += [
+            ((b, to), 1) for b in part.latches for to in b.following if to in part.loop.entries and goes_round(b, to)
+        ]
+        if len(part.loop.entries) == 1 and len(part.latches) == len(part.loop.latches):
+            terms = [((part.header, None), 1)]
+        before_body = self._before_body(part)
+        unfinished = [edge for edge in part.exits if edge[0] in before_body or self._hands_over(part, *edge)]
+        return terms + [(edge, -1) for edge in unfinished]
+
+    def _hands_over(self, part: Part, block: Block, to: Block) -> bool:
+        """Whether an exit leads, in mid-iteration, to another part that will count the same iteration."""
+        if block in part.latches or not self._witnesses.in_body(self._nests.place(block)) or part.parent in self._own:
+            return False
+        outer = self._nests.outer(part)
+        tops = (each for each in self._own if each.parent not in self._own and each is not part)
+        others = {each.header for each in tops if self._nests.outer(each) is outer}
+        between = {each for each in self._nests.beside[outer] if not self._is_test(each)}
+        return to in others or (to in between and bool(others & forward([to], between | others)))
+
+    def _is_test(self, block: Block) -> bool:
+        return block.last.flow is Flow.BRANCH and self._site.controls(self._nests.place(block))
+
+    def _is_body(self, block: Block) -> bool:
+        """Whether it does some of the body's work. Moves between registers are given any line."""
+        places, extent = self._nests.places, self._site.extent
+        marks = (mark for each in block.instructions[1:] for mark in places.statements.get(each.address, ()))
+        working = (each for each in block.instructions if each.memory or isa.work(each).operation not in _IDLE)
+        return any(self._witnesses.in_body(places.of[each.address]) for each in working) or any(
+            extent.holds(mark) and not extent.controls(mark) for mark in marks
+        )
+
+    def _before_body(self, part: Part) -> set[Block]:
+        """The tests at the top of a loop that was not rotated."""
+        site, place = self._site, self._nests.place
+        if not site.extent.control:
+            jumps_back = all(latch.last.flow is not Flow.BRANCH for latch in part.latches)
+            return {part.header} if jumps_back and len(part.exits) == 1 else set()
+        found: set[Block] = set()
+        for block in part.ordered:
+            earlier = [
+                before for before in block.predecessors if before in part.blocks and not goes_round(before, block)
+            ]
+            if found.issuperset(earlier) and not self._is_body(block):
+                found.add(block)
+        # Where the body left no trace, a copy of the test in front of the loop shows that it was rotated.
+        guards = {place(block) for block in self._nests.beside[self._nests.outer(part)] if self._is_test(block)}
+        rotated = {block for block in part.latches if place(block) in guards or site.extent.trips}
+        return found - rotated

@@ -1,0 +1,109 @@
+"""The loops that the source text shows for a machine function, and the traces of them in its line table."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+from tui_advisor.binary.affine import uses_frame_slot
+from tui_advisor.binary.graph import Block, Function
+from tui_advisor.binary.isa import Flow, work
+from tui_advisor.binary.source.extents import Extent, outer_first
+from tui_advisor.binary.source.parts import Part, Site
+from tui_advisor.binary.source.places import Frame, Place, Places, Position
+from tui_advisor.binary.source.text import Text
+
+Texts = Callable[[str], Text | None]
+
+HEADER_REACH = 4  # lines between a loop's header and its body, where there is no text to show them
+_SHARES_WORK = re.compile(r"omp_get_num_(threads|teams)$|GOMP_loop_\w*(start|next)|__kmpc_(for_static|dispatch)_init")
+
+
+class Outline:
+    def __init__(self, function: Function, places: Places, texts: Texts) -> None:
+        self.function, self.places, self._texts = function, places, texts
+        self._written: dict[Frame, list[Extent]] = {}
+        self._trails: dict[Place, list[Site]] = {}
+
+    def place(self, block: Block) -> Place:
+        """Of the instruction that ends it."""
+        return self.places.of[block.last.address]
+
+    def text(self, frame: Frame) -> Text | None:
+        text = self._texts(frame.routine.start.file) if frame.routine.start.line else None
+        return text if text and text.agrees_with(frame.routine) else None
+
+    def loops_in(self, frame: Frame) -> list[Extent]:
+        if frame not in self._written:
+            start, text = frame.routine.start, self.text(frame)
+            if not text:
+                return self._written.setdefault(frame, [])
+            # A loop that starts before a lambda or an OpenMP body is not one of its own.
+            self._written[frame] = [
+                replace(loop, shared=loop.shared and bool(self.asks_for_work), trips=text.trips(loop, frame.constants))
+                for loop in text.loops
+                if start.line <= loop.line <= frame.last_line + HEADER_REACH or (loop.shared and loop.holds(start))
+                if not text.is_alternative(loop) or any(map(loop.controls, self.places.positions))
+                if not (frame.routine.is_lambda and loop.holds(start))
+            ]
+        return self._written[frame]
+
+    def add_loop(self, frame: Frame, extent: Extent) -> None:
+        """One that was inferred from the machine code."""
+        self._written[frame] = sorted([*self.loops_in(frame), extent], key=outer_first)
+        self._trails.clear()
+
+    def trail(self, place: Place) -> list[Site]:
+        """The loops of the text that hold a place, outermost first."""
+        if place not in self._trails:
+            outer = self.trail(place.frame.caller) if place.frame.caller else []
+            own = [Site(place.frame, loop) for loop in self.loops_in(place.frame) if loop.holds(place.position)]
+            self._trails[place] = outer + own
+        return self._trails[place]
+
+    def around(self, site: Site) -> list[Site]:
+        """The loops that hold a loop, outermost first."""
+        whole = site.extent.whole
+        own = [
+            Site(site.frame, loop)
+            for loop in self.loops_in(site.frame)
+            if loop != site.extent and loop.whole[0] <= whole[0] and whole[1] <= loop.whole[1]
+        ]
+        return [*self.trail(site.frame.caller), *own] if site.frame.caller else own
+
+    def blocks_touching(self, site: Site) -> set[Block]:
+        """Those with an instruction of the loop's."""
+        at = self._blocks_at.get(site.frame, {})
+        return {block for position, blocks in at.items() if site.extent.holds(position) for block in blocks}
+
+    @cached_property
+    def _blocks_at(self) -> dict[Frame, dict[Position, set[Block]]]:
+        found: dict[Frame, dict[Position, set[Block]]] = {}
+        for block in self.function.blocks:
+            for place in {self.places.of[each.address] for each in block.instructions}:
+                for frame, position in place.chain():
+                    found.setdefault(frame, {}).setdefault(position, set()).add(block)
+        return found
+
+    def marks(self, part: Part) -> set[Position]:
+        entries = {entry.address for entry in part.loop.entries}  # marks there may belong to the code before
+        inside = (each.address for each in part.instructions() if each.address not in entries)
+        return {mark for address in inside for mark in self.places.statements.get(address, ())}
+
+    @cached_property
+    def branches(self) -> set[Place]:
+        return {self.place(block) for block in self.function.blocks if block.last.flow is Flow.BRANCH}
+
+    @cached_property
+    def working(self) -> set[Place]:
+        """Those that compute with floats or store outside the frame."""
+        return {
+            self.places.of[each.address]
+            for each in self.function.instructions()
+            if work(each).flop or (work(each).stored and not uses_frame_slot(self.function, each))
+        }
+
+    @cached_property
+    def asks_for_work(self) -> list[Block]:
+        """The calls that hand a thread its share of an OpenMP loop."""
+        return [block for block in self.function.blocks if block.callee and _SHARES_WORK.match(block.callee.symbol)]
