@@ -37,9 +37,9 @@ def test_only_files_that_a_second_run_would_meet_are_hazards(job, run, tmp_path,
         (tmp_path / name).write_text("1")
     (tmp_path / "__pycache__").mkdir()
     deeds = (
-        "read input  read state write state  read checkpoint write checkpoint  append log  read consumed remove consumed"
-        "  write old-output  write scratch read scratch append scratch  read lock write lock remove lock"
-        f"  append __pycache__/code  append {tmp_path_factory.mktemp('elsewhere')}/temporary"
+        "read input  read state write state  read checkpoint write checkpoint  append log  read consumed"
+        " remove consumed  write old-output  write scratch read scratch append scratch  read lock"
+        f" write lock remove lock  append __pycache__/code  append {tmp_path_factory.mktemp('elsewhere')}/temporary"
     )
     files = files_of(run("survey", job, *deeds.split())[0])
     assert {file.removeprefix(f"{tmp_path}/"): deed for file, deed in files.hazards.items()} == {

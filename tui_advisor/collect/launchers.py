@@ -21,6 +21,7 @@ RANK_VARIABLES = (
 _JOB_VARIABLES = ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PMI_JOBID", "SLURM_JOB_ID", "SLURM_STEP_ID")
 _LAUNCHER = re.compile(r"(mpirun|mpiexec|orterun|prterun|srun)([._]\w+)*")
 _DAEMON = re.compile(r"orted|prted?|hydra_\w+|pmi_proxy|slurmstepd")
+_PREFIX_COMMANDS = {"env", "nice", "nohup", "numactl", "stdbuf", "taskset", "time", "timeout"}
 _RANK_LIST = re.compile(r"\d{1,7}(-\d{1,7})?(,\d{1,7}(-\d{1,7})?)*", re.ASCII)
 
 
@@ -71,14 +72,15 @@ def may_leave_this_node(command: Sequence[str]) -> bool:
 
 def forwarding(command: Sequence[str], variables: Iterable[str], environment: Mapping[str, str]) -> list[str]:
     """The command, changed to pass these variables to other nodes. Only Open MPI's launcher must be told."""
-    at = next((index for index, word in enumerate(command) if is_launcher(word)), None)
+    words = command if os.path.basename(command[0]) in _PREFIX_COMMANDS else command[:1]
+    at = next((index for index, word in enumerate(words) if is_launcher(word)), None)
     if at is None or not _is_open_mpi(command[at], environment):
         return list(command)
     exports = [word for name in variables for word in ("-x", name)]
-    words = list(command[: at + 1]) + exports
+    changed = [*command[: at + 1], *exports]
     for word in command[at + 1 :]:
-        words += [word, *exports] if word == ":" else [word]
-    return words
+        changed += [word, *exports] if word == ":" else [word]
+    return changed
 
 
 def _is_open_mpi(launcher: str, environment: Mapping[str, str]) -> bool:

@@ -98,7 +98,8 @@ def difference(result: Result, plan: Plan, work: Work) -> str:
         return f"{changed} changed in between"
     read_back = any(deed != "appended to" for deed in files.hazards.values()) and not plan.options.before_each
     least, most = _SUSPECT_RATIOS if read_back else _USUAL_RATIOS
-    pairs = ((work.cpu_s, survey.cpu_s), (work.elapsed_s, survey.elapsed_s))
+    timed = work_of(result, "gpu") or survey  # only the first run of an OpenCL program compiles its kernels
+    pairs = ((work.cpu_s, timed.cpu_s), (work.elapsed_s, timed.elapsed_s))
     shorter = all(now + _NOISE_S < least * before for now, before in pairs)
     longer = plan.analysis == "tripcounts" and all(now - _NOISE_S > most * before for now, before in pairs)
     return f"it took {work.cpu_s:.2f} s of CPU time, and the survey {survey.cpu_s:.2f} s" if shorter or longer else ""

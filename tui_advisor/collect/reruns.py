@@ -75,18 +75,16 @@ class FileUses:
     def judge(self, cwd: str) -> Files:
         by_file: dict[str, list[_Use]] = defaultdict(list)
         for path, uses in self._uses.items():
-            if set(uses) != {_Kind.LOOK} or path.count(b"/."):
-                by_file[os.path.realpath(os.fsdecode(path))] += uses.values()
-            else:  # most of an interpreter's, and resolving them all would take a while
-                by_file[os.path.normpath(os.fsdecode(path))] += uses.values()
+            by_file[os.path.realpath(os.fsdecode(path))] += uses.values()
         hazards, inputs = {}, {}
         for file, history in sorted(by_file.items()):
             history.sort()
             kinds = {use.kind for use in history}
-            if kinds == {_Kind.LOOK} or _is_disposable(file, os.path.realpath(cwd)):
+            writes = bool(kinds - {_Kind.LOOK, _Kind.READ})
+            if kinds == {_Kind.LOOK} or (writes and _is_disposable(file, os.path.realpath(cwd))):
                 continue
             now, first = _state(file), history[0]
-            if now != first.state and kinds - {_Kind.LOOK, _Kind.READ}:
+            if now != first.state and writes:
                 if hazard := _hazard(history, now):
                     hazards[file] = hazard
             elif now == first.state and now[0] >= 0 and (_Kind.READ in kinds or first.was_read):

@@ -27,7 +27,7 @@ static void give_to_program(int number, siginfo_t *info, ucontext_t *context) {
   bool fault = number != SIGURG && info->si_code > 0;
   if (blocked & bit(number) && !fault) {
     held |= bit(number);
-  } else if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN && !(blocked & bit(number))) {
+  } else if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
     if (action.sa_flags & SA_RESETHAND)
       claims[number].programs.sa_handler = SIG_DFL;
     uint64_t own = action.sa_flags & SA_NODEFER ? 0 : bit(number);

@@ -68,7 +68,8 @@ static void *run_thread(void *pointer) {
   return ((void *(*)(void *))agent_thread.routine)(argument);
 }
 
-EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument) {
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
+                          void *argument) {
   image_start();
   if (!image)
     return NEXT(pthread_create)(thread, attributes, routine, argument);

@@ -221,6 +221,7 @@ struct rule find_rule(const struct module *module, uintptr_t address) {
     return none;
   uint64_t skipped = cie.augmented ? take_unsigned(&at) : 0;
   rule.signal_frame = cie.signal_frame;
-  bool understood = run(&cie, cie.program, cie.end, 0, &rule) && run(&cie, at + skipped, body + length, distance, &rule);
-  return understood ? rule : none;
+  if (!run(&cie, cie.program, cie.end, 0, &rule) || !run(&cie, at + skipped, body + length, distance, &rule))
+    return none;
+  return rule;
 }

@@ -55,7 +55,8 @@ static void read_build_id(struct record *record, const uint8_t *notes, const Elf
 
 static bool read_headers(uintptr_t base, struct module *module, struct record *record) {
   const Elf64_Ehdr *header = (const Elf64_Ehdr *)base;
-  if (!memory_is_readable(base) || memcmp(header->e_ident, ELFMAG, SELFMAG) || header->e_ident[EI_CLASS] != ELFCLASS64 ||
+  if (!memory_is_readable(base) || memcmp(header->e_ident, ELFMAG, SELFMAG) ||
+      header->e_ident[EI_CLASS] != ELFCLASS64 ||
       !memory_is_readable(base + header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) - 1))
     return false;
   const Elf64_Phdr *segments = (const Elf64_Phdr *)(base + header->e_phoff), *end = segments + header->e_phnum;

@@ -94,7 +94,8 @@ static uint64_t fork_threads(void *entry, const uint64_t *arguments, uint64_t co
 
 /* None has more than eight arguments, and the first is the region's body. */
 #define FORKS(name) \
-  EXPORT uint64_t name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h) { \
+  EXPORT uint64_t name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, \
+                       uint64_t h) { \
     static void *linked; \
     return fork_threads(find_entry(#name, &linked, (void *)a), (uint64_t[]){a, b, c, d, e, f, g, h}, 8); \
   }
