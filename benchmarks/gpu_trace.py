@@ -79,7 +79,11 @@ def main():
     parser.add_argument("--ports", type=Path)
     parser.add_argument("--keep", type=Path, help="where to leave the projects")
     args = parser.parse_args()
-    sources = [path for path in sorted(args.ports.glob("*.cu")) if "#define TOLERANCE" in path.read_text()] if args.ports else []
+    sources = (
+        [path for path in sorted(args.ports.glob("*.cu")) if "#define TOLERANCE" in path.read_text()]
+        if args.ports
+        else []
+    )
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
         folder = args.keep or Path(scratch)
         folder.mkdir(exist_ok=True)

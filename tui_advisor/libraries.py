@@ -42,6 +42,12 @@ def role_of(path: str) -> Role:
     return next(found, Role.USER) if ".so" in file.name or file.name.startswith("[") else Role.USER
 
 
+def pocl_kernel(symbol: str) -> str:
+    """The OpenCL kernel of which PoCL made this function, or ""."""
+    found = re.fullmatch(r"_pocl_kernel_(\w+?)_workgroup(_fast)?", symbol)
+    return found[1] if found else ""
+
+
 class Effect(StrEnum):
     MATH = "math"  # arithmetic on its arguments
     PURE = "pure"  # touches no memory of the program's beyond its `buffers`
@@ -138,7 +144,7 @@ _CALLS: list[tuple[str, Effect, tuple[Buffer, ...]]] = [
         (),
     ),
     (
-        r"GOMP_(parallel\w*|teams\w*|target\w*|task|taskloop\w*)|__kmpc_fork_\w+|pthread_create|thrd_create",
+        r"GOMP_(parallel\w*|teams_reg|target\w*|task|taskloop\w*)|__kmpc_fork_\w+|pthread_create|thrd_create",
         Effect.FORK,
         (),
     ),

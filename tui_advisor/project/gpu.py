@@ -102,7 +102,7 @@ class States(Table):
     time: Int
     thread: Int
     state: Text  # "running", or what it waits for: "file", "sleep", "lock", "child", "poll" or "blocked"
-    site: Int  # known only for a native thread that waits
+    site: Int  # of a native thread that waits, or of the one that computes while this one waits for a lock
 
 
 @dataclass

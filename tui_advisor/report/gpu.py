@@ -198,11 +198,9 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
 
 def brief(profile: Profile, request: Request) -> Iterator[RenderableType]:
     trace = profile.gpu
-    if trace and not trace.problem:  # which is among the summary's warnings
-        yield from headline(trace)
-        if not profile.has("tripcounts"):
-            yield from ("", task_table(trace.tasks[: request.top or 3]), "")
-            yield from map(advice_line, trace.summary.advice[:2])
+    if trace and not trace.problem and not profile.has("tripcounts"):  # a problem is among the summary's warnings
+        yield from (*headline(trace), "", task_table(trace.tasks[: request.top or 3]), "")
+        yield from map(advice_line, trace.summary.advice[:2])
 
 
 def sections(profile: Profile, request: Request) -> dict[str, object]:

@@ -49,7 +49,7 @@ def render(comparison: PortComparison, top: int | None) -> Iterator[RenderableTy
 
 
 def sections(comparison: PortComparison) -> dict[str, object]:
-    return {"port": comparison}
+    return {"port": asdict(comparison)}
 
 
 def rows(comparison: PortComparison) -> Iterator[dict[str, object]]:

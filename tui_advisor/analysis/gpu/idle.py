@@ -17,9 +17,8 @@ DEVICE_WORK = ("kernel", "on_device", "fill")
 TRANSFERS = ("to_device", "from_device", "map")
 # A gap this short is the cost of getting from one launch to the next, a framework's dispatch included.
 SHORT_GAP_NS = 50_000
-_HELPER_REACH_NS = 40_000_000  # between the samples of a thread that computes, even if it has to share its core
 _STATES = list(STATE_LABELS)
-_RUNNING, _LOCK = _STATES.index("running"), _STATES.index("lock")
+_RUNNING = _STATES.index("running")
 
 
 @dataclass
@@ -96,23 +95,12 @@ class IdleAnalysis:
         place = host.before(states.time)
         state = np.fromiter(map(_STATES.index, states.state), np.int64, len(states))
         site = states.site.copy()
-        samples = events.samples.take(host.holds(events.samples.time))
+        samples = events.samples.take((events.samples.thread == thread) & host.holds(events.samples.time))
         sample_place = host.before(samples.time)
-        own = samples.thread == thread
         for running in (True, False):
             wanted = ((state == _RUNNING) == running) & (site < 0)
-            if (alike := own & (samples.running == running)).any():
+            if (alike := samples.running == running).any():
                 site[wanted] = samples.site[alike][_nearest(sample_place[alike], place[wanted])]
-
-        # A thread that waits for others of its process which compute is held up by the CPU.
-        helpers = ~own & samples.running & (events.process[samples.thread] == events.process[thread])
-        if helpers.any():
-            times = samples.time[helpers]
-            after = np.searchsorted(times, states.time)
-            between = (after > 0) & (after < len(times))
-            after = np.minimum(after, len(times) - 1)
-            helped = (state == _LOCK) & between & (times[after] - times[after - 1] < _HELPER_REACH_NS)
-            state[helped], site[helped] = _RUNNING, samples.site[helpers][after[helped]]
         edges = np.r_[0, place[:-1] + np.diff(place) // 2, host.total]
         return HostTime(thread, host, edges, state, site)
 

@@ -68,8 +68,8 @@ class Launched:
     kernel: Kernel
     sites: frozenset[Site]
     arrays: dict[int, MemoryObject]
-    read: frozenset[int]
-    written: frozenset[int]
+    read: dict[int, float]  # by array: the share of launches that do, which is less than all where arrays are swapped
+    written: dict[int, float]
     real_size: dict[int, int]  # of the arrays that hold floating-point numbers
     elapsed_s: float
 
@@ -209,16 +209,16 @@ class Port:
     ) -> Launched:
         streams = {key: each for each in kernel.streams if not each.private for key in each.objects}
         arrays, real_size = {}, {}
-        used: tuple[set[int], set[int]] = (set(), set())
+        used: tuple[dict[int, float], dict[int, float]] = ({}, {})
         for access in accesses:
             if stream := next((streams[each.id] for each in access.objects if each.id in streams), None):
+                turns = len(stream.objects) if stream.extent <= max(each.size for each in access.objects) else 1
                 for array in self.flows.objects_of(access):
                     arrays[array.id] = array
-                    used[access.write].add(array.id)
+                    used[access.write][array.id] = max(1 / turns, used[access.write].get(array.id, 0))
                     if stream.real:
                         real_size[array.id] = stream.element
-        read, written = map(frozenset, used)
-        return Launched(nest, node, kernel, frozenset(sites), arrays, read, written, real_size, elapsed_s)
+        return Launched(nest, node, kernel, frozenset(sites), arrays, *used, real_size, elapsed_s)
 
     def _bulk_calls(self, node: int) -> Iterator[Launched]:
         code, calls = self.nodes.code.instructions, defaultdict(list)

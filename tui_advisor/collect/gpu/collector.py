@@ -94,7 +94,7 @@ class GpuCollector(Collector):
         for device in shard.devices.take(np.unique(shard.operations.device)).rows():
             if not device.on_cpu:
                 self._gpus.add(device.name)
-            else:
+            elif not (self.options.force_cpu or self.options.profile_jit):
                 self.note(
                     "warning",
                     f"The kernels ran on the CPU ({device.name}), which stands for the GPU here. "

@@ -8,6 +8,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from tui_advisor.addresses import OFFSET_MASK, stable_id
+from tui_advisor.collect.generated import JIT_LIBRARY
 from tui_advisor.collect.options import Options
 from tui_advisor.errors import AdvisorError
 from tui_advisor.libraries import Role
@@ -39,6 +40,7 @@ _NAMING_KERNELS = {
     "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES": "1",
     "CL_CONFIG_USE_VTUNE": "True",
     "NUMBA_ENABLE_PROFILING": "1",
+    "INTEL_JIT_PROFILER64": str(JIT_LIBRARY),
     "INTEL_JIT_BACKWARD_COMPATIBILITY": "1",
 }
 
@@ -81,11 +83,10 @@ def _cpu_vendors(environment: Mapping[str, str]) -> dict[str, str]:
     return {"OCL_ICD_VENDORS": str(folder)}
 
 
-def worth_tracing(result: Result, options: Options) -> bool:
+def worth_tracing(result: Result) -> bool:
     """Whether the survey met a device's driver. MPI libraries probe for devices by themselves, which does not count."""
-    drivers = _GPU_DRIVERS if options.force_cpu or options.profile_jit else f"{_GPU_DRIVERS}|{_CPU_DRIVERS}"
     modules = result.code.modules
-    tags = [row.tag for row in modules.rows() if re.match(drivers, Path(row.path).name)]
+    tags = [row.tag for row in modules.rows() if re.match(f"{_GPU_DRIVERS}|{_CPU_DRIVERS}", Path(row.path).name)]
     samples = 0
     for _, shard in result.shards("survey", SurveyShard) if tags else ():
         module = shard.frames.address & ~OFFSET_MASK
@@ -106,4 +107,4 @@ def ran_on_device(result: Result, options: Options) -> bool:
             f"Kernels still ran on {use.gpus[0]}, in spite of --force-cpu. Their trace is kept as {result.name}.",
             "The program chooses its device itself: make it choose the CPU.",
         )
-    return bool(use and use.likely and not options.force_cpu)
+    return bool(use and (use.gpus if options.force_cpu or options.profile_jit else use.likely))

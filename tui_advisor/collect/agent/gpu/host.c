@@ -35,7 +35,7 @@ struct thread {
   volatile int *call_depth;
   int64_t cpu; /* when it was last watched; then these two were found */
   int64_t state;
-  blob waiting_stack;
+  blob waiting_stack, running_stack;
   struct stack stack;
 };
 
@@ -43,6 +43,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of the list, whose t
 static struct thread *threads;
 static THREAD_LOCAL struct thread *self;
 static bool tried;
+static volatile int last_computing; /* the thread that the timer sampled last */
 
 int this_thread(void) { return self ? self->id : syscall(SYS_gettid); }
 
@@ -66,7 +67,9 @@ static bool on_tick(siginfo_t *info, ucontext_t *context) {
     struct registers registers;
     int saved = errno;
     registers_of_signal(&registers, context);
-    add_sample(SAMPLE_CPU, self->id, now(), 0, intern_stack(&self->stack, &registers));
+    self->running_stack = intern_stack(&self->stack, &registers);
+    last_computing = self->id;
+    add_sample(SAMPLE_CPU, self->id, now(), 0, self->running_stack);
     errno = saved;
   }
   return true;
@@ -101,6 +104,13 @@ static int64_t read_state(const struct thread *thread, struct registers *registe
   return number < 0 ? BLOCKED : number; /* -1: in a page fault */
 }
 
+/* A thread that waits for a lock while another of its process computes is held up by the CPU. */
+static const struct thread *computing_for(const struct thread *waiter) {
+  const struct thread *other = waiter->state == SYS_futex && waiter->id != last_computing ? threads : NULL;
+  while (other && other->id != last_computing) other = other->next;
+  return other && !*other->call_depth && read_state(other, &(struct registers){0}) == RUNNING ? other : NULL;
+}
+
 static void watch(struct thread *thread) {
   static struct stack stack;
   if (*thread->call_depth) return;
@@ -114,7 +124,9 @@ static void watch(struct thread *thread) {
     if (registers.known && cpu != agent_clock(thread->clock)) thread->waiting_stack = 0; /* it woke under our feet */
     thread->cpu = cpu;
   }
-  add_sample(SAMPLE_STATE, thread->id, now(), thread->state, thread->waiting_stack);
+  const struct thread *helper = computing_for(thread);
+  if (helper) add_sample(SAMPLE_STATE, thread->id, now(), RUNNING, helper->running_stack);
+  else add_sample(SAMPLE_STATE, thread->id, now(), thread->state, thread->waiting_stack);
 }
 
 static void sample_usage(void) { add_sample(SAMPLE_USAGE, 0, now(), agent_clock(CLOCK_PROCESS_CPUTIME_ID), 0); }

@@ -1,0 +1,71 @@
+"""OpenCL kernels that PoCL ran on the CPU. It compiles each into a function that loops over one work-group's items.
+
+The launches, and so the work-groups in each, are known from the GPU trace that --force-cpu adds.
+"""
+
+from dataclasses import replace
+from math import isclose
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tui_advisor.analysis.offload.kernel import Kernel, Stream
+from tui_advisor.libraries import pocl_kernel
+
+if TYPE_CHECKING:
+    from tui_advisor.analysis.profile import Profile
+
+
+class WorkGroups:
+    def __init__(self, profile: "Profile") -> None:
+        self._profile, self._tree = profile, profile.tree
+        names = np.array([pocl_kernel(symbol) for symbol in profile.code.functions.symbol] + [""], object)
+        self._kernel = names[self._tree.function_row]  # of each node, or ""
+
+    def _traced(self, name: str) -> tuple[int, int]:
+        """Launches, and work-items in all of them."""
+        if not self._profile.gpu:
+            return 0, 0
+        events = self._profile.gpu.events
+        launches = np.bincount(events.tasks.operation, minlength=len(events.operations)) + events.operations.more
+        launches *= events.operations.name == name
+        return int(launches.sum()), int(launches @ events.operations.threads)
+
+    def _copies(self, name: str) -> list[int]:
+        """A kernel is compiled once for each size of work-group."""
+        return sorted(set(self._tree.activation[self._kernel == name].tolist()))
+
+    def _items(self, function: int, most: int) -> float:
+        """The iterations of the nest that is all of a work-group's function, as deep as a work size can go."""
+        tree, node, items = self._tree, function, 0.0
+        for _ in range(3):
+            loops = [each for each in tree.children(node) if tree.is_loop[each] and tree.iterations[each] > 0]
+            if len(loops) != 1 or tree.iterations[loops[0]] > 1.02 * most:
+                break
+            node, items = loops[0], float(tree.iterations[loops[0]])
+        return items
+
+    def obstacle(self, node: int) -> str:
+        """Why a loop of such a function cannot stand for its kernel; "" if it can, or is elsewhere."""
+        if not (name := self._kernel[node]):
+            return ""
+        launches, items = self._traced(name)
+        if not launches:
+            return "It is one work-group of an OpenCL kernel, whose launches were not counted: run with --force-cpu."
+        if not isclose(sum(self._items(each, items) for each in self._copies(name)), items, rel_tol=0.02):
+            return "PoCL did not make one loop nest of this kernel's work-items (it has barriers, or tiny work-groups)."
+        return ""
+
+    def whole_launch(self, head: int, kernel: Kernel) -> Kernel:
+        """With the work-groups of a launch as one more dimension, each taken to use its own part of every array."""
+        if not (name := self._kernel[head]):
+            return kernel
+        groups = max(1.0, float(self._tree.calls[self._copies(name)].sum()) / self._traced(name)[0])
+
+        def widened(stream: Stream) -> Stream:
+            steps = stream.thread_steps
+            step = None if None in steps else stream.extent // groups if any(steps) else 0
+            return replace(stream, thread_steps=(*steps, step))
+
+        streams = tuple(map(widened, kernel.streams))
+        return replace(kernel, shape=(*kernel.shape, groups), launches=kernel.launches / groups, streams=streams)
