@@ -105,8 +105,12 @@ class Costing:
         arrays: dict[int, MemoryObject] = {}
         for entries, kernels in groups:
             for way, use in enumerate(("read", "written")):
-                for key in {key for each in kernels for key in getattr(each, use)}:
-                    counts[key][way] += entries
+                launches: dict[int, float] = defaultdict(float)
+                for each in kernels:
+                    for key, share in getattr(each, use).items():
+                        launches[key] += share * each.kernel.launches
+                for key, times in launches.items():
+                    counts[key][way] += min(entries, times)
             arrays |= {key: array for each in kernels for key, array in each.arrays.items()}
         return [
             Crossing(arrays[key], a, b, a * arrays[key].size, b * arrays[key].size) for key, (a, b) in counts.items()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from tui_advisor.analysis.dependences.records import Private
 from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.offload.costing import Costing
 from tui_advisor.analysis.offload.flows import Crossing, Site
@@ -62,23 +63,40 @@ class _Writer:
         """The source function whose names are in scope there."""
         return next(each for each in (node, *self._tree.ancestors(node)) if not self._tree.is_loop[each])
 
+    def _candidates(self, array: MemoryObject, node: int, source: SourceFile) -> Iterator[str]:
+        """Names that it may have at this node, likeliest first."""
+        function, code = self._function(node), self._profile.code.instructions
+        sites = sorted(self._port.flows.sites(array.id))
+        own = [
+            access
+            for site in sites
+            if site.node >= 0 and self._function(site.node) == function
+            for access in self._profile.accesses.of(site.node)
+            if access.objects[:1] == (array,)
+        ]
+        yield from (
+            code.variable[each.instruction]
+            for each in own
+            if len(each.objects) == 1 and node <= each.node < self._tree.end[node]
+        )
+        yield array.name
+        yield from (code.variable[each.instruction] for each in own)
+        yield from (source.stored_in(code.line[each.instruction]) for each in own if each.write)
+
     def _name(self, array: MemoryObject, node: int) -> str:
         """As it is called in this node's function; a gap if that is not known."""
-        function = self._function(node)
-        region, made = self._region(function), array.allocated_at
+        region = self._region(self._function(node))
+        source, made = self._source(region.file or ""), array.allocated_at
+        loop = source.loop(self._start(node).line)
+        # Debug information may give the name in an inlined callee, or a member's: the text has the last word.
+        spelt = (source.spelling(name, loop) for name in self._candidates(array, node, source) if _NAME.fullmatch(name))
+        name = next((each for each in spelt if each and each not in source.declared(loop)), "")
         here = made and made.file == region.file and (region.line or 0) <= made.line <= (region.end_line or 0)
-        names = [array.name] if here or array.kind == "static" else []
-        for site in sorted(self._port.flows.sites(array.id)):
-            if site.node >= 0 and self._function(site.node) == function:
-                own = (each for each in self._profile.accesses.of(site.node) if array in each.objects[:1])
-                names += (self._profile.code.instructions.variable[each.instruction] for each in own)
-        source = self._source(region.file or "")
-        body = "\n".join(source.text.split("\n")[(region.line or 1) - 1 : region.end_line])
-        for name in filter(_NAME.fullmatch, names):
-            # The debug information of inlined code may give a callee's name for it.
-            if array.kind == "static" or not body or re.search(rf"\b{re.split(r'[-.%]', name)[0]}\b", body, re.I):
-                return f"<POINTER_TO_{name}>" if source.is_container(re.split(r"[.>]", name)[-1]) else name
-        return "<" + re.sub(r"\W+", "_", f"ARRAY_{array.name}") + ">"
+        if not name and (here or array.kind == "static") and _NAME.fullmatch(array.name):
+            name = source.spelling(array.name, source.text) or array.name
+        if not name:
+            return "<" + re.sub(r"\W+", "_", f"ARRAY_{array.name}") + ">"
+        return f"<POINTER_TO_{name}>" if source.is_container(re.split(r"[.>]", name)[-1]) else name
 
     def _section(self, array: MemoryObject, node: int) -> str:
         name = self._name(array, node)
@@ -98,42 +116,55 @@ class _Writer:
         ways = defaultdict(list)
         for array in sorted(self._ported.arrays.values(), key=lambda array: array.name):
             way = ("neither", "in", "out", "both")[(array.id in inward) + 2 * (array.id in outward)]
-            ways[way].append(self._section(array, node))
+            section = self._section(array, node)
+            taken = any(
+                section.partition("[")[0] == each.partition("[")[0] for names in ways.values() for each in names
+            )
+            ways[way].append(f"<ARRAY_{array.name}>" if taken else section)
         clauses = (self._words[way].format(", ".join(dict.fromkeys(ways[way]))) for way in sorted(ways))
         return " ".join(clauses) if self._port.watched else self._words["both"].format("<ARRAYS>")
+
+    def _scratch(self, launched: Launched, privates: Iterable[Private], loop: str) -> Iterator[str]:
+        """A clause makes a private copy of an array, but not of what a pointer leads to."""
+        code, accesses = self._profile.code.instructions, self._profile.accesses.within(launched.node)
+        source = self._source(self._start(launched.node).file)
+        scratch = {
+            (access.objects[0], code.variable[access.instruction] or source.stored_in(code.line[access.instruction]))
+            for access in accesses
+            if access.write and access.objects and access.objects[0].id not in launched.arrays and not access.frame_slot
+        }
+        for array, name in sorted(scratch, key=lambda each: each[1]) if any(each.size for each in privates) else ():
+            if not loop or not name:
+                yield "<SCRATCH>"
+            elif name := source.spelling(name, loop):
+                yield name if array.kind in ("stack", "static") else f"<LOCAL_ARRAY_FOR_{name}>"
 
     def _sharing(self, launched: Launched) -> Iterator[str]:
         start = self._start(launched.node)
         source, found = self._source(start.file), self._profile.dependences.get(self._region(launched.node).id)
         loop = source.loop(start.line)
-        declared, reduced = source.declared(loop), defaultdict(list)
-        for each in found.reductions if found else ():
-            if not each.array:
-                operator = _FORTRAN_OPERATORS.get(each.operator, each.operator) if source.fortran else each.operator
-                known = each.variable.isidentifier() and (not loop or each.variable in source.assigned(loop))
-                reduced[operator].append(each.variable if known else "<VARIABLE>")
-        yield from (f"reduction({operator}: {', '.join(dict.fromkeys(names))})" for operator, names in reduced.items())
-        privates = found.privates if found else ()
         indices = {name for node in launched.nest for name in source.assigned(source.loop(self._start(node).line))[:1]}
-        scalars = source.assigned(loop) if loop else ["<SCALARS>"]
-        scratch = [each.variable if each.variable.isidentifier() else "<SCRATCH>" for each in privates if each.size]
-        on_heap = {
-            each.name
-            for access in self._profile.accesses.within(launched.node)
-            for each in access.objects
-            if each.kind == "heap"
-        }
-        scratch = [
-            f"<LOCAL_ARRAY_FOR_{name}>" if name in on_heap else name for name in scratch if name in loop or "<" in name
-        ]
-        skipped = declared | indices | {name for names in reduced.values() for name in names}
-        names = [name for name in dict.fromkeys([*scalars, *scratch]) if name not in skipped]
+        own = source.declared(loop) | indices
+        scalars = [name for name in source.assigned(loop) if name not in own] if loop else ["<SCALARS>"]
+        sums = [each for each in found.reductions if not each.array] if found else []
+        running = [name for name in scalars if loop and source.is_read_first(loop, name)]
+        unnamed = [name for name in running if name not in {each.variable for each in sums}]
+        reduced = defaultdict(list)
+        for each in sums:
+            line = source.text.split("\n")[each.location.line - 1 :][:1] if each.location else []
+            there = [name for name in source.assigned("".join(line)) if name in unnamed]
+            known = [each.variable] * (each.variable in scalars or (not loop and each.variable.isidentifier()))
+            operator = _FORTRAN_OPERATORS.get(each.operator, each.operator) if source.fortran else each.operator
+            reduced[operator] += known or there or (unnamed if len(unnamed) == 1 else ["<VARIABLE>"])
+        yield from (f"reduction({operator}: {', '.join(dict.fromkeys(names))})" for operator, names in reduced.items())
+        scalars = [name for name in scalars if not any(name in names for names in reduced.values())]
+        yield from (f"<COMPUTE_{name}_FROM_THE_INDEX>" for name in scalars if name in running)
+        privates = found.privates if found else ()
+        names = [name for name in (*scalars, *self._scratch(launched, privates, loop)) if name not in {*own, *running}]
         last = {each.variable for each in privates if each.last and self._dialect == "openmp"}
-        for clause, own in (
-            ("private", [n for n in names if n not in last]),
-            ("lastprivate", [n for n in names if n in last]),
-        ):
-            yield f"{clause}({', '.join(own)})" if own else ""
+        for clause, is_last in (("private", False), ("lastprivate", True)):
+            if listed := [name for name in dict.fromkeys(names) if (name in last) == is_last]:
+                yield f"{clause}({', '.join(listed)})"
 
     def _kernel(self, launched: Launched, maps: str) -> Iterator[Directive]:
         start, region = self._start(launched.node), self._region(launched.node)

@@ -67,6 +67,28 @@ class SourceFile:
         names = ("".join(each) for each in _ASSIGNED[self.fortran].findall(code))
         return list(dict.fromkeys(name.lower() if self.fortran else name for name in names))
 
+    def is_read_first(self, code: str, name: str) -> bool:
+        """Whether its first use in the code needs its old value, as a sum's or a running index's does."""
+        first = re.search(rf"(?<![\w.>%]){name}\b([^;\n]*)", code, re.I * self.fortran)
+        rest = first[1] if first else ""
+        return not re.match(r"\s*=(?!=)", rest) or bool(re.search(rf"\b{name}\b", rest, re.I * self.fortran))
+
+    def spelling(self, name: str, code: str) -> str:
+        """As the code writes a name such as `grid.u`, or a start of it that the code subscripts; else ""."""
+        parts = re.split(r"\.|->|%", name)
+        for length in range(len(parts), 0, -1):
+            pattern = r"(?<![\w.>%])" + r"(?:\.|->|%)".join(map(re.escape, parts[:length])) + r"\b(?!\.|->|%)"
+            pattern += r"(?=\s*[\[(])" * (length < len(parts))
+            if found := re.search(pattern, code, re.I * self.fortran):
+                return found[0]
+        return ""
+
+    def stored_in(self, line: int) -> str:
+        """The array that a line assigns to an element of; else ""."""
+        text = "".join(self.text.split("\n")[line - 1 : line])
+        found = re.match(r"\s*(\w+)\s*" + (r"\(.*?\)" if self.fortran else r"\[.*?\]") + r"\s*[-+*]?=(?!=)", text)
+        return found[1] if found and found[1].lower() != "if" else ""
+
     def is_container(self, name: str) -> bool:
         """A C++ class, whose data a map clause cannot name without a pointer to it."""
         return bool(re.search(rf"\w<[^;(){{}}]*>[\s&]*(?:\w+(?:\([^;]*\))?\s*,\s*)*\b{re.escape(name)}\b", self.text))

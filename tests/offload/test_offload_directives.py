@@ -1,0 +1,79 @@
+"""Directives are put into the source, which must then compile and give the same answer."""
+
+import os
+import subprocess
+
+import pytest
+
+from tui_advisor.analysis.offload.source_text import SourceFile
+from tui_advisor.demo_projects import HERE
+
+FLAGS = {"openmp": "-fopenmp", "openacc": "-fopenacc"}
+
+
+def ported(marked, regions, dialect, folder):
+    regions = list(regions)
+    lines = marked.source.read_text().split("\n")
+    directives = [each for region in regions for each in marked.projection().directives(region, dialect)]
+    assert sum(each.purpose == "kernel" for each in directives) >= len(regions) > 0
+    for directive in sorted(directives, key=lambda each: each.location.line)[::-1]:
+        assert "<" not in directive.text
+        lines.insert(directive.location.line - 1, directive.text)
+    (folder / marked.source.name).write_text("\n".join(lines))
+    return folder / marked.source.name, [each.text for each in directives]
+
+
+def output(program):
+    env = os.environ | {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
+    return subprocess.run(program, capture_output=True, text=True, check=True, env=env).stdout
+
+
+@pytest.mark.parametrize("dialect", FLAGS)
+def test_the_ported_program_gives_the_same_answer(ports, build, tmp_path, dialect):
+    source, _ = ported(ports, map(ports.id, ("steps", "exchange", "rows", "bin")), dialect, tmp_path)
+    assert output(build(source, FLAGS[dialect], "-foffload=disable", "-lm")) == output(build(ports.source, "-lm"))
+
+
+def test_clauses_use_the_names_in_the_source(ports, tmp_path):
+    _, texts = ported(ports, map(ports.id, ("steps", "exchange", "bin")), "openmp", tmp_path)
+    kernel, rate = "#pragma omp target teams distribute parallel for", "rate[0:2400000 / sizeof *rate]"
+    assert {
+        "#pragma omp target data map(tofrom: u[0:2008008 / sizeof *u], v[0:2008008 / sizeof *v])",
+        f"{kernel} collapse(2) private(around)",
+        f"{kernel} reduction(+: total)",
+        f"#pragma omp target update from({rate})",
+        f"#pragma omp target update to({rate})",
+        "#pragma omp atomic update",
+    } <= set(texts)
+
+
+def test_the_demo_ports(analyse, build, tmp_path):
+    demo = analyse(HERE / "iso3dfd" / "iso3dfd.c", "-O3", "-march=native")
+    source, texts = ported(demo, demo.projection().program.regions, "openmp", tmp_path)
+    assert any("collapse(3)" in text for text in texts)
+    assert output(build(source, "-fopenmp", "-foffload=disable", "-lm")) == output(build(demo.source, "-lm"))
+
+
+def test_fortran(analyse, build, tmp_path):
+    columns = analyse("columns.f90")
+    source, texts = ported(columns, [columns.id("steps")], "openmp", tmp_path)
+    assert "!$omp target teams distribute parallel do collapse(2) reduction(+: change) private(mean)" in texts
+    assert output(build(source, "-fopenmp", "-foffload=disable")) == output(build(columns.source))
+
+
+def test_only_names_declared_outside_a_loop_need_a_clause():
+    source = SourceFile.of(
+        "a.cpp",
+        """for (i = 0; i < n; ++i) { // k = 1
+            const std::vector<int> &row = rows[i], *next = f(a, b);
+            for (size_t j = 0, m = 2; j < n; j++)
+                if (x == y) t = p->u = q.w = a[j] = 1; else *out += "v = 2"[0];
+            else_count++;
+        }
+        z = 1;""",
+    )
+    loop = source.loop(1)
+    assert set(source.assigned(loop)) - source.declared(loop) == {"i", "t", "else_count"}
+    assert source.is_read_first(loop, "else_count")
+    assert not source.is_read_first(loop, "t")
+    assert source.is_container("row")
