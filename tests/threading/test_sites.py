@@ -86,8 +86,10 @@ def test_sites_count_their_tasks_and_are_timed(annotated):
 
 @pytest.mark.parametrize("flags", [("-no-pie",), ("-DANNOTATE_EXPAND_NULL",), ("-std=c99", "-pedantic", "-Wall")])
 def test_an_annotated_program_needs_no_library(build, annotated, flags):
-    alone = subprocess.run([build("threading/problems.c", f"-I{INCLUDE}", *flags)], capture_output=True, check=True)
-    assert alone.stdout == annotated.result.passes["suitability"].output.read_bytes()
+    alone = subprocess.run(
+        [build("threading/problems.c", f"-I{INCLUDE}", *flags)], capture_output=True, text=True, check=True
+    )
+    assert alone.stdout == annotated.result.passes["suitability"].output
 
 
 def test_fortran_annotations(build, collect):

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from tui_advisor.analysis.dependences.evidence import Evidence
-from tui_advisor.analysis.dependences.loop_text import LoopText
+from tui_advisor.analysis.dependences.loop_text import read_loop, variable_at
 from tui_advisor.analysis.dependences.records import Finding, Private, Reduction
 from tui_advisor.analysis.ragged import matching_rows
+from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.project.code import Loops
 from tui_advisor.project.tables import find_rows
 
 
 class Dataflow:
-    def __init__(self, tree: CallTree) -> None:
+    def __init__(self, tree: CallTree, source: Callable[[str], str | None]) -> None:
+        self._source = source
         self._tree, self._index = tree, tree.index
         self._roles: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
         for each in tree.index.code.roles.rows():
@@ -35,7 +37,7 @@ class Dataflow:
         """Instructions, with their operators. See `code.Roles`."""
         return self._roles.get((role, loop), {})
 
-    def add(self, evidence: Evidence, loops: Loops, text: Callable[[], LoopText]) -> None:
+    def add(self, evidence: Evidence, loops: Loops, region: Region) -> None:
         """For the machine loops of one source loop."""
         recurrences, location = self._index.code.recurrences, self._index.location_at
         ran = {loop.header for loop in loops.rows() if self._ran(loop.header)}
@@ -44,6 +46,8 @@ class Dataflow:
         for each in recurrences.take(matching_rows(recurrences.loop, loops.header)[1]).rows():
             if each.loop not in ran and not (each.loop in idle and each.kind == "carried" and each.variable):
                 continue
+            if each.kind in ("reduction", "carried", "overwritten"):
+                each = each._replace(variable=variable_at(self._source, location(each.write), each.variable))
             if each.kind == "unknown":
                 evidence.doubt(f"Its registers could not be followed, because {each.operator}.")
             elif each.kind == "reduction":
@@ -53,7 +57,7 @@ class Dataflow:
                 evidence.privates.append(Private(each.variable, location(each.write), None, last=True))
             elif each.kind == "reload":
                 # `previous = a[i]` compiles to just what a compiler makes of `a[i - 1]`.
-                for name, how in text().assigned.items():
+                for name, how in read_loop(self._source, region).assigned.items():
                     if how.read_before and not how.updates and not self._is_accounted_for(name, loops):
                         places = location(each.write), location(each.read)
                         evidence.findings.append(Finding("raw", name, *places, 1, "scalar", "code"))

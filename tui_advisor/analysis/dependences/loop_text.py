@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tui_advisor.analysis.records import Region
+from tui_advisor.analysis.records import Location, Region
 
 _C_NOISE = re.compile(r"//.*|/\*(?s:.*?)\*/|\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])'|^\s*#.*|ANNOTATE_\w+(\(.*?\))?", re.M)
 _C_DECLARATION = re.compile(
@@ -39,6 +39,19 @@ def read_loop(source: Callable[[str], str | None], region: Region) -> LoopText:
     lines = (source(region.file) or "").split("\n") if region.file and region.line else []
     text = "\n".join(lines[(region.line or 1) - 1 : region.end_line or region.line])
     return _read_fortran(text) if region.is_fortran else _read_c(text)
+
+
+def variable_at(source: Callable[[str], str | None], place: Location | None, guess: str) -> str:
+    """The variable that a line assigns. Debug information's `guess` may be one that the register held earlier."""
+    text = "".join((source(place.file) or "").split("\n")[place.line - 1 : place.line]) if place else ""
+    if guess and _mentions(text.lower(), re.split(r"\W", guess)[0].lower()):
+        return guess
+    assigned = (_read_fortran if place and _is_fortran(place.file) else _read_c)(text).assigned
+    return next(iter(assigned)) if len(assigned) == 1 else guess
+
+
+def _is_fortran(file: str) -> bool:
+    return bool(re.search(r"\.(f|for|ftn|f\d\d)$", file, re.I))
 
 
 def _mentions(text: str, name: str) -> bool:

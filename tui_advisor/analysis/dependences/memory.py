@@ -113,18 +113,25 @@ class LoopContext:
             return True
         if neighbours_seen and first.sweep.step != second.sweep.step and not (first.exact and second.exact):
             return True  # triangles that cross, as in a transposition: their bounding boxes say nothing
-        if trips := least_distance(first.sweep, second.sweep, self._trips):
+        known = max(first.trips, second.trips)
+        trips = least_distance(first.sweep, second.sweep, known)
+        if not trips and known < self._trips and not self.context.whole_entries:
+            # Entries vary in length, and this one may have been among the longest.
+            further = least_distance(first.sweep, second.sweep, self._trips)
+            if further and first.sweep.step == second.sweep.step:
+                self._add_meeting(evidence, write, other, further, sure=False)
+        elif trips:
             # Had neighbouring trips met, the trace would show it. They may only seem to, as in a triangle.
             refutable = (
                 neighbours_seen
                 and not rare
                 and (first.sweep.step == second.sweep.step or not self._is_sure(first, second))
             )
-            if not (refutable and neighbours_meet(first.sweep, second.sweep, self._trips)):
-                self._add_meeting(evidence, write, other, trips)
+            if not (refutable and neighbours_meet(first.sweep, second.sweep, known)):
+                self._add_meeting(evidence, write, other, trips, self._is_sure(first, second))
         return True
 
-    def _add_meeting(self, evidence: Evidence, write: int, other: int, trips: int) -> None:
+    def _add_meeting(self, evidence: Evidence, write: int, other: int, trips: int, sure: bool) -> None:
         first, second = self._seen[write], self._seen[other]
         assert first.sweep and second.sweep
         pair = (first.access.instruction, second.access.instruction)
@@ -136,7 +143,7 @@ class LoopContext:
             evidence.reductions.append(Reduction(name, operator, location, self._thread.moves(write, self._row), pair))
             return
         # A place that every trip writes may be scratch storage.
-        basis: _Basis = "extrapolated" if first.sweep.step and self._is_sure(first, second) else "suspected"
+        basis: _Basis = "extrapolated" if first.sweep.step and sure else "suspected"
         kind: FindingKind = "waw" if second.access.write else "raw" if trips > 0 else "war"
         earlier, later = (write, other) if trips > 0 else (other, write)
         evidence.findings.append(
@@ -183,7 +190,7 @@ class LoopContext:
         if not (first.sweep and second.sweep and first.entry == second.entry):
             return False
         try:
-            return least_distance(first.sweep, second.sweep, self._trips, same_trip=True) is not None
+            return least_distance(first.sweep, second.sweep, max(first.trips, second.trips), same_trip=True) is not None
         except UndecidedError:
             return False
 

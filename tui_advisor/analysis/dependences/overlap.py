@@ -22,9 +22,12 @@ class UndecidedError(Exception):
 
 
 def neighbours_meet(first: Sweep, second: Sweep, trips: int) -> bool:
-    terms = [(second.step - first.step, 0, trips - 1), *_inner_terms(first, second)]
-    gaps = (first.origin - second.origin + way * second.step for way in (1, -1))
-    return any(any(_Search(terms, 1).solutions(gap - second.size + 1, gap + first.size - 1)) for gap in gaps)
+    for way in (1, -1):  # the second's trip less the first's
+        terms = [(second.step - first.step, int(way < 0), trips - 1 - (way > 0)), *_inner_terms(first, second)]
+        gap = first.origin - second.origin - way * second.step
+        if any(_Search(terms, 1).solutions(gap - second.size + 1, gap + first.size - 1)):
+            return True
+    return False
 
 
 def least_distance(first: Sweep, second: Sweep, trips: int, same_trip: bool = False) -> int | None:

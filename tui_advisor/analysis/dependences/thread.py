@@ -21,6 +21,7 @@ class Seen:
     access: Any  # a row of `trace.Accesses`
     sweep: Sweep | None  # None if it is irregular, or was not seen to move
     entry: int  # equal for those whose sweeps can be compared
+    trips: int  # that the entry is known to have made
     exact: bool  # every inner loop always made the same number of trips
 
 
@@ -92,12 +93,14 @@ class Thread:
             step = self._steps.get((row, loop))
             trips = self.most_trips(loop)
             if not step or step.differing or (not step.agreeing and trips > 1):
-                return Seen(access, None, 0, False)
+                return Seen(access, None, 0, 0, False)
             origin -= step.step * step.last_trip
             steps.append((step.step, trips))
         exact = all(self.contexts[loop].least_trips == self.contexts[loop].most_trips for loop in loops)
         sweep = Sweep(origin, access.size, steps[-1][0], tuple(steps[:-1]))
-        return Seen(access, sweep, self._steps[row, context].last_entry, exact)
+        own, loop = self._steps[row, context], self.contexts[context]
+        known = max(own.last_trip + 1, self.most_trips(context) - (loop.most_trips - loop.least_trips))
+        return Seen(access, sweep, own.last_entry, known, exact)
 
     def is_born_within(self, target: int, context: int) -> bool:
         """Whether an object is a block that the loop allocates, or the frame of a function that it calls."""

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from tui_advisor.analysis.dependences.annotation_text import AnnotationText
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
-from tui_advisor.analysis.dependences.loop_text import read_loop
 from tui_advisor.analysis.dependences.memory import LoopContext
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.dependences.thread import Thread
@@ -43,7 +42,7 @@ class Verdicts(Mapping[int, Dependence]):
 
     @cached_property
     def _dataflow(self) -> Dataflow:
-        return Dataflow(self._tree)
+        return Dataflow(self._tree, self._source)
 
     @cached_property
     def _unseen(self) -> Unseen:
@@ -64,7 +63,7 @@ class Verdicts(Mapping[int, Dependence]):
         nodes = self._tree.nodes_of(region.id)
         loops = index.code.loops.take(np.isin(index.loop_scope, self._tree.scope_row[nodes]))
         contexts = [LoopContext(index, self._dataflow, *each, region) for each in self._contexts.get(region.id, ())]
-        self._dataflow.add(evidence, loops, cache(lambda: read_loop(self._source, region)))
+        self._dataflow.add(evidence, loops, region)
         for each in contexts:
             each.add_conflicts(evidence)
             each.add_short_cuts(evidence)

@@ -1,6 +1,5 @@
 """A result's sites: the annotated ones and the selected loops, or else the hot loops; each with its problems."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -193,11 +192,5 @@ class _Annotated:
             for _, kind, rest in self._text.in_file(place.file)
             if kind in ("reduction_uses", "induction_uses")
         )
-        # A value with no name is taken for the variable that its line assigns.
-        lines = (self._profile.result.source(places[0].file) or "").split("\n") if places[0] else []
-        assigned = (
-            re.findall(r"(\w+)\s*[-+*]?=", "".join(lines[places[0].line - 1 : places[0].line])) if places[0] else []
-        )
-        names = {name.lower() for name in ([variable] if variable else assigned)}
-        named = any(rest.partition(",")[0].strip(" &();").lower() in names for rest in marked)
+        named = any(rest.partition(",")[0].strip(" &();").lower() == variable.lower() for rest in marked)
         return named or any(self._text.is_between(place, *marks) for place in places for marks in (_LOCKED, _IGNORED))

@@ -6,9 +6,9 @@ from enum import StrEnum
 
 from tui_advisor.binary.affine import CONSTANT, combine
 from tui_advisor.binary.graph import Block, Loop
-from tui_advisor.binary.isa.values import Op, Value
+from tui_advisor.binary.isa.values import Op, Relation, Value
 from tui_advisor.binary.recurrences.chains import contains, follow, is_step
-from tui_advisor.binary.recurrences.graph import ValueGraph
+from tui_advisor.binary.recurrences.graph import ValueGraph, comparison
 
 
 class Kind(StrEnum):
@@ -184,6 +184,8 @@ class LoopValues:
                 weights[value] = own[0]
             elif value.op in (Op.COMPARE, Op.TEST):
                 weights[value] = 0
+            elif value.op is Op.SELECT and (later := self._after_first_trip(value)):
+                weights[value] = weights.get(later, 0)
             elif None in own:
                 weights[value] = None
             elif value.op in (Op.ADD, Op.SUBTRACT):
@@ -197,6 +199,17 @@ class LoopValues:
         inner_phis = (value for value in feeding if value.op is Op.PHI)
         steady = all(weights.get(value.operands[1], 0) == weights[value] for value in inner_phis)
         return steady and weights.get(phi.operands[1]) == 1
+
+    def _after_first_trip(self, select: Value) -> Value | None:
+        """Where a compiler has given the first trip a path of its own, on which counters are constants: the other arm."""
+        compared = comparison(select.operands[0])
+        if not compared or compared[0] not in (Relation.EQUAL, Relation.UNEQUAL) or len(select.operands) != 3:
+            return None
+        difference = combine([(self._graph.sum_of(compared[1]), 1), (self._graph.sum_of(compared[2]), -1)])
+        for phi in self.phis:
+            if difference == combine([({phi.number: 1}, 1), (self._graph.sum_of(phi.operands[0]), -1)]):
+                return select.operands[2 if compared[0] is Relation.EQUAL else 1]
+        return None
 
     def _as_reduction(self, phi: Value) -> Carry | None:
         following = phi.operands[1]
