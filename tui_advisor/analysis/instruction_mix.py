@@ -1,6 +1,7 @@
 """What a region's own instructions say of it: vector or scalar, data types, traits, and its machine loops."""
 
 from collections import defaultdict
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -9,21 +10,36 @@ from tui_advisor.analysis.code_index import is_any
 from tui_advisor.analysis.ragged import group_rows, sums
 from tui_advisor.analysis.records import Part, Vector
 from tui_advisor.analysis.tree import CallTree
-from tui_advisor.project.tables import Bool, Float, Int
+from tui_advisor.project.tables import Bool, Float, Int, Table, Text
 
 ARITHMETIC = ("add", "multiply", "fma", "divide", "root", "estimate", "min_max")
 _TRAITS = {
-    "FMA": ("fma",),
-    "division": ("divide",),
-    "root": ("root",),
-    "reciprocal": ("estimate",),
-    "gather": ("gather",),
-    "scatter": ("scatter",),
-    "shuffle": ("shuffle",),
-    "atomic": ("atomic",),
-    "calls": ("call",),
+    "FMA": "fma",
+    "division": "divide",
+    "root": "root",
+    "reciprocal": "estimate",
+    "gather": "gather",
+    "scatter": "scatter",
+    "shuffle": "shuffle",
+    "atomic": "atomic",
+    "calls": "call",
 }
 _RARE = 0.01  # of the runs of a region's commonest instruction: such code says nothing about the region
+
+
+@dataclass
+class _Facts(Table):
+    """The columns of `Instructions` that are used here."""
+
+    operation: Text
+    element: Text
+    isa: Text
+    lanes: Int
+    flop: Int
+    integer_ops: Int
+    loaded: Int
+    stored: Int
+    frame_slot: Bool
 
 
 class InstructionMix:
@@ -41,7 +57,8 @@ class InstructionMix:
         most = np.zeros(len(index.code.regions))
         np.maximum.at(most, region, runs)
         self._rows = rows = np.flatnonzero(in_tree & (runs > 0))
-        self._code, self._runs, self._counted = code.take(rows), runs[rows], counted[rows]
+        self._code = _Facts(*(getattr(code, field.name)[rows] for field in fields(_Facts)))
+        self._runs, self._counted = runs[rows], counted[rows]
         self._common = self._runs >= _RARE * most[region[rows]]
 
         self.vector = self._vectors(region[rows])
@@ -106,7 +123,7 @@ class InstructionMix:
         code = self._code
         in_loop = self._tree.index.region_is_loop[self._region[self._rows]]
         floating = is_any(code.element, "f16", "f32", "f64")
-        marks: dict[str, Bool] = {name: is_any(code.operation, *kinds) for name, kinds in _TRAITS.items()}
+        marks: dict[str, Bool] = {name: code.operation == operation for name, operation in _TRAITS.items()}
         marks["conversion"] = (code.operation == "convert") & floating
         marks["spills"] = code.frame_slot & (code.stored > 0) & in_loop & (code.operation != "call")
         traits: dict[int, tuple[str, ...]] = defaultdict(tuple)

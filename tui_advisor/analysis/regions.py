@@ -1,5 +1,6 @@
 """The call tree summed by source loop and function, and as call paths."""
 
+from itertools import chain
 from math import isnan
 
 import numpy as np
@@ -12,10 +13,16 @@ from tui_advisor.project.tables import Float, find_rows
 
 LEAST_COUNTED = 0.9  # where less of its time is in counted code, a total is unknown
 _MOST_UNCOUNTED_COPIES = 0.02  # share of a region's time in compiled copies that were not instrumented
+_BATCH = 2000
 
 
 def whole(value: float) -> int | None:
     return None if isnan(value) else round(value)
+
+
+def _compact(figures: list[float]) -> list[float]:
+    """Most are zero, and can share one object."""
+    return [figure or 0.0 for figure in figures]
 
 
 def build_regions(tree: CallTree) -> dict[int, Region]:
@@ -54,21 +61,25 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
 
     mix, regions = InstructionMix(tree), {}
     was_counted = bool(len(tree.counts.shard.copies))
-    picked = zip(rows.tolist(), code.regions.take(rows).rows(), *(each[rows].tolist() for each in columns), strict=True)
+    picked = chain.from_iterable(  # in batches: as Python numbers, all rows at once take several times the memory
+        zip(some.tolist(), code.regions.take(some).rows(), *(each[some].tolist() for each in columns), strict=True)
+        for some in np.array_split(rows, 1 + len(rows) // _BATCH)
+    )
     for row, source, has_parent, module, time, role, has_inner, imbalance, mpi, is_known, share, *figures in picked:
         regions[source.id] = region = Region(
             source.id, source.parent if has_parent else None, source.kind, source.name, module,
-            source.file or None, source.line or None, source.end_line or None, *time,
+            source.file or None, source.line or None, source.end_line or None, *_compact(time),
             role=role, explicit=source.explicit, innermost=source.kind == "loop" and not has_inner,  # type: ignore[misc]
-            imbalance_s=imbalance, mpi_s=mpi, counted=share if was_counted else None,
+            imbalance_s=imbalance or 0.0, mpi_s=mpi or 0.0, counted=share if was_counted else None,
             parts=mix.parts.get(row, []), vector=mix.vector.get(row),
             data_types=mix.data_types.get(row, ()), traits=mix.traits.get(row, ()),
         )  # fmt: skip
         if is_known:
             region.calls = whole(figures[0])
             region.iterations = whole(figures[1]) if source.kind == "loop" else None
-            region.self_work = Work(*figures[2])
-            region.total_work = Work(*figures[3]) if share >= LEAST_COUNTED else None
+            region.self_work = Work(*_compact(figures[2]))
+            if share >= LEAST_COUNTED:
+                region.total_work = region.self_work if figures[3] == figures[2] else Work(*_compact(figures[3]))
     return regions
 
 

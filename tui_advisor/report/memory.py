@@ -8,6 +8,7 @@ from rich.padding import Padding
 from tui_advisor.analysis.memory.records import LoopMemory
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
+from tui_advisor.analysis.roofline.model import LEAST_SHARE
 from tui_advisor.analysis.units import UNKNOWN, percent, size
 from tui_advisor.report.kinds import Request
 from tui_advisor.report.survey import by_self_time
@@ -80,5 +81,5 @@ def region_keys(profile: Profile, request: Request, region: Region) -> dict[str,
     keys = {
         key: getattr(memory, key, None) for key in ("strides", "footprint", "line_use", "least_trips", "most_trips")
     }
-    traffic = profile.roofline.traffic(region.id) if region.self_s else None
+    traffic = profile.roofline.traffic(region.id) if region.self_s > LEAST_SHARE * profile.cpu_s else None
     return keys | {"accesses": memory and memory.rows, "traffic": traffic or None}

@@ -138,7 +138,7 @@ def region_keys(profile: Profile, request: Request, region: Region) -> dict[str,
         "why_scalar": METRICS["why_scalar"].value(profile, region) or None,
         "bottleneck": bottleneck
         and {
-            "bound": bottleneck.bound.name,
+            "bound": bottleneck.bound.name if bottleneck.is_sure else None,
             **{key: getattr(bottleneck, key) for key in ("headroom", "win_s", "reason", "limits")},
         },
     }

@@ -96,7 +96,7 @@ class HotLoop:
     @property
     def core_gain_s(self) -> float:
         """The most that better instructions could save while its traffic stays as it is; nothing if that binds it."""
-        if not (bottleneck := self.bottleneck):
+        if not (bottleneck := self.bottleneck) or not bottleneck.is_sure:
             return 0.0
         outer = [limit for limit in bottleneck.limits if limit.kind == "memory" and limit.name != "L1"]
         if bottleneck.bound in outer:

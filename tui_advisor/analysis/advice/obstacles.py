@@ -7,6 +7,7 @@ import numpy as np
 from tui_advisor.analysis.advice.hot_loop import HotLoop
 from tui_advisor.analysis.code_index import is_any
 from tui_advisor.analysis.names import short_name
+from tui_advisor.analysis.roofline.model import LEAST_SHARE
 from tui_advisor.analysis.units import count, digits
 from tui_advisor.libraries import Role
 
@@ -110,7 +111,8 @@ def _simd(loop: HotLoop) -> str:
 def explain_scalar(loop: HotLoop) -> str:
     """Our own evidence, then the compiler's word."""
     region = loop.region
-    if not region.innermost or region.vector or not region.total_s or not region.line or not loop.innermost:
+    is_hot = region.total_s > LEAST_SHARE * loop.profile.cpu_s
+    if not (is_hot and region.line and loop.innermost) or region.vector:
         return ""
     lines = range(region.line, (region.end_line or region.line) + 1)
     said = dict.fromkeys(each.text for each in loop.profile.remarks if each.line in lines and each.file == region.file)

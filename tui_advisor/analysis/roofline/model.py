@@ -14,11 +14,13 @@ from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck, Dot, L
 from tui_advisor.analysis.roofline.traffic import Traffic, cache_shares, node_traffic
 from tui_advisor.analysis.units import factor, percent
 from tui_advisor.libraries import Role
+from tui_advisor.project.tables import Int
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
 _LEAST_SAMPLES = 5  # with fewer, a rate is mostly noise
+LEAST_SHARE = 1e-3  # of the CPU time: however long the run, at most a thousand regions are modelled
 _NEGLIGIBLE = 1e-3  # of a region's bytes: the traffic of such nodes is not worth modelling
 AT_THE_ROOF = 1.5  # headroom below this is as near as real code comes
 
@@ -80,23 +82,34 @@ class Roofline:
         watched = [node for node in nodes if profile.accesses.was_watched(node)]
         moved = tree.self_work.bytes
         if profile.machine and tree.traces and moved[watched].sum() >= 0.9 * moved[nodes].sum():
-            threads = self._threads(record.total_s - record.imbalance_s, record.elapsed_s)
+            busy = self._threads(record.total_s - record.imbalance_s, record.elapsed_s)
+            threads = min(max([busy, *self._team[nodes].tolist()]), profile.machine.host.threads)
             for level, share in cache_shares(profile.machine.host, threads).items():
                 levels[level] = sum((self._traffic(node, share, least) for node in watched), Traffic())
         return {
             level: Traffic(each.fetched / self._hosts, each.written / self._hosts) for level, each in levels.items()
         }
 
+    @cached_property
+    def _team(self) -> Int:
+        """For each node in an OpenMP loop, the team's size. All of it shares the caches, even if it is not all busy."""
+        tree, team = self._profile.tree, np.ones(len(self._profile.tree), np.int64)
+        sharing = tree.below(np.flatnonzero(self._profile.code.regions.explicit[tree.region_row]))
+        in_team = np.isin(tree.frame_nodes, sharing)
+        team[sharing] += self._profile.merged.survey.frames.thread[in_team].max(initial=0)
+        return team
+
     def _threads(self, cpu_s: float, elapsed_s: float) -> int:
         threads = max(1, round(cpu_s / elapsed_s / self._hosts)) if elapsed_s else 1
         return min(threads, self._profile.machine.host.threads) if self._profile.machine else threads
 
     def _is_timed(self, cpu_s: float, elapsed_s: float) -> bool:
-        return self._profile.has_rates and elapsed_s > 0 and cpu_s >= (_LEAST_SAMPLES - 0.5) * self._sample_s
+        return self._profile.has_rates and elapsed_s > 0 and cpu_s >= self._least_s
 
     @cached_property
-    def _sample_s(self) -> float:
-        return self._profile.cpu_s / max(1.0, float(self._profile.tree.samples.samples.sum()))
+    def _least_s(self) -> float:
+        samples = max(1.0, float(self._profile.tree.samples.samples.sum()))
+        return self._profile.cpu_s * max(LEAST_SHARE, (_LEAST_SAMPLES - 0.5) / samples)
 
     def _own_time(self, region: Region) -> tuple[float, float]:
         """CPU and elapsed. The bytes of memcpy and its kin count as the caller's own, so their time must too."""
@@ -140,9 +153,11 @@ class Roofline:
             floors += [limit.least_s for limit in limits if limit.name == CHAIN]
         nearest = _nearest_roof(core, work, elapsed_s * self._hosts)
         reason = self._reason(record, elapsed_s, limits, nearest, modelled=len(levels) > 1)
-        return Bottleneck(region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, nearest, reason)
+        return Bottleneck(
+            region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, nearest, len(levels) > 1, reason
+        )
 
-    def _carries_values(self, instructions: np.ndarray[tuple[int, ...], np.dtype[np.int64]]) -> bool:
+    def _carries_values(self, instructions: Int) -> bool:
         """A reduction's chain can be split, and any other cannot."""
         code = self._profile.code
         carried = code.recurrences.write[code.recurrences.kind == "carried"]
@@ -158,7 +173,7 @@ class Roofline:
         if nearest and modelled and own_s < bound.least_s / AT_THE_ROOF:
             text += f" Its dot lies just under the {nearest} roof, but that is not the culprit."
         if not modelled:
-            return f"{text} Its traffic beyond L1 was not measured, and may bind it instead."
+            return f"{text} Its traffic beyond L1 is not known without the memory pass, and may bind it instead."
         memory = self._profile.memory(region.id)
         if share < 1 / 2 and memory and memory.strides:
             missing = any(

@@ -44,6 +44,7 @@ class Bottleneck:
     ideal_s: float  # its operations at the top roof, or the least traffic that its data allows: the slower
     threads: int
     nearest_roof: str | None  # one that its cache-aware dot lies just under, which need not be the culprit
+    has_traffic: bool  # beyond L1
     reason: str
 
     @property
@@ -54,6 +55,15 @@ class Bottleneck:
     def headroom(self) -> float:
         """How many times faster it could run before it meets the roof that binds it."""
         return max(1.0, self.elapsed_s / self.bound.least_s)
+
+    @property
+    def is_sure(self) -> bool:
+        """A loop far from every limit that is known may be at one that is not."""
+        return self.has_traffic or self.headroom < 2
+
+    @property
+    def bound_label(self) -> str:
+        return self.bound.name if self.is_sure else f"{self.bound.name}?"
 
     @property
     def win_s(self) -> float:
