@@ -194,8 +194,11 @@ class _Writer:
     def _bulk(self, launched: Launched) -> Directive:
         [site] = launched.sites
         at = self._tree.index.location(site.call) or self._start(site.node)
-        note = "This is a memcpy or memset, or was compiled into one: as a loop, it keeps its arrays on the device."
-        return Directive(at, self._text(at, self._words["kernel"]), "kernel", note)
+        for line in (at.line, at.line - 1):  # a compiler turns simple loops into such calls
+            if line > 0 and self._source(at.file).loop(line) and line != self._start(site.node).line:
+                return Directive(Location(at.file, line), self._text(at, self._words["kernel"]), "kernel")
+        note = "Write this memcpy or memset as a loop, so that its arrays stay on the device."
+        return Directive(at, self._text(at, self._words["kernel"], "<LOOP>"), "kernel", note)
 
     def _update(self, crossing: Crossing, site: Site, inward: bool, scope: int) -> Directive | None:
         """Around the outermost host loop that holds no kernel, else around the statement itself."""
