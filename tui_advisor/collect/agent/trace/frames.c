@@ -8,6 +8,7 @@ static struct frame *top(struct tracer *tracer) { return &tracer->frames[tracer-
 
 void note_gap(struct tracer *tracer, int levels) {
   tracer->gapped |= (1u << levels) - 1;
+  tracer->blind |= (1u << levels) - 1;
   for (struct level *level = tracer->levels; level < tracer->levels + levels; level++) {
     level->gap_in_trip = level->gap_in_entry = true;
     level->clean_since = NEVER;
@@ -45,6 +46,7 @@ HOT void begin_trip(struct tracer *tracer, struct level *level) {
   level->work_at_trip = tracer->work - tracer->window_work;
   uint32_t bit = 1u << (level - tracer->levels);
   tracer->gapped &= ~bit;
+  tracer->blind &= ~bit;
   tracer->after_whole = level->previous_whole ? tracer->after_whole | bit : tracer->after_whole & ~bit;
 }
 
@@ -170,7 +172,10 @@ static bool start_trip(struct tracer *tracer, bool resumed) {
     begin_trip(tracer, level);
     return true;
   }
+  uint32_t blind = tracer->blind;
   note_gap(tracer, tracer->depth - 1);
+  if (level->followed)
+    tracer->blind = blind;
   level->gap_in_trip = level->gap_in_entry = true; /* but missing whole trips makes no finding in the others doubtful */
   level->previous_whole = false;
   tracer->area->countdown = tracer->skipped = trips;

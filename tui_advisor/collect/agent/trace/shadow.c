@@ -138,7 +138,10 @@ static bool is_certain(const struct meeting *meeting, const struct level *level,
   if (kind != CONFLICT_RAW && kind != CONFLICT_REDUCTION)
     return time >= level->clean_since;
   word object = meeting->site->frame_slot ? -1 : meeting->access->last_object;
-  return !level->gap_in_trip || (object > 0 && meeting->tracer->object_states[object].write_time < level->trip_time);
+  const struct tracer *tracer = meeting->tracer;
+  /* Inner loops whose first trips wrote nothing to the object are taken not to. */
+  return !level->gap_in_trip || (!(tracer->blind >> (level - tracer->levels) & 1) && object > 0 &&
+                                 tracer->object_states[object].write_time < level->trip_time);
 }
 
 /* Records that an access at `time` met this one across trips of a loop. Returns the row, plus one. */

@@ -98,6 +98,7 @@ struct tracer {
     moment entry, trip;
   } times[MOST_LEVELS + 1]; /* of level n at n + 1, packed for the search that each access makes; zeros come first */
   uint32_t gapped;      /* the levels whose trip has had a gap */
+  uint32_t blind;       /* and those where it hid more than the later trips of an inner loop */
   uint32_t after_whole; /* the levels whose trip follows a whole one */
 
   int window_level; /* all is followed until this loop has had its quota; -1 for none */
