@@ -23,6 +23,7 @@ class Dataflow:
         self._roles: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
         for each in tree.index.code.roles.rows():
             self._roles[each.role, each.loop][each.instruction] = each.operator
+        self.followed_slots = {*self.with_role("slot"), *self.with_role("temporary")}
         runs = tree.counts.shard.runs
         edges = runs.take(runs.target != 0)
         self._taken = set(zip(edges.source.tolist(), edges.target.tolist(), strict=True))

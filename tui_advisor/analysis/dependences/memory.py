@@ -30,17 +30,15 @@ class LoopContext:
         self._partials = dataflow.with_role("partial", self.context.address)
 
     def add_conflicts(self, evidence: Evidence) -> None:
-        slots = self._dataflow.with_role("slot")
+        slots = self._dataflow.with_role("slot").keys()
         conflicts = self._thread.conflicts.get(self._row, [])
         # In a partly followed trip, scratch storage looks shared because the write that comes first was skipped.
         scratch = {each.object for each in conflicts if each.kind == "private"} if self.context.whole_pairs else set()
         for conflict in conflicts:
             pair = {conflict.earlier, conflict.later}
-            if (
-                all(each in slots for each in pair)
-                or pair <= self._partials.keys()
-                or any(map(self._counts_trips, pair))
-            ):
+            # The dataflow sees every value that passes from one direct use of a frame slot to another.
+            covered = slots if conflict.kind in ("waw", "private") else self._dataflow.followed_slots
+            if pair <= covered or pair <= self._partials.keys() or any(map(self._counts_trips, pair)):
                 continue
             if not conflict.certain and conflict.kind != "private" and conflict.object in scratch:
                 continue

@@ -82,7 +82,10 @@ class _Annotated:
 
     def _site(self, row: int, mark: Mark) -> Site:
         place, loop = self._places[row], self._loop_of(row)
-        problems = [*self._faults(row), *self._of_races(row, loop), *(self._of_loop(loop) if loop else ())]
+        problems = [*self._faults(row), *self._of_races(row, loop), *(self._of_loop(loop, False) if loop else ())]
+        if loop and mark.checked_tasks < mark.tasks:
+            known = {each.variable for each in problems}
+            problems += (each for each in self._of_loop(loop, True) if each.variable not in known)
         if mark.most_tasks < 2:
             problems.append(problem("one-task" if mark.tasks else "no-tasks", f"Site {mark.name}", place))
         elif mark.checked_tasks < 2 and self._profile.has("memory"):
@@ -173,15 +176,18 @@ class _Annotated:
         task = Region(0, None, "loop", "", "", place.file, begun, place.line, 0, 0, 0, 0)
         return name in read_loop(self._profile.result.source, task).own
 
-    def _of_loop(self, loop: Region) -> Iterator[Problem]:
-        """What passes between its tasks in registers and libraries, where no check of memory can see it."""
+    def _of_loop(self, loop: Region, in_memory: bool) -> Iterator[Problem]:
+        """What passes between its tasks in registers and libraries, where no check of memory can see it.
+
+        Or else in memory: the site's own check covers its first tasks, and the loop's sample reaches the later ones.
+        """
         dependence = self._profile.dependences.get(loop.id)
         for finding in dependence.findings if dependence else ():
             places = (finding.later, *finding.later_stack)
-            if finding.through != "memory" and not self._is_excused(finding.variable, places):
+            if (finding.through == "memory") == in_memory and not self._is_excused(finding.variable, places):
                 yield from_finding(finding)
         for each in dependence.reductions if dependence else ():
-            if not each.instructions and not self._is_excused(each.variable, (each.location,)):
+            if bool(each.instructions) == in_memory and not self._is_excused(each.variable, (each.location,)):
                 yield problem("reduction", each.variable or "a temporary", each.location, each.location)
 
     def _is_excused(self, variable: str, places: tuple[Location | None, ...]) -> bool:

@@ -34,6 +34,7 @@ class Recurrence:
 
 class Role(StrEnum):
     SLOT = "slot"  # uses a frame slot that the recurrences answer for
+    TEMPORARY = "temporary"  # uses one that each trip writes before it reads, though a callee may read it later
     STEP = "step"  # stores a constant more than it loaded from there, as a loop counter in memory does
 
 
@@ -48,7 +49,11 @@ def analyse(function: Function, skipping: Container[int] = ()) -> Dataflow:
     """`skipping` has the headers of the inner loops that are only their outer loop's source going round by a short cut."""
     untangled, tangled = reducible(function)
     graph = ValueGraph(untangled)
-    roles = {address: Role.SLOT for address, slot in graph.slots.items() if slot in graph.carried_slots}
+    roles = {
+        at: Role.SLOT if slot in graph.carried_slots else Role.TEMPORARY
+        for at, slot in graph.slots.items()
+        if function.loops
+    }
     roles |= {value.instruction: Role.STEP for value in graph.values if is_step(value)}
     carries: dict[Value, Carry] = {}
     originals = {block.address: block.loop for block in function.blocks}

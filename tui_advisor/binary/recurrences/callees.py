@@ -5,6 +5,7 @@ The ABI is not enough: a compiler that knows the callee keeps an accumulator in 
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import filterfalse
 
 from tui_advisor.binary.elf import Module
 from tui_advisor.binary.flow import Callee, decode_function
@@ -48,7 +49,7 @@ def signature(module: Module, callee: Callee, depth: int) -> Signature:
         gone = -1 if block.order else 0
         for before in block.predecessors:
             gone &= killed.get(before, -1)
-        for instruction in block.instructions:
+        for instruction in filterfalse(semantics.changes_nothing, block.instructions):
             reads |= instruction.reads & ~gone & ~semantics.ignored_inputs(instruction)
             writes |= instruction.writes
             gone |= instruction.writes

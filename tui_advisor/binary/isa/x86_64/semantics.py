@@ -57,6 +57,11 @@ def uses_hidden_registers(instruction: Instruction) -> bool:
     return name.startswith("f") and not name.endswith(("cw", "sw", "env"))
 
 
+def changes_nothing(instruction: Instruction) -> bool:
+    """As far as a compiler relies on: `vzeroupper` names every vector register, and leaves their scalars alone."""
+    return _meaning(instruction.raw.mnemonic)[1] is _Step.nothing
+
+
 def ignored_inputs(instruction: Instruction) -> int:
     """The register that only supplies the upper lanes of a scalar result, as a mask."""
     raw = instruction.raw
