@@ -8,6 +8,7 @@ SECTOR, CHUNK, LINE, PAGE = 32, 64, 128, 256  # bytes: a cache's fetch, a memory
 # Read straight off one microbenchmark each.
 EMPTY_KERNEL_S = 0.83e-6
 KERNEL_GAP_S = 1.0e-6  # between kernels that are already queued
+STAGING_BYTES = 1 << 20  # of a copy to pageable memory: this much crosses before the host starts to unpack it
 DISPATCH_CLOCKS = 158  # for a unit to start one block
 LINES_PER_L1_CLOCK = 4
 L2_LINE_CLOCKS = 2  # for a unit to ask for any part of a line

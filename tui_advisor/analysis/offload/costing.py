@@ -1,7 +1,7 @@
 """The time of ported code on one target: kernels, copies, launches, and what stays on the host."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from math import ceil
@@ -25,8 +25,24 @@ _UNVALIDATED = {"validated": 1.0, "calibrated": 1.2}
 _DATA_SHEET, _UNWATCHED = 1.5, 3.0
 _FORK_S = 1e-6  # for a team of host threads to start and finish a loop
 _SCALAR_BYTES = 8
+_FEW_BLOCKS = 4
+_ADDED = ("size", "to_device_bytes", "from_device_bytes", "time_s")
 
 _touched = lru_cache(maxsize=1 << 14)(touched_bytes)
+
+
+def _by_site(transfers: Iterable[Transfer]) -> Iterator[Transfer]:
+    """The rows of a matrix, each allocated by itself, are shown as one object."""
+    sites = defaultdict(list)
+    for each in transfers:
+        sites[each.name, each.allocated_at].append(each)
+    for alike in sites.values():
+        if len(alike) <= _FEW_BLOCKS:
+            yield from alike
+            continue
+        sums = {key: sum(getattr(each, key) for each in alike) for key in _ADDED}
+        most = {key: max(getattr(each, key) for each in alike) for key in ("copies_in", "copies_out", "forced_by")}
+        yield replace(alike[0], **sums, **most, resident=all(each.resident for each in alike))
 
 
 class Costing:
@@ -92,7 +108,8 @@ class Costing:
         inward, outward = (max(rate, target.pinned_gb_per_s) if pinned else rate for rate in rates)
         blocks = 1 if crossing.array.kind == "other" else crossing.array.blocks
         fixed = (crossing.copies_in + crossing.copies_out) * blocks * target.copy_us * 1e-6
-        return (fixed + (crossing.bytes_in / inward + crossing.bytes_out / outward) / 1e9) / self.gpus
+        staged = 0 if pinned else min(crossing.bytes_out, crossing.copies_out * constants.STAGING_BYTES)
+        return (fixed + (crossing.bytes_in / inward + (crossing.bytes_out + staged) / outward) / 1e9) / self.gpus
 
     def _scale(self, kernels: Iterable[Launched]) -> dict[int, float]:
         """Of each array's size, in another precision."""
@@ -196,7 +213,7 @@ class Costing:
             return None
         crossings, scale = self.crossings(ported), self._scale(ported.kernels)
         kernels, launch_s = self._kernels(ported, crossings)
-        transfers = [*map(self._transfer, crossings), *filter(None, map(self.result_of, ported.kernels))]
+        transfers = [*_by_site(map(self._transfer, crossings)), *filter(None, map(self.result_of, ported.kernels))]
         kernel_s, transfer_s = sum(each.kernel_s for each in kernels), sum(each.time_s for each in transfers)
         parts: dict[Bound, float] = {"transfer": transfer_s, "host": ported.host_s, "launch": launch_s}
         parts[kernels[0].bounded_by] = parts.get(kernels[0].bounded_by, 0.0) + kernel_s

@@ -13,7 +13,6 @@ from tui_advisor.analysis.offload.streams import (
     BULK_ELEMENT,
     Place,
     as_in_source,
-    is_bulk,
     moves,
     node_streams,
     with_private_arrays,
@@ -109,7 +108,7 @@ def describe(
             code = thread_code(nodes, node, {access.instruction for access in moving}, node not in nest)
             own = node_streams(nodes, moving, place, code)
             on_stack |= {each.id for access in moving for each in access.objects if each.kind == "stack"}
-            bulk_only &= all(is_bulk(nodes, access) for access in moving)
+            bulk_only &= all(nodes.is_bulk(access.instruction) for access in moving)
         else:
             own, rows = _unwatched(nodes, node, place)
             code = thread_code(nodes, node, rows, node not in nest)

@@ -18,6 +18,8 @@ from tui_advisor.analysis.tree import Trace
 from tui_advisor.libraries import Effect, library_call
 
 _PAGE = 4096
+_SPAN = 0  # in place of a granule: from the first byte to the last
+_VECTOR_SLACK = 256  # bytes by which vector code seems to overshoot
 _SLICE = 0.5  # kernels that use less of an object than this are given just their part
 
 
@@ -74,7 +76,7 @@ class Flows:
         self._touched: dict[tuple[int, int], list[MemoryObject]] = defaultdict(list)
         self._crossing = cache(self._cross)
         self._needed = cache(
-            lambda key: max(self._covered(key, self._histories[key].readers, False, -1, 1), default=0.0)
+            lambda key, granule: max(self._covered(key, self._histories[key].readers, False, -1, granule), default=0.0)
         )
         self._reach = cache(self._bytes_reached)
         if nodes.tree.traces:
@@ -98,7 +100,7 @@ class Flows:
         return self._crossing(array, sites, narrow) if sites else None
 
     def _read(self, row: int) -> None:
-        tree, code = self._nodes.tree, self._nodes.code.instructions
+        tree = self._nodes.tree
         trace, arrays = tree.traces[row], self._accesses.objects[row]
         touches = trace.shard.touches
         seen = trace.shard.accesses.take(touches.access)
@@ -113,7 +115,7 @@ class Flows:
             array = arrays[target]
             if instruction < 0 or node < 0:
                 site = Site(node)
-            elif code.callee_symbol[instruction]:
+            elif self._nodes.is_bulk(instruction):
                 site = Site(node, instruction)
             else:
                 site = Site(self._nodes.written_in(node, instruction))
@@ -180,9 +182,11 @@ class Flows:
             * prod(nodes.trips(loop) for loop, step in steps.items() if step != 0)
         )
         if None in steps.values():
-            return min(size, made if granule == 1 else made * granule)
+            return min(size, made * granule if granule else size)
         dimensions = tuple((step or 0, nodes.trips(loop)) for loop, step in steps.items())
         offsets = tuple(sorted({access.origin - main[0].origin for access in main}))
+        if granule == _SPAN:
+            return min(size, sum(abs(step) * (trips - 1) for step, trips in dimensions) + offsets[-1] - offsets[0])
         covered = granule * granules(dimensions, offsets, max(access.size for access in main), granule, 1)
         parts = {nodes.code.instructions.loop[access.instruction] for access in own}
         covered *= len(groups) / len(parts) if len(groups) > len(parts) else 1
@@ -202,15 +206,17 @@ class Flows:
 
     def _replaces_all(self, array: int, flow: _Flow, side: Set[Site]) -> bool:
         """Whether the toucher's side of the link writes all that anybody reads, so that the old data is not needed."""
-        tree, needed = self._nodes.tree, self._needed(array)
-        if sum(self._covered(array, flow.toucher, True, flow.common, 1)) >= needed - 1:
+        if sum(self._covered(array, flow.toucher, True, flow.common, 1)) >= self._histories[array].array.size > 0:
             return True
+        tree = self._nodes.tree
         first = min(site.node for site in flow.toucher)
         top = next((node for node in [*reversed(list(tree.ancestors(first))), first] if node > flow.common), first)
         beside = {site for site in side if top <= site.node < tree.end[top]}
         # Loops that write equally much are taken to write the same places; an interior and its edges add up.
         written = sum(self._covered(array, beside | flow.toucher, True, flow.common, 1))
-        return written >= needed - 1
+        span = max(self._covered(array, beside | flow.toucher, True, flow.common, _SPAN), default=0.0)
+        whole = written >= self._histories[array].array.size > 0
+        return whole or (written >= self._needed(array, 1) - 1 and span >= self._needed(array, _SPAN) - _VECTOR_SLACK)
 
     def _cross(self, array: int, device: frozenset[Site], narrow: bool) -> Crossing:
         history = self._histories[array]

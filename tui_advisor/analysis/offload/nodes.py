@@ -86,6 +86,11 @@ class Nodes:
         tree = self.tree
         return bool(tree.is_loop[node] and tree.iterations[node] > 0 and tree.scope_row[node] in self._looped_scopes)
 
+    def is_bulk(self, instruction: int) -> bool:
+        """Of one that touches memory: it is a library call or a string instruction, with no fixed length."""
+        code = self.code.instructions
+        return bool(code.callee_symbol[instruction] or not (code.loaded[instruction] or code.stored[instruction]))
+
     def _holds(self, node: int, instruction: int) -> bool:
         regions, code, row = self.code.regions, self.code.instructions, self.tree.region_row[node]
         within = 0 < regions.line[row] <= code.line[instruction] <= regions.end_line[row]
@@ -176,8 +181,8 @@ class Nodes:
                     found[node] = (
                         samples.trips[rows],
                         samples.outer_trip[rows],
-                        contexts.most_trips[context],
-                        factors[context],
+                        int(contexts.most_trips[context]),
+                        float(factors[context]),
                     )
         return found
 

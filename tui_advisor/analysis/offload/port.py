@@ -15,7 +15,6 @@ from tui_advisor.analysis.offload.flows import Crossing, Flows, Site
 from tui_advisor.analysis.offload.kernel import Kernel
 from tui_advisor.analysis.offload.nodes import Nodes
 from tui_advisor.analysis.offload.records import OffloadSettings
-from tui_advisor.analysis.offload.streams import is_bulk
 from tui_advisor.analysis.offload.work_groups import WorkGroups
 from tui_advisor.libraries import Effect, library_call
 
@@ -195,7 +194,7 @@ class Port:
         kernel = self._work_groups.whole_launch(head, kernel)
         inside = [access for node in self.nodes.own_below(head) for access in accesses.of(node)] if accesses else []
         sites = {Site(node) for node in range(head, self.tree.end[head])}
-        sites |= {Site(access.node, access.instruction) for access in inside if is_bulk(self.nodes, access)}
+        sites |= {Site(access.node, access.instruction) for access in inside if self.nodes.is_bulk(access.instruction)}
         return self._placed(nest, head, kernel, sites, inside, float(self.tree.elapsed_s[head]))
 
     def _placed(
@@ -223,12 +222,11 @@ class Port:
     def _bulk_calls(self, node: int) -> Iterator[Launched]:
         code, calls = self.nodes.code.instructions, defaultdict(list)
         for access in self._profile.accesses.of(node):
-            effect = library_call(code.callee_symbol[access.instruction])
-            if (
-                is_bulk(self.nodes, access)
-                and effect.effect is Effect.PURE
-                and any(each.write and each.length for each in effect.buffers)
-            ):
+            call = library_call(symbol) if (symbol := code.callee_symbol[access.instruction]) else None
+            fills = not call or (
+                call.effect is Effect.PURE and any(each.write and each.length for each in call.buffers)
+            )
+            if fills and self.nodes.is_bulk(access.instruction):
                 calls[access.instruction].append(access)
         in_library = sum(self.tree.elapsed_s[each] for each in self.tree.children(node) if not self.nodes.is_own[each])
         moved = sum(access.bytes or 0 for call in calls.values() for access in call)

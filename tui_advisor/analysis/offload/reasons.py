@@ -27,7 +27,8 @@ def _kernel_limit(kernel: KernelEstimate, place: str) -> str:
 
 
 def _copies(transfer: Transfer, regions: Mapping[int, Region]) -> str:
-    moved = f"{size(transfer.to_device_bytes + transfer.from_device_bytes)} of {transfer.name}"
+    name = f"the array {transfer.name}" if transfer.name.startswith("allocated at") else transfer.name
+    moved = f"{size(transfer.to_device_bytes + transfer.from_device_bytes)} of {name}"
     if transfer.resident:
         return moved
     culprit = next((f" for the {regions[each].title}" for each in transfer.forced_by if each in regions), "")

@@ -35,10 +35,6 @@ class Place:
     atomics: frozenset[int]  # addresses of the instructions that reduce into arrays
 
 
-def is_bulk(nodes: Nodes, access: Access) -> bool:
-    return bool(nodes.code.instructions.callee_symbol[access.instruction])
-
-
 def step_in(nodes: Nodes, access: Access, loop: int) -> float | None:
     step = access.step(loop)
     if step is None or nodes.trips(loop) <= 1:
@@ -54,7 +50,7 @@ def moves(nodes: Nodes, access: Access, place: Place) -> bool:
     """Anything else is a constant, an argument of the kernel, or a scalar that a thread keeps in a register."""
     if access.frame_slot or not access.bytes:
         return False
-    return is_bulk(nodes, access) or any(
+    return nodes.is_bulk(access.instruction) or any(
         step_in(nodes, access, loop) != 0 for loop in (*place.loops, *place.dimensions)
     )
 
@@ -64,7 +60,7 @@ def as_in_source(nodes: Nodes, access: Access, single: bool) -> Access:
 
     `single` says that all the arithmetic around it is FP32.
     """
-    if is_bulk(nodes, access):
+    if nodes.is_bulk(access.instruction) or access.element > 2 * BULK_ELEMENT:
         return replace(access, element=min(access.size, BULK_ELEMENT))
     code = nodes.code.instructions
     if not single or not code.isa[access.instruction] or access.element <= 4:
@@ -163,14 +159,13 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
         min(first.extent, max(each.size, SMALL_BLOCKS)) if each.kind == "other" else each.size for each in first.objects
     ]
     size = max(first.size, *sizes or [first.extent])
-    regular_inside = bool(loop_steps) and None not in loop_steps
     run = max(
         (abs(step or 0) * nodes.trips(loop) for step, loop in zip(loop_steps, place.loops, strict=True)), default=0
     )
     for at, loop in enumerate(place.dimensions):
         # Rows of uneven length that lie end to end, as in a sparse matrix, are as good as rows of the average length.
         rows_fill_it = 0.5 < run * nodes.trips(loop) / size < 1.5
-        if thread_steps[at] is None and regular_inside and rows_fill_it:
+        if thread_steps[at] is None and None not in (*loop_steps, *thread_steps[:at]) and rows_fill_it:
             thread_steps[at] = round(run / first.element) * first.element
         run = max(run, abs(thread_steps[at] or 0) * nodes.trips(loop))
     irregular = None in (*thread_steps, *loop_steps)

@@ -126,6 +126,7 @@ class _Launch:
         self.wave = min(self.threads, caches.units * caches.resident * BLOCK)
         self.shared = [stream for stream in kernel.streams if not stream.private]
         self.traffic = Traffic()
+        self._waits: dict[object, float] = defaultdict(float)
         self._working_sets: dict[tuple[float, int], float] = {}
 
     def working_set(self, threads: float, loop: int) -> float:
@@ -245,7 +246,10 @@ class _Launch:
             total.load_sectors += fetched
             total.load_lines += fetched * lines / sectors
             moved, cost = self.from_memory(stream, fetched)
-            total.l1_misses[stream.stage] += waits / trips
+            # Streams with equal steps reach the ends of their sectors in the same trip, and wait together.
+            alike = stream.stage, stream.loop_steps[:1] if stream.loop_steps[:1] != (None,) else id(stream)
+            total.l1_misses[stream.stage] += max(0.0, waits / trips - self._waits[alike])
+            self._waits[alike] = max(self._waits[alike], waits / trips)
             total.l2_misses[stream.stage] += min(waits, moved / SECTOR * max(1.0, waits / fetched)) / trips
             return moved, cost
         if stream.use == "store":
