@@ -27,10 +27,10 @@ class Truth:
     iterations: int
     shared: bool  # its calls depend on the number of threads
 
-    def faults(self, calls, iterations):
-        if iterations != self.iterations:
+    def faults(self, calls, iterations, tolerance=0):
+        if not abs(iterations - self.iterations) <= tolerance * self.iterations:
             yield f"{iterations} iterations, not {self.iterations}"
-        if not self.shared and (calls is None or not self.entered <= calls <= self.calls):
+        if not self.shared and not self.entered * (1 - tolerance) <= calls <= self.calls * (1 + tolerance):
             yield f"{calls} calls, not {self.entered} to {self.calls}"
 
 
@@ -52,7 +52,8 @@ def _counted_fortran(lines):
         if re.match(r"\s*(\w+: )?do\b", line):
             line = f"{call}\n{line}\niterations_({n}) = iterations_({n}) + 1; {enter}"
         elif size := re.search(r"! elements: (.*)", line):
-            line = f"{call}\niterations_({n}) = iterations_({n}) + {size[1]}\nif ({size[1]} > 0) then; {enter}; end if\n{line}"
+            count = f"iterations_({n}) = iterations_({n}) + {size[1]}"
+            line = f"{call}\n{count}\nif ({size[1]} > 0) then; {enter}; end if\n{line}"
         elif line.strip() == "implicit none":
             line = f"use counters_\nuse seen_\n{line}"
         elif line.startswith("end program"):

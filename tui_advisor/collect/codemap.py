@@ -1,6 +1,6 @@
 """Builds the code map from the survey's addresses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, get_type_hints
 from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.binary.dwarf.info import DebugInfo
 from tui_advisor.binary.dwarf.sections import UNREADABLE, find_debug_file
-from tui_advisor.binary.elf import Module, shared_module
+from tui_advisor.binary.elf import Module, Symbol, shared_module
 from tui_advisor.binary.flow import decode_function
+from tui_advisor.binary.source.data import static_variables
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.places import Places
 from tui_advisor.binary.source.text import Text
@@ -59,6 +60,15 @@ def debug_info(module: Module, search_dirs: Sequence[SearchDir] = ()) -> DebugIn
     return _debug_info(module, _symbol_dirs(search_dirs))
 
 
+def static_data(module: Module, functions: Iterable[int], search_dirs: Sequence[SearchDir] = ()) -> list[Symbol]:
+    """A module's static variables, as the units of these functions know them."""
+    try:
+        debug = debug_info(module, search_dirs)
+        return static_variables(module, set(filter(None, map(debug.unit_at, functions))) if debug else set())
+    except UNREADABLE:
+        return static_variables(module, set())
+
+
 @cache
 def _text(file: str, found: Stamp) -> Text | None:
     return Text(file, decode_text(Path(found[0]).read_bytes())) if found and found[1] <= LARGEST_SOURCE else None
@@ -84,13 +94,15 @@ class _Mapper:
             sources[file] = self.stamp_of(file)
             return _text(file, sources[file])
 
+        def mapped(debug: DebugInfo | None, note: str) -> Mapped:
+            nests = Nests(function, Places(function, debug), Variables(function, debug), text)
+            return Mapped(FunctionMap(nests).rows, sources, note)
+
         try:
             debug = _debug_info(module, self.folders)
-            places, variables, note = Places(function, debug), Variables(function, debug), _lack(debug, address)
+            return mapped(debug, _lack(debug, address))
         except UNREADABLE:
-            places, variables = Places(function, None), Variables(function, None)
-            note = "its debug information is damaged or of an unknown kind; rebuild it with -g"
-        return Mapped(FunctionMap(Nests(function, places, variables, text)).rows, sources, note)
+            return mapped(None, "its debug information is damaged or of an unknown kind; rebuild it with -g")
 
     def map_all(self, module: Module, functions: list[int]) -> list[Mapped]:
         size = sum(code.end - code.start for code in map(module.range_at, functions) if code)

@@ -1,5 +1,6 @@
 """The memory pass: plans the tracing copies and their budget, and reads the tracers' records."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
@@ -9,6 +10,7 @@ import numpy as np
 
 from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.binary.elf import Module
+from tui_advisor.collect.codemap import static_data
 from tui_advisor.collect.images import ProcessImage
 from tui_advisor.collect.instrumenting import InstrumentingCollector
 from tui_advisor.collect.marks import read_annotations
@@ -91,6 +93,7 @@ class MemoryCollector(InstrumentingCollector):
     _annotations = Annotations((), ())
 
     def prepare(self) -> Mapping[str, str]:
+        self._static_names: dict[int, str] = {}
         weights = Weights(self.result, self.seconds_under)
         chosen, around = chosen_loops(self.result, weights, self.options.select)
         plan = _TracePlan(Budget(weights, chosen, around, self.options.exhaustive))
@@ -100,11 +103,14 @@ class MemoryCollector(InstrumentingCollector):
                 continue
             self._write_plan(module, number, [plan.add(tracing, module.tag, number) for tracing in fragments])
         (self.folder / "trace").write_bytes(bytes(plan))
+        (self.folder / "statics").write_text(json.dumps(list(self._static_names.items())))
         return {}
 
     def _write_plan(self, module: Module, number: int, placed: list[Placed]) -> None:
         index = {each.fragment.function: row for row, each in enumerate(placed)}
-        variables = sorted({(each.size, each.address) for each in module.variables})[-_MOST_VARIABLES:]
+        statics = static_data(module, index, self.search_dirs)
+        self._static_names |= {module.tag + each.address: each.name for each in statics}
+        variables = sorted((each.size, each.address) for each in statics)[-_MOST_VARIABLES:]
         extra = np.array([number, *(word for size, address in variables for word in (address, size))], np.int64)
         write_plan(self.folder, module, placed, lambda _, link: index[link.callee], extra.tobytes())
 
@@ -114,7 +120,9 @@ class MemoryCollector(InstrumentingCollector):
 
     def harvest(self, image: ProcessImage) -> Iterator[Shard]:
         self._annotations = max(self._annotations, read_annotations(image), key=lambda each: len(each.marks))
+        names = dict(json.loads((self.folder / "statics").read_text()))
         for number in sorted(int(file.name.removeprefix("context-")) for file in image.folder.glob("context-*")):
             shard = read_shard(image, number)
+            shard.objects.name[:] = [names.get(site, "") for site in shard.objects.site.tolist()]
             if len(shard.accesses):
                 yield Shard(shard, thread=number)

@@ -14,6 +14,7 @@ typedef struct { float x, y, z; } Triple;
 typedef struct Node { struct Node *next; int key; } Node;
 
 double A[8192], B[8192], C[8192], M[SIDE][SIDE], N[SIDE][SIDE], P[SIDE][SIDE], total;
+double complex Z[1024], W[1024];
 float F[8192], G[8192], H[8192];
 int K[8192], J[8192], found;
 short S[8192];
@@ -472,7 +473,7 @@ int main(void) {
     recurrence(n, C, A);
     pairs(n, (Pair *)C, (Pair *)A, r);
     triples(n, (Triple *)H, (Triple *)F, r);
-    rotate(n, (double complex *)C, (double complex *)A);
+    rotate(n, Z, W);
     by_hand(n, H, F);
     clamp(n, H, F, r % 20);
     either(n, C, A);
@@ -496,7 +497,7 @@ int main(void) {
     triangle(small, C, A, B);
     sparse(n, K, K, B, C);
     short_inner(n, H, F);
-    short_outer(n, H, F);
+    short_outer(n + 1, H, F);
     search(n, K, r % 25);
     until_negative(n, C, B + 1000);
     skipping(n, K, C);
@@ -508,7 +509,7 @@ int main(void) {
     insertion_sort(small, J + 500);
     partition(n, J + 1000, 11);
     others(small, F, H);
-    sweeps(r % 4, n, A, B);
+    sweeps(r % 4, n + 3, A, B);
     threaded(r % 80, C, A);
   }
   scramble(patience, 1);

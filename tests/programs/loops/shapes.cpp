@@ -141,7 +141,7 @@ int main() {
     std::vector<Particle> particles(n);
     std::vector<std::complex<float>> z(n);
     std::vector<std::vector<double>> table(r % 4, x);
-    Grid a(r % 7 + 2, n + 2), b(r % 7 + 2, n + 2);
+    Grid a(r % 7 + 2, n + 3), b(r % 7 + 2, n + 3);
     a.relax(b);
     two_uses(y, x);
     scale(floats, r);

@@ -1,5 +1,6 @@
 """How attribute values are encoded."""
 
+import re
 from enum import Enum, auto
 from typing import Any
 
@@ -7,6 +8,7 @@ IMPLICIT_CONST = 0x21
 _INDIRECT = 0x16
 _STRING = 0x08
 _SIGNED = 0x0D
+_ZERO = re.compile(b"\0")
 
 
 class Kind(Enum):
@@ -73,11 +75,11 @@ _FORMS: dict[int, tuple[Kind, int]] = {
 }
 
 
-def unsigned(data: bytes, at: int, size: int) -> int:
+def unsigned(data: bytes | memoryview, at: int, size: int) -> int:
     return int.from_bytes(data[at : at + size], "little")
 
 
-def uleb(data: bytes, at: int) -> tuple[int, int]:
+def uleb(data: bytes | memoryview, at: int) -> tuple[int, int]:
     """An unsigned LEB128 number, and the position after it."""
     value = data[at]
     if value < 0x80:
@@ -91,19 +93,18 @@ def uleb(data: bytes, at: int) -> tuple[int, int]:
             return value, at
 
 
-def sleb(data: bytes, at: int) -> tuple[int, int]:
+def sleb(data: bytes | memoryview, at: int) -> tuple[int, int]:
     value, end = uleb(data, at)
     return (value - (1 << 7 * (end - at)) if data[end - 1] & 0x40 else value), end
 
 
-def string(data: bytes, at: int) -> tuple[str, int]:
-    end = data.find(b"\0", at)
-    if end < 0:
+def string(data: memoryview, at: int) -> tuple[str, int]:
+    if not (end := _ZERO.search(data, at)):
         raise IndexError("a string runs past its section")
-    return data[at:end].decode(errors="surrogateescape"), end + 1
+    return str(data[at : end.start()], errors="surrogateescape"), end.end()
 
 
-def initial_length(data: bytes, at: int) -> tuple[int, int, int]:
+def initial_length(data: memoryview, at: int) -> tuple[int, int, int]:
     """Where the contents of the table at `at` start and end, and the size of its section offsets."""
     length = unsigned(data, at, 4)
     if length == 0xFFFFFFFF:
@@ -118,7 +119,7 @@ def fixed_size(form: int, offset_size: int) -> int | None:
     return offset_size if size == _OFFSET else size
 
 
-def read(form: int, data: bytes, at: int, offset_size: int) -> tuple[Kind, Any, int]:
+def read(form: int, data: memoryview, at: int, offset_size: int) -> tuple[Kind, Any, int]:
     """A value's kind, the value, and the position after it."""
     if form == _STRING:
         return Kind.STRING, *string(data, at)
@@ -134,5 +135,5 @@ def read(form: int, data: bytes, at: int, offset_size: int) -> tuple[Kind, Any, 
         size = offset_size if size == _OFFSET else size
         value, at = int.from_bytes(data[at : at + size], "little") if size else 1, at + size
     if kind is Kind.BLOCK:
-        return kind, data[at : at + value], at + value
+        return kind, bytes(data[at : at + value]), at + value
     return kind, value, at

@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
 
 class LineTable:
-    def __init__(self, data: bytes, at: int, directory: str, resolve: Callable[[Kind, Any], Any]) -> None:
+    def __init__(self, data: memoryview, at: int, directory: str, resolve: Callable[[Kind, Any], Any]) -> None:
         at, self._end, offset_size = forms.initial_length(data, at)
         version = unsigned(data, at, 2)
         at += 4 if version >= 5 else 2
@@ -116,7 +116,7 @@ class LineTable:
 
 
 def _described_entries(
-    data: bytes, at: int, offset_size: int, resolve: Callable[[Kind, Any], Any]
+    data: memoryview, at: int, offset_size: int, resolve: Callable[[Kind, Any], Any]
 ) -> tuple[list[tuple[str, int]], int]:
     """Version 5's directories or files, numbered from 0, as (path, directory number)."""
     layout = []
@@ -136,7 +136,7 @@ def _described_entries(
     return entries, at
 
 
-def _listed_entries(data: bytes, at: int) -> tuple[list[tuple[str, int]], list[tuple[str, int]]]:
+def _listed_entries(data: memoryview, at: int) -> tuple[list[tuple[str, int]], list[tuple[str, int]]]:
     """The directories and files of earlier versions, which are numbered from 1."""
     folders, files = [("", 0)], [("", 0)]
     while data[at]:

@@ -8,7 +8,7 @@ Span = tuple[int, int, bytes]  # start, end and, in a location list, the express
 ALL_ADDRESSES = (1 << 64) - 1
 
 
-def tagged(data: bytes, at: int, base: int, address: Callable[[int], int], located: bool) -> Iterator[Span]:
+def tagged(data: memoryview, at: int, base: int, address: Callable[[int], int], located: bool) -> Iterator[Span]:
     """A version 5 list. Those of locations have one more kind of entry, the default, in the middle of the numbering."""
     while kind := data[at]:
         at += 1
@@ -40,11 +40,11 @@ def tagged(data: bytes, at: int, base: int, address: Callable[[int], int], locat
                 start = address(start)
                 end = address(end) if kind == 2 else start + end
         length, at = uleb(data, at) if located else (0, at)
-        yield start, end, data[at : at + length]
+        yield start, end, bytes(data[at : at + length])
         at += length
 
 
-def paired(data: bytes, at: int, base: int, located: bool) -> Iterator[Span]:
+def paired(data: memoryview, at: int, base: int, located: bool) -> Iterator[Span]:
     """A list of an earlier version."""
     while True:
         start, end, at = unsigned(data, at, 8), unsigned(data, at + 8, 8), at + 16
@@ -54,14 +54,14 @@ def paired(data: bytes, at: int, base: int, located: bool) -> Iterator[Span]:
             base = end
             continue
         length, at = (unsigned(data, at, 2), at + 2) if located else (0, at)
-        yield base + start, base + end, data[at : at + length]
+        yield base + start, base + end, bytes(data[at : at + length])
         at += length
 
 
-def split_locations(data: bytes, at: int, address: Callable[[int], int]) -> Iterator[Span]:
+def split_locations(data: memoryview, at: int, address: Callable[[int], int]) -> Iterator[Span]:
     """A location list of GNU's split version 4, whose entries are an address index and a length."""
     while data[at] == 3:
         index, at = uleb(data, at + 1)
         start, size, length = address(index), unsigned(data, at, 4), unsigned(data, at + 4, 2)
-        yield start, start + size, data[at + 6 : at + 6 + length]
+        yield start, start + size, bytes(data[at + 6 : at + 6 + length])
         at += 6 + length

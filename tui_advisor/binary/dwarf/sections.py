@@ -1,5 +1,6 @@
 """Finds the files that hold a module's debug information, and reads their sections."""
 
+import mmap
 import os
 import zlib
 from collections.abc import Iterator, Sequence
@@ -22,14 +23,15 @@ UNREADABLE = (ELFError, OSError, LookupError, ValueError, TypeError, RecursionEr
 
 
 class DebugFile:
-    """An ELF file's sections, each read and decompressed on first use. `debug["line"]` is `.debug_line[.dwo]`."""
+    """An ELF file's sections, mapped, or decompressed on first use. `debug["line"]` is `.debug_line[.dwo]`."""
 
     def __init__(self, path: Path, search_dirs: Sequence[Path] = ()) -> None:
         self.path = path
         self.search_dirs = search_dirs
-        self._contents: dict[str, bytes] = {}
+        self._contents: dict[str, memoryview] = {}
         self._places: dict[str, list[tuple[int, int, bool]]] = {}
         with path.open("rb") as stream:
+            self._data = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
             for section in ELFFile(stream).iter_sections():
                 if section["sh_type"] != "SHT_NOBITS":
                     name = section.name.removesuffix(".dwo").removeprefix(".debug_").removeprefix(".zdebug_")
@@ -39,22 +41,20 @@ class DebugFile:
     def __contains__(self, name: str) -> bool:
         return name in self._places
 
-    def __getitem__(self, name: str) -> bytes:
+    def __getitem__(self, name: str) -> memoryview:
         if name not in self._contents:
-            self._contents[name] = b"".join(self._read(*place) for place in self._places.get(name, ()))
+            pieces = [self._read(*place) for place in self._places.get(name, ())]
+            self._contents[name] = memoryview(pieces[0] if len(pieces) == 1 else b"".join(pieces))
         return self._contents[name]
 
-    def _read(self, offset: int, size: int, compressed: bool) -> bytes:
-        with self.path.open("rb") as stream:
-            stream.seek(offset)
-            data = stream.read(min(size, os.fstat(stream.fileno()).st_size))
+    def _read(self, offset: int, size: int, compressed: bool) -> bytes | memoryview:
+        data = self._data[offset : offset + size]
         if compressed and unsigned(data, 0, 4) == _ZSTD:
-            return (
-                zstandard.ZstdDecompressor().stream_reader(data[_COMPRESSION_HEADER:], read_across_frames=True).read()
-            )
+            reader = zstandard.ZstdDecompressor().stream_reader(data[_COMPRESSION_HEADER:], read_across_frames=True)
+            return reader.read()
         if compressed:
             return zlib.decompress(data[_COMPRESSION_HEADER:])
-        return zlib.decompress(data[12:]) if data.startswith(b"ZLIB\0") else data
+        return zlib.decompress(data[12:]) if data[:5] == b"ZLIB\0" else data
 
     @property
     def build_id(self) -> str:

@@ -60,7 +60,7 @@ class Calls:
     def _is_guard(self, block: Block, outer: Part | None) -> bool:
         is_own = block.last.flow is Flow.BRANCH and self._site.holds(self._nests.place(block))
         leaves_outer = block in self._nests.part_of and block in self._nests.part_of[block].tests
-        return is_own and not leaves_outer and not any(map(isa.tests_low_bit, block.instructions[-2:]))
+        return is_own and not leaves_outer and not any(map(isa.tests_low_bit, block.instructions))
 
     def _leads_in(self, block: Block, outer: Part | None) -> bool:
         passes = block.last.flow in (Flow.NEXT, Flow.JUMP) or (
@@ -95,8 +95,8 @@ class Calls:
         for index, part in enumerate(mains):
             yield part, [each for each in mains[:index] if signatures[each] == signatures[part]]
 
-    def _signature(self, part: Part) -> set[int]:
-        places = (
-            self._nests.places.of[each.address] for each in part.instructions() if each.memory or isa.work(each).flop
-        )
-        return {place.position.line for place in places if self._witnesses.in_body(place)}
+    def _signature(self, part: Part) -> tuple[set[int], int]:
+        """The lines of its work, and the most lanes in any."""
+        works = {each.address: isa.work(each) for each in part.instructions() if each.memory or isa.work(each).flop}
+        places = filter(self._witnesses.in_body, map(self._nests.places.of.__getitem__, works))
+        return {place.position.line for place in places}, max(isa.work(each).lanes for each in part.instructions())

@@ -27,7 +27,7 @@ _VOTES = {
     "integer": 0.5,
 }
 _ANYWHERE = 1.5  # the weight of one without a place: vectors of several statements get the place of one
-_MARKED = 3  # the weight of a witness that finds as many copies as the compiler marked
+_MARKED = 3  # the weight of a witness that finds as many copies as the compiler marked, or as a remainder needs
 
 
 @dataclass
@@ -53,7 +53,7 @@ def measure_innermost(witnesses: Witnesses, group: Group) -> None:
     for part, factor in zip(group.parts, factors, strict=True):
         part.factor = factor * unit
     group.copies = {block: count * unit for block, count in copies.items()}
-    if winner and any(map(_has_partial_trips, group.parts)):
+    if winner and winner[0] != "load" and any(map(_has_partial_trips, group.parts)):
         within = {
             block: amount * part.factor / witnesses.of_trip(part)[winner]
             for part in group.parts
@@ -104,7 +104,8 @@ def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
     strides = [witnesses.stride(part) for part in parts]
     votes: dict[tuple[int, ...], float] = defaultdict(float)
     choices: dict[tuple[int, ...], _Result] = {}
-    steps = [gcd(*witnesses.steps(part)) for part in parts]
+    # A vector loop may count its trips one by one, but an unrolled scalar one steps over all its iterations.
+    steps = [gcd(*witnesses.steps(part)) if is_scalar(list(part.instructions())) else 0 for part in parts]
     met = (
         {
             each
@@ -134,6 +135,7 @@ def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
             late = sum(count for block, count in copies.items() if block in after)
             verdict = (*factors, sum(copies.values()) - late, late)
             weight = _VOTES[kind] * (_MARKED if len(copies) == marked else 1) * (1 if place else _ANYWHERE)
+            weight *= _MARKED if late == min(factors) - 1 > 0 else 1
             votes[verdict] += weight / alike[kind, place is None]
             choices.setdefault(verdict, _Result(tuple(factors), copies, witness))
     if not votes:

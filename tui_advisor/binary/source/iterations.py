@@ -1,6 +1,7 @@
 """How many iterations a source loop did, once its parts' factors and its copies are known."""
 
 from tui_advisor.binary import graph, isa
+from tui_advisor.binary.affine import affine_loop, uses_frame_slot
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Operation
 from tui_advisor.binary.source.copies import Group
@@ -33,11 +34,22 @@ class Iterations:
                     terms += [(edge, -1) for edge in part.exits if self._hands_over(part, *edge)]
                 else:
                     terms += scaled(self._trips(part), part.factor)
+                    terms += entries(part.blocks) if not group.copies and self._starts_with_step(part) else ()
             outer = self._nests.whole(parts[0].parent) if parts else None
             if outer and outer in self._own and self._is_threaded(group):  # a trip of it may miss the inner cycles
                 terms += self._trips(outer) + scaled(entries({b for part in parts for b in part.blocks}), -1)
             total += scaled(terms, group.jam)
         return total
+
+    def misses_last(self) -> bool:
+        """Whether an endless loop was rotated to end on its first statement, so that the last iteration has no trip."""
+        exits = [(top, block) for top in self._own if top.parent not in self._own for block, _ in top.exits]
+        if not self._site.extent.leaves or not exits or any(block not in top.latches for top, block in exits):
+            return False
+        places = (self._nests.places.of[each.address] for top, _ in exits for each in top.instructions())
+        first = min((at.within(self._site.frame).line for at in places if self._witnesses.in_body(at)), default=0)
+        last = {self._nests.place(block).within(self._site.frame).line for _, block in exits}
+        return last == {first} and first < self._site.extent.whole[1][0] - 1 and not self._is_test(exits[0][1])
 
     def _ends_by_tests(self, top: Part) -> bool:
         """Whether a loop of nested cycles ends every iteration with one and the same test."""
@@ -79,14 +91,30 @@ class Iterations:
         unfinished = [edge for edge in part.exits if edge[0] in before_body or self._hands_over(part, *edge)]
         return terms + [(edge, -1) for edge in unfinished]
 
+    def _starts_with_step(self, part: Part) -> bool:
+        """Whether a guarded loop is entered at its step, the first iteration having had nothing to do."""
+        top, places = part.header, self._nests.places
+        if top in part.latches or top not in self._before_body(part) or not self._is_test(top) or part.factor != 1:
+            return False
+        if any(not inner.blocks <= part.blocks for inner in self._scope.inner_loops()):
+            return False
+        guards = (
+            self._nests.place(block) for block in self._nests.beside[self._nests.outer(part)] if self._is_test(block)
+        )
+        updates = (isa.linear_update(each) for each in top.instructions if self._site.controls(places.of[each.address]))
+        steps = (
+            affine_loop(part.loop).constant_step(update.register) for update in updates if update and update.constant
+        )
+        return bool(self._site.extent.bounds) and self._nests.place(top) in guards and any(steps)
+
     def _hands_over(self, part: Part, block: Block, to: Block) -> bool:
         """Whether an exit leads, in mid-iteration, to another part that will count the same iteration."""
-        if block in part.latches or not self._witnesses.in_body(self._nests.place(block)) or part.parent in self._own:
+        if block in part.latches or part.factor != 1 or not self._witnesses.in_body(self._nests.place(block)):
             return False
-        outer = self._nests.outer(part)
-        tops = (each for each in self._own if each.parent not in self._own and each is not part)
-        others = {each.header for each in tops if self._nests.outer(each) is outer}
-        between = {each for each in self._nests.beside[outer] if not self._is_test(each)}
+        outer = self._nests.whole(part.parent)
+        others = {each.header for each in self._own if each is not part and self._nests.whole(each.parent) is outer}
+        others -= {each.header for each in part.above()}
+        between = {each for each in self._nests.beside[outer] if not self._is_test(each) and not each.calls}
         return to in others or (to in between and bool(others & forward([to], between | others)))
 
     def _is_test(self, block: Block) -> bool:
@@ -97,8 +125,13 @@ class Iterations:
         places, extent = self._nests.places, self._site.extent
         marks = (mark for each in block.instructions[1:] for mark in places.statements.get(each.address, ()))
         working = (each for each in block.instructions if each.memory or isa.work(each).operation not in _IDLE)
-        return any(self._witnesses.in_body(places.of[each.address]) for each in working) or any(
-            extent.holds(mark) and not extent.controls(mark) for mark in marks
+        stores = any(
+            isa.work(each).stored and not uses_frame_slot(self._nests.function, each) for each in block.instructions
+        )
+        return (
+            (stores and not block.calls)
+            or any(self._witnesses.in_body(places.of[each.address]) for each in working)
+            or any(extent.holds(mark) and not extent.controls(mark) for mark in marks)
         )
 
     def _before_body(self, part: Part) -> set[Block]:

@@ -78,6 +78,9 @@ class Matching:
     def _nested(self, part: Part, child: Part) -> bool:
         """Either way round, since compilers interchange loops. An outer loop's exit may have an inner one's line."""
         outer, inner = self._sites[part], self._sites[child]
+        if outer == inner:
+            places = (self._outline.places.of[each.address] for block in part.tests for each in block.instructions[-2:])
+            return all(outer.holds(place) for place in places if place.position.line)
         return outer.holds(inner.start) or inner in self._outline.around(outer)
 
     def _by_contents(self, part: Part) -> Site:

@@ -58,7 +58,8 @@ class _LoopCount:
         self._witnesses = Witnesses(nests, scope)
         self.tally = Tally()
         groups = self._groups()
-        self.tally.iterations = Iterations(self._witnesses).count(groups)
+        iterations = Iterations(self._witnesses)
+        self.tally.iterations = iterations.count(groups)
         calls = Calls(self._witnesses)
         seeds: dict[Part | None, set[Block]] = defaultdict(set)
         for part in scope.parts:
@@ -73,6 +74,11 @@ class _LoopCount:
             jam, parts = max((group.jam for group in within), default=1), [p for group in within for p in group.parts]
             self.tally.calls[outer] = scaled(calls.count(outer, blocks, parts), jam)
             self.tally.merged[outer] = jam * calls.times_unrolled(parts, outer)
+        if (
+            not any(group.counted and group.parts[0].parent not in self._own for group in groups)
+            and iterations.misses_last()
+        ):
+            self.tally.iterations += (term for terms in self.tally.calls.values() for term in terms)
         self._count_replaced(groups)
         self._name_roles(groups)
 

@@ -58,7 +58,8 @@ class Variables:
         self._addresses = sorted(instruction.address for instruction in function.instructions())
         entry = debug.subprogram_at(function.address) if debug else None
         self._statics = data.declared_statics(entry.unit) if entry else []
-        self._separator = "%" if entry and names.is_fortran(entry) else "."
+        self._by_reference = bool(entry and names.is_fortran(entry))  # in C, such a place is only a copy's origin
+        self._separator = "%" if self._by_reference else "."
         if entry:
             bases = (home for *_, where in entry.locations(At.FRAME_BASE) for home in data.homes(where, entry.unit))
             self._frame_base = next(bases, None)  # None for the canonical frame address
@@ -110,7 +111,7 @@ class Variables:
                 self._arrive(local, register, _Target(local.name, type_of(local.kind)))
         elif in_frame:
             self._in_frame[register, offset, 8 if indirect else data.size_of(local.kind)].append(local)
-        elif not offset and not indirect:  # passed by reference
+        elif not offset and not indirect and self._by_reference:
             self._arrive(local, register, _Target(local.name, local.kind))
 
     def _arrive(self, local: _Local, register: int, target: _Target) -> None:

@@ -1,6 +1,7 @@
 """How many iterations were merged where no scalar copy is left to compare with, or where they were an outer loop's."""
 
 from collections import Counter
+from collections.abc import Iterable
 from math import gcd, nan
 
 from tui_advisor.binary import isa
@@ -16,8 +17,12 @@ _SCALAR_BYTES = 8
 _JAMS = (2, 3, 4, 8, 16)
 
 
+def _most_lanes(instructions: Iterable[Instruction]) -> int:
+    return max((work.lanes for work in map(isa.work, instructions) if work.flop or work.integer_ops), default=1)
+
+
 def _lanes(part: Part) -> int:
-    return max((work.lanes for work in map(isa.work, part.instructions()) if work.flop or work.integer_ops), default=1)
+    return _most_lanes(part.instructions())
 
 
 def _is_wide(instruction: Instruction) -> bool:
@@ -25,7 +30,7 @@ def _is_wide(instruction: Instruction) -> bool:
 
 
 def is_scalar(instructions: list[Instruction]) -> bool:
-    return not any(_is_wide(each) or (isa.work(each).flop and isa.work(each).lanes > 1) for each in instructions)
+    return not any(map(_is_wide, instructions)) and _most_lanes(instructions) == 1
 
 
 def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:

@@ -45,10 +45,13 @@ class Witnesses:
     def _of_block(self, block: Block, in_loop: bool = False) -> Amounts:
         """Outside a machine loop, only what the line table puts in the body counts."""
         amounts: Amounts = Counter()
-        for instruction in _without_reloads(block):
+        reloads = _reloads(block)
+        for instruction in block.instructions:
             place = self.nests.places.of[instruction.address]
             in_body = self.in_body(place)
             for kind, amount in self._kinds(instruction) if in_body or in_loop else ():
+                if kind == "load" and instruction in reloads:
+                    continue
                 if in_body:
                     amounts[kind, place] += amount
                 if kind in (*FLOAT_KINDS, "order", "load", "store"):
@@ -126,15 +129,24 @@ class Witnesses:
         return [(instruction, abs(stride)) for instruction, stride in strides if stride]
 
 
-def _without_reloads(block: Block) -> Iterator[Instruction]:
-    """To widen a vector, gcc loads its lower half and then all of it."""
-    for instruction, following in zip(block.instructions, [*block.instructions[1:], None], strict=True):
-        if instruction.memory and following and following.memory and not following.memory[0].writes:
-            first, second = instruction.memory[0], following.memory[0]
-            same = (first.base, first.index, first.displacement) == (second.base, second.index, second.displacement)
-            if same and first.size < second.size and not first.writes:
-                continue
-        yield instruction
+def _reloads(block: Block) -> set[Instruction]:
+    """Loads of what another loads too: gcc folds one into each user, and loads half of a vector to widen it."""
+    widest: dict[tuple[int | None, int | None, int], Instruction] = {}
+    found = set()
+    for instruction in block.instructions:
+        if instruction.memory and not (operand := instruction.memory[0]).writes:
+            key = operand.base, operand.index, operand.displacement
+            earlier = widest.setdefault(key, instruction)
+            if earlier.memory[0].size < operand.size:
+                widest[key] = instruction
+                found.add(earlier)
+            elif earlier is not instruction:
+                found.add(instruction)
+        if instruction.memory and instruction.memory[0].writes:
+            widest = {}
+        elif changed := set(registers.members(instruction.writes)):
+            widest = {key: each for key, each in widest.items() if changed.isdisjoint(key[:2])}
+    return found
 
 
 def _bounds(lows: list[Amounts], highs: list[Amounts]) -> tuple[Amounts, Amounts]:

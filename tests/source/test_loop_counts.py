@@ -1,0 +1,52 @@
+"""Calls and iterations of optimised loops, against counters written into their source."""
+
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+import pytest
+from loop_counters import true_counts
+
+LOOPS = Path(__file__).parents[1] / "programs" / "loops"
+TOLERANCE = 0.02
+BUILDS = [
+    ("shapes.c", "gcc", "-O0"),
+    ("shapes.c", "gcc", "-O2 -fopenmp"),
+    ("shapes.c", "gcc", "-O3 -march=native"),
+    ("shapes.c", "clang", "-O3 -march=native -fopenmp"),
+    ("shapes.cpp", "g++", "-O3 -march=native -fopenmp"),
+    ("shapes.f90", "gfortran", "-O2 -fopenmp"),
+    ("shapes.f90", "gfortran", "-O3 -fno-inline"),
+]
+
+
+@pytest.fixture(scope="module")
+def truth(can_collect, tmp_path_factory):
+    return cache(lambda source: true_counts(LOOPS / source, tmp_path_factory.mktemp("counted")))
+
+
+@pytest.mark.parametrize(("source", "compiler", "flags"), BUILDS)
+def test_counts_are_those_of_the_source(source, compiler, flags, build, collect, truth):
+    program = build(LOOPS / source, *flags.split(), "-lm", compiler=compiler)
+    profile = collect(program, analysis="tripcounts", env={"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"})
+    counted = defaultdict(lambda: [0, 0])
+    for region in profile.regions.values():
+        if region.kind == "loop" and region.file == str(LOOPS / source) and region.line in truth(source):
+            counted[region.line][0] += region.calls
+            counted[region.line][1] += region.iterations
+    faults = {line: list(truth(source)[line].faults(*counts, TOLERANCE)) for line, counts in counted.items()}
+    assert {line: each for line, each in faults.items() if each} == {}
+    assert len(counted) >= 0.8 * len(truth(source))  # the others were unrolled completely
+
+
+def test_a_loop_that_became_memset_has_no_count(build, collect, tmp_path):
+    source = tmp_path / "cleared.c"
+    source.write_text(
+        "__attribute__((noipa)) void clear(int n, double *a, double *b) {\n"
+        "  for (int i = 0; i < n; i++) a[i] = 0, b[i] = 0;\n"
+        "}\n"
+        "double a[40000], b[40000];\n"
+        "int main(void) { for (int r = 0; r < 20000; r++) clear(40000, a, b); }\n"
+    )
+    regions = collect(build(source, "-O3"), analysis="tripcounts").regions.values()
+    assert [region.iterations for region in regions if region.kind == "loop" and region.line == 2] in ([], [None])
