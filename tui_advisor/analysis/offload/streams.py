@@ -84,6 +84,8 @@ def _samples(nodes: Nodes, access: Access) -> tuple[Int, Int, Int] | None:
 def _scatter(nodes: Nodes, access: Access, place: Place) -> Scatter | None:
     if not (sampled := _samples(nodes, access)) or not access.steps or not access.steps[0].irregular:
         return None
+    if access.steps[0].node != (*place.loops, *place.dimensions)[0]:  # it was hoisted out of the innermost loop
+        return None
     addresses, trips, outer_trips = sampled
     runs = [addresses[start : start + 1024] for start in range(0, len(addresses), 1024)]
     if place.loops and [step.node for step in access.steps[1:2]] == list(place.dimensions[:1]):

@@ -108,6 +108,12 @@ class _Walk:
             inputs = [self.values[each] for each in _registers(instruction.reads) if each in self.values]
             if instruction.callee_symbol:  # it could read any argument register; the last one set is surely meant
                 inputs = sorted((each for each in inputs if not each.general), key=lambda each: each.order)[-1:]
+            if (
+                instruction.operation == "select"
+                and instruction.isa
+                and all(each.loaded_by >= 0 or each.general for each in inputs)
+            ):
+                instruction = instruction._replace(operation="shuffle")  # with no test, a blend only sorts out fields
             depth = max((each.depth for each in inputs), default=0)
             loads = instruction.loaded and row in self.accesses
             if loads:  # it waits for its address, and for any store before it, which might be to the same place
@@ -118,6 +124,7 @@ class _Walk:
             data = bool(loads) or any(each.data for each in inputs)
             operation, product = _operation(instruction, data), self._fuse(row, instruction, inputs)
             ready = max((each.ready for each in inputs), default=0.0)
+            self.operations.pop(row, None)
             if operation:
                 self.operations[row] = operation
                 if not self.is_fused(row):
