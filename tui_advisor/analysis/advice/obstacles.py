@@ -59,7 +59,7 @@ def _call_obstacle(loop: HotLoop, row: int) -> Obstacle:
     declare = loop.in_dialect("declare simd")
     cure = f"Let {name} be inlined (define it in a header, or build with -flto), or mark it {declare}."
     unit_strides = all(each.stride in ("unit", "uniform") for each in loop.accesses)
-    return Obstacle(f"It calls {name} at {place}.", cure * (is_leaf and unit_strides and loop.parallel))
+    return Obstacle(f"It calls {name} at {place}.", cure * bool(is_leaf and unit_strides and loop.parallel))
 
 
 def _assumed_obstacle(loop: HotLoop) -> Obstacle:
