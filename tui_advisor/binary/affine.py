@@ -32,9 +32,10 @@ def _evaluate(values: Values, terms: Iterable[tuple[int | None, int]], constant:
     return combine([*parts, ({CONSTANT: 1}, constant)]) if len(parts) == len(known) else None
 
 
-def _advance(values: Values, instruction: Instruction) -> None:
+def _advance(values: Values, instruction: Instruction, constants: bool) -> None:
     if changed := changed_by(instruction):
-        update = isa.linear_update(instruction)
+        reads = instruction.reads
+        update = isa.linear_update(instruction) if constants or any(reads >> known & 1 for known in values) else None
         result = _evaluate(values, update.terms, update.constant) if update else None
         for register in registers.members(changed):
             values.pop(register, None)
@@ -46,8 +47,13 @@ def _agreed(states: list[Values]) -> Values:
     return {register: value for register, value in states[0].items() if all(s.get(register) == value for s in states)}
 
 
-def _propagate(blocks: list[Block], start: Values) -> tuple[dict[Block, Values], dict[int, Linear | None]]:
-    """The values at each block's end, and each memory instruction's address, on a pass that starts at `blocks[0]`."""
+def _propagate(
+    blocks: list[Block], start: Values, constants: bool = True
+) -> tuple[dict[Block, Values], dict[int, Linear | None]]:
+    """The values at each block's end, and each memory instruction's address, on a pass that starts at `blocks[0]`.
+
+    Without `constants`, only what derives from the starting values is followed, which is much less work.
+    """
     at_start: dict[Block, Values] = {}
     at_end: dict[Block, Values] = {}
     addresses: dict[int, Linear | None] = {}
@@ -67,12 +73,14 @@ def _propagate(blocks: list[Block], start: Values) -> tuple[dict[Block, Values],
             for instruction in block.instructions:
                 if instruction.memory:
                     addresses[instruction.address] = _address(values, instruction.memory[0])
-                _advance(values, instruction)
+                _advance(values, instruction, constants)
             at_end[block] = values
     return at_end, addresses
 
 
 def _address(values: Values, operand: MemoryOperand) -> Linear | None:
+    if operand.base is not None and operand.base not in values:
+        return None
     return _evaluate(values, ((operand.base, 1), (operand.index, operand.scale)), operand.displacement)
 
 
@@ -119,7 +127,7 @@ def frame_offsets(function: Function) -> dict[int, int]:
     Places in a realigned frame have no such offset; `uses_frame_slot` knows those too.
     """
     pointer = registers.STACK_POINTER
-    _, addresses = _propagate(function.blocks, {pointer: {pointer: 1}})
+    _, addresses = _propagate(function.blocks, {pointer: {pointer: 1}}, constants=False)
     return {
         instruction: address.get(CONSTANT, 0)
         for instruction, address in addresses.items()
@@ -139,5 +147,7 @@ def uses_frame_slot(function: Function, instruction: Instruction) -> bool:
 
 def reads_return_address(function: Function) -> bool:
     """Through its frame pointer, as the functions do in which libgcc starts to unwind."""
+    if not any(map(isa.sets_frame_pointer, function.entry.instructions)):
+        return False
     loads = [each for each in function.instructions() if isa.loads_above_frame_pointer(each)]
     return any(frame_offsets(function).get(each.address) == 0 for each in loads)

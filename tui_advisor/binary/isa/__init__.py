@@ -9,6 +9,7 @@ from tui_advisor.binary.isa.x86_64.linear import (
     jump_register,
     linear_update,
     loads_above_frame_pointer,
+    sets_frame_pointer,
     subtracts,
     tests_low_bit,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "loads_above_frame_pointer",
     "registers",
     "semantics",
+    "sets_frame_pointer",
     "subtracts",
     "tests_low_bit",
     "work",

@@ -91,6 +91,10 @@ def tests_low_bit(instruction: Instruction) -> bool:
     return raw.mnemonic == Mnemonic.TEST and raw.op1_kind != OpKind.REGISTER and raw.immediate(1) == 1
 
 
+def sets_frame_pointer(instruction: Instruction) -> bool:
+    return instruction.raw.op0_register == Register.RBP and instruction.raw.op1_register == Register.RSP
+
+
 def loads_above_frame_pointer(instruction: Instruction) -> bool:
     """A load of the word that is the return address, if the frame pointer is in use as one."""
     raw = instruction.raw
