@@ -62,16 +62,20 @@ def measure_cost(program, folder):
 
 
 def judge_port(port, folder):
-    """With no timed runs, a port does its region once, as a warm-up."""
-    own = json.loads(output(port, "traced", 0))
-    _, summary = trace(folder / f"port-{port.name}", port, "timed", 0)
-    launches = sum(kernel.launches for kernel in summary.kernels)
-    same = [launches, summary.to_device_bytes, summary.from_device_bytes] == [
-        own[key] for key in ("launches", "to_device_bytes", "from_device_bytes")
-    ]
-    own_s, traced_s = sum(s for _, s in own["kernels"].values()), sum(kernel.total_s for kernel in summary.kernels)
-    print(f"{port.name:15} counts and bytes {'equal' if same else 'DIFFER'}; kernels {own_s:.6f} s, ", end="")
-    print(f"traced {traced_s / own_s - 1:+.1%}; {summary.verdict}")
+    """A port does its region once as a warm-up, and then as often as it is told. Short kernels need several runs."""
+
+    def own_runs(more):
+        runs = [json.loads(line) for line in output(port, "traced", more).splitlines()]
+        return runs, sum(seconds for run in runs for _, seconds in run["kernels"].values())
+
+    runs, own_s = own_runs(0)
+    if own_s < 1e-3:
+        runs, own_s = own_runs(9)
+    _, summary = trace(folder / f"port-{port.name}", port, "timed", len(runs) - 1)
+    traced = [sum(kernel.launches for kernel in summary.kernels), summary.to_device_bytes, summary.from_device_bytes]
+    own = [sum(run[key] for run in runs) for key in ("launches", "to_device_bytes", "from_device_bytes")]
+    print(f"{port.name:15} counts and bytes {'equal' if traced == own else 'DIFFER'}; kernels {own_s:.6f} s, ", end="")
+    print(f"traced {summary.kernel_s / own_s - 1:+.1%}; {summary.verdict}")
 
 
 def main():

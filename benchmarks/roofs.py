@@ -10,17 +10,10 @@ SUFFIXES = {"SSE": "sse", "AVX": "avx", "AVX2": "avx", "AVX-512": "avx512"}
 
 
 def likwid(kernel, size, threads, unit):
-    """The best of three runs of about a tenth of a second."""
-    command = [
-        "likwid-bench",
-        "-t",
-        kernel,
-        "-W",
-        f"N:{size * threads}B:{threads}",
-        "-i",
-        str(max(4, (4 << 30) // size // (8 if unit == "MFlops" else 1))),
-    ]
-    outputs = (subprocess.run(command, capture_output=True, text=True, check=True).stdout for _ in range(3))
+    """The better of two runs."""
+    passes = max(4, (4 << 30) // size // (8 if unit == "MFlops" else 1))
+    command = ["likwid-bench", "-t", kernel, "-W", f"N:{size * threads}B:{threads}", "-i", str(passes)]
+    outputs = (subprocess.run(command, capture_output=True, text=True, check=True).stdout for _ in range(2))
     return max(float(re.search(rf"^{unit}/s:\s*([\d.]+)", output, re.MULTILINE)[1]) for output in outputs) * 1e6
 
 

@@ -71,7 +71,7 @@ def test_past_the_limit_totals_are_kept(collect, habits, monkeypatch):
     profile = collect(habits, "launch", 150, analysis="gpu")
     summary = profile.gpu.summary
     assert (len(profile.gpu.events.tasks), summary.kernels[0].launches, summary.busy_s) == (100, 150, None)
-    assert "Only the first 100 tasks" in said(profile)
+    assert "Only its first 100 tasks" in said(profile)
     monkeypatch.setenv("TUI_ADVISOR_GPU_EVENTS", "many")
     with pytest.raises(AdvisorError, match="Give a number"):
         collect(habits, "launch", analysis="gpu")

@@ -1,10 +1,12 @@
-"""Traces recorded on an H100, of tests/programs/gpu, the OpenMP and OpenCL demos, and two ports of the offload cases."""
+"""Traces recorded on an H100, of tests/programs/gpu, the OpenMP and OpenCL demos, and two CUDA ports."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from tui_advisor.analysis.gpu.compare import compare_gpu
 
 CASES = Path(__file__).parents[2] / "benchmarks/offload-cases"
 
@@ -53,7 +55,11 @@ def test_a_port_has_its_own_counts_and_times(replay, name):
 
 
 def test_keeping_the_fields_on_the_device_mends_the_openmp_port(replay):
-    naive, tuned = (replay(f"iso3dfd-{name}").gpu.summary for name in ("naive", "tuned"))
+    profiles = [replay(f"iso3dfd-{name}") for name in ("naive", "tuned")]
+    naive, tuned = (profile.gpu.summary for profile in profiles)
+    change = compare_gpu(*profiles)
+    assert change.before.total_s > 5 * change.after.total_s
+    assert change.kernels[0].before_s == pytest.approx(change.kernels[0].after_s, rel=0.1)
     assert (naive.verdict, tuned.verdict) == ("transfer-bound", "gpu-bound")
     assert "iso3dfd_target.c:18" in advice(naive)["repeated-copies"]
     assert "repeated-copies" not in advice(tuned)
@@ -137,10 +143,10 @@ def test_reports_and_export(replay, advisor):
 def test_projection_beside_the_port(replay, build, collect, advisor):
     original = collect(build(CASES / "jacobi2d.c", "-lm"), analysis="offload").result.folder.parent
     port = replay("port-jacobi2d").result.folder.parent
-    found = json.loads(advisor("compare", port, original, "--format", "json", cwd=port).stdout)["port"]
-    assert found["predicted"]["launches"] == found["achieved"]["launches"] == 500
+    found = json.loads(advisor("compare", port, original, "--format", "json", cwd=port).stdout)["gpu"]
+    assert found["before"]["launches"] == found["after"]["launches"] == 500
     [pair] = found["kernels"]
     assert pair["loop"].startswith("jacobi2d.c:")
     assert pair["kernel"].startswith("relax")
-    assert pair["achieved_s"] == pytest.approx(pair["predicted_s"], rel=0.5)
+    assert pair["after_s"] == pytest.approx(pair["before_s"], rel=0.5)
     assert "achieved" in advisor("compare", original, port, cwd=port).stdout

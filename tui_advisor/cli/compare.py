@@ -42,9 +42,9 @@ def _profile(name: str | None, args: argparse.Namespace) -> "Profile":
 
 def run(args: argparse.Namespace) -> int:
     from tui_advisor.analysis.compare import compare
-    from tui_advisor.analysis.gpu.port import compare_port, is_port_of
+    from tui_advisor.analysis.gpu.compare import compare_gpu
     from tui_advisor.report import compare as loop_report
-    from tui_advisor.report import port as port_report
+    from tui_advisor.report import gpu_compare as gpu_report
     from tui_advisor.report.csv_format import csv_text
     from tui_advisor.report.json_format import json_text
     from tui_advisor.report.text import show
@@ -52,10 +52,9 @@ def run(args: argparse.Namespace) -> int:
     if not args.old and len(open_project(args.project_dir).result_names()) < 2:
         raise AdvisorError(f"{args.project_dir} has fewer than two results.", "Run again, or name two to compare.")
     old, new = _profile(args.old or "-1", args), _profile(args.new, args)
-    if is_port_of(old, new):
-        old, new = new, old
-    report: ModuleType = port_report if is_port_of(new, old) else loop_report
-    comparison = compare_port(old, new) if report is port_report else compare(old, new)
+    on_gpu = compare_gpu(old, new)
+    report: ModuleType = gpu_report if on_gpu else loop_report
+    comparison = on_gpu or compare(old, new)
     if args.format == "json":
         sys.stdout.write(json_text(report.sections(comparison)))
     elif args.format == "csv":

@@ -76,11 +76,24 @@ def _cache() -> Finding:
     return Finding("note", f"{folder} cannot be written, so each run measures roofs anew", "Set XDG_CACHE_HOME.")
 
 
+def _loads(library: str) -> bool:
+    import ctypes
+
+    try:
+        return bool(ctypes.CDLL(library))
+    except OSError:
+        return False
+
+
 def _gpu() -> Finding:
+    from tui_advisor.collect.gpu.runtimes import cupti_candidates
     from tui_advisor.devices.host import describe_host
     from tui_advisor.devices.targets import load_target
 
     gpus = describe_host().gpus
+    if gpus and not any(map(_loads, cupti_candidates())):
+        cure = "pip install 'tui-advisor[cuda13]' (or cuda12), unless the program brings its own, as PyTorch does."
+        return Finding("note", f"{', '.join(gpus)}, but no CUPTI for `collect gpu` to trace CUDA with", cure)
     return Finding(
         "ok", f"{', '.join(gpus) or 'none, and none is needed'}; modelling {load_target(None, (), gpus).name}"
     )

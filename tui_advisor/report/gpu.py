@@ -97,7 +97,7 @@ def site_text(site: Site | None) -> str:
 
 
 def idle_table(causes: Sequence[IdleCause], span_s: float | None) -> Table:
-    columns = ["Idle", "Of span", Column("The host was", left=True), Column("Where", wrap=True)]
+    columns: list[Column | str] = ["Idle", "Of span", Column("The host was", left=True), Column("Where", wrap=True)]
     return table(
         columns,
         (
@@ -126,7 +126,13 @@ def task_name(task: TaskRow) -> str:
 
 def task_table(tasks: Sequence[TaskRow]) -> Table:
     ranged = any(task.range for task in tasks)
-    columns = [Column("Task", shrink=True), "Instances", "Total", "Mean", Column("Size / block", shrink=True)]
+    columns: list[Column | str] = [
+        Column("Task", shrink=True),
+        "Instances",
+        "Total",
+        "Mean",
+        Column("Size / block", shrink=True),
+    ]
     columns += [Column("Launched at", left=True), *[Column("Range", shrink=True)] * ranged]
     return table(
         columns,
@@ -191,15 +197,18 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         yield line(trace.problem, "red")
     else:
         yield from (line(f"Warning: {text}", "yellow") for text in trace.warnings)
-        yield from (*headline(trace), "", run_table(trace.summary))
+        yield from headline(trace)
+        yield from ("", run_table(trace.summary))
     for title, blocks in findings(trace, request.top or _TOP):
-        yield from ("", heading(title), *blocks)
+        yield from ("", heading(title))
+        yield from blocks
 
 
 def brief(profile: Profile, request: Request) -> Iterator[RenderableType]:
     trace = profile.gpu
     if trace and not trace.problem and not profile.has("tripcounts"):  # a problem is among the summary's warnings
-        yield from (*headline(trace), "", task_table(trace.tasks[: request.top or 3]), "")
+        yield from headline(trace)
+        yield from ("", task_table(trace.tasks[: request.top or 3]), "")
         yield from map(advice_line, trace.summary.advice[:2])
 
 

@@ -124,8 +124,8 @@ class _Adviser:
         if len(rows):
             text = (
                 f"{size(events.tasks.bytes[rows].sum())} crossed from or to pageable memory, most often"
-                f"{_at(self._usual_site(events.task_site[rows])) or ' at an unknown line'}. Pinned memory (cudaMallocHost,"
-                " cudaHostRegister, pin_memory=True) is several times as fast, and lets copies overlap kernels."
+                f"{_at(self._usual_site(events.task_site[rows])) or ' at an unknown line'}. Pinned memory"
+                " (cudaMallocHost, pin_memory=True) is several times as fast, and lets copies overlap kernels."
             )
             yield Advice("pageable-copies", text, self._exposed(rows).total * NS)
 
@@ -164,7 +164,7 @@ class _Adviser:
                 yield Advice("small-grid", text, min(row.total_s, self.kernel_time.total * NS) * (1 - row.fill))
 
     def _idle_in(self, calls: Int, begun: bool) -> float:
-        """Seconds of the gaps laid to these calls' threads: the part during the calls, or all of those `begun` in them."""
+        """Of the gaps laid to these calls' threads: the seconds during the calls, or all of those `begun` in them."""
         ns = 0
         for thread, gaps in self.idle.gaps:
             own = self.events.call_time(calls[self.events.calls.thread[calls] == thread])

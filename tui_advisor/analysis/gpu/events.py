@@ -143,7 +143,7 @@ class Events:
 
     @cached_property
     def range_levels(self) -> list[tuple[int, Int]]:
-        """For each thread, the rows of its outermost ranges, then of those inside them, and so on. None in one overlap."""
+        """For each thread, the rows of its outermost ranges, then of those inside them, and so on."""
         levels = []
         for thread, rows in groups(self.ranges.thread):
             for _ in range(_DEEPEST_RANGE):

@@ -33,7 +33,8 @@ class HostTime:
 
     def weights(self, start: int, end: int) -> Int:
         low, high = self.time.before(np.array([start, end]))
-        return np.diff(np.clip(self.edges, low, high))
+        clipped: Int = np.clip(self.edges, low, high)
+        return clipped[1:] - clipped[:-1]
 
 
 class IdleAnalysis:
@@ -124,7 +125,7 @@ class IdleAnalysis:
         return Balance(VERDICTS.get(max(shares, key=shares.__getitem__)), span * NS, shares, float(cpu_ns / span))
 
     def causes(self, start: int, end: int) -> list[IdleCause]:
-        """The host's own code in the gaps, longest first. The lines of one native loop that compute are taken together."""
+        """The host's own code in the gaps, longest first. What one native loop computes is taken together."""
         by_site: Counter[tuple[int, int]] = Counter()
         for host in self._host:
             totals = np.bincount((host.site + 1) * len(_STATES) + host.state, host.weights(start, end))

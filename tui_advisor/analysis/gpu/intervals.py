@@ -72,8 +72,9 @@ class Intervals:
         if not len(self):
             return np.zeros(np.shape(times), np.int64)
         begun = np.searchsorted(self.start, times, "right")
-        overhang: Int = np.where(begun > 0, np.maximum(self.end[begun - 1] - times, 0), 0)
-        return self._sums[begun] - overhang
+        overhang = np.where(begun > 0, np.maximum(self.end[begun - 1] - times, 0), 0)
+        covered: Int = self._sums[begun] - overhang
+        return covered
 
     def within(self, start: int, end: int) -> int:
         return int(np.diff(self.before(np.array([start, end])))[0])

@@ -1,4 +1,4 @@
-"""The rows of the timeline. Drawing a window takes time that depends on its width in cells, and hardly on the events."""
+"""The rows of the timeline. The time to draw a window depends on its cells, and hardly on the events."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -86,8 +86,8 @@ class GpuCollector(Collector):
         if log.is_full:
             self.note(
                 "warning",
-                f"Only the first {log.header['limit']:,} tasks of a process, or twice as many calls, are on the timeline "
-                "and in the verdict. The totals count all.",
+                f"A process reached the limit on events. Only its first {len(shard.tasks):,} tasks are on the timeline "
+                "and in the verdict; the totals count all.",
             )
         else:
             self._unrecorded += _unrecorded_launches(shard)

@@ -19,7 +19,7 @@ def _struct(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-_COUNTS = "limit tasks calls ranges samples devices blob_bytes dropped overhead cupti cupti_detail unprofiled"
+_COUNTS = "limit tasks calls ranges samples devices blob_bytes full dropped overhead cupti cupti_detail unprofiled"
 _DEVICE = _struct(id="i8", units="i4", on_cpu="i2", opencl="i2", uuid="V16", name="S128")
 _HEADER = _struct(**dict.fromkeys(_COUNTS.split(), "i8"), device=(_DEVICE, 64))
 _HEADER_BYTES = 16384
@@ -45,9 +45,9 @@ class Log:
         self._blobs = image.array("gpu", np.uint8, int(self.header["blob_bytes"]), _HEADER_BYTES)
 
     def _records(self, name: str, dtype: np.dtype[Any], last_written: str, order: str) -> NDArray[Any]:
-        records = self.image.array(name, dtype, int(self.header[name]))
+        records: NDArray[Any] = self.image.array(name, dtype, int(self.header[name]))
         records = records[records[last_written] != 0]
-        return records[np.argsort(records[order], kind="stable")]
+        return records.take(np.argsort(records[order], kind="stable"))
 
     @cached_property
     def tasks(self) -> NDArray[Any]:
@@ -105,4 +105,4 @@ class Log:
 
     @property
     def is_full(self) -> bool:
-        return bool(self.header["tasks"] >= self.header["limit"] or self.header["calls"] >= 2 * self.header["limit"])
+        return bool(self.header["full"])

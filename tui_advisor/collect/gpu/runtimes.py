@@ -24,7 +24,7 @@ def runtimes_among(modules: Iterable[str]) -> set[str]:
 
 
 def cupti_candidates() -> list[str]:
-    """For the agent to try in turn: $TUI_ADVISOR_CUPTI alone, or else the toolkits', the loader's and NVIDIA's wheels'."""
+    """For the agent to try in turn: $TUI_ADVISOR_CUPTI alone, or else toolkits', the loader's and wheels'."""
     if chosen := os.environ.get("TUI_ADVISOR_CUPTI"):
         return [chosen]
     nvcc = shutil.which("nvcc")

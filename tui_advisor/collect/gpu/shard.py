@@ -153,7 +153,7 @@ class ShardBuilder:
         return samples.take(np.argsort(samples.time, kind="stable"))
 
     def _call_sites(self, likeness: Int) -> Int:
-        """Only some calls have a stack. The others take the site of those that did the same between the same neighbours."""
+        """Only some calls have a stack. The others take the site of like calls between like neighbours."""
         calls, python = self._log.calls, self._log.samples("python")
         site = self._site_rows(calls)
         python_site = self._site_rows(python, python=True)

@@ -49,7 +49,8 @@ class SummaryPane(_OnTrace, TextPane):
     def blocks(self) -> Iterator[Block]:
         yield line(command_line(self.profile.result), "bold")
         yield from (line(event.text, "yellow") for event in warnings(self.profile.result))
-        yield from (*report.headline(self.trace), "", report.run_table(self.trace.summary))
+        yield from report.headline(self.trace)
+        yield from ("", report.run_table(self.trace.summary))
         for title, blocks in report.findings(self.trace, _ROWS):
             yield from ("", Section(Text(title, "bold"), blocks[:1] if title != "Advice" else blocks))
 

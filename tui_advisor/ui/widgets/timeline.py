@@ -1,4 +1,4 @@
-"""Lanes of events over a window of time. The cursor is on a lane; the mark in the middle of the axis picks the event."""
+"""Lanes of events over a window of time. The cursor is on a lane; the mark in the axis's middle picks the event."""
 
 import math
 from collections.abc import Iterator, Sequence

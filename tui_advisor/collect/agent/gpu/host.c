@@ -14,7 +14,6 @@
 #include "../stacks/stacks.h"
 #include "log.h"
 
-#define TICK_SIGNAL SIGURG
 #define CPU_PERIOD_NS 2000000
 #define WATCH_PERIOD_US 2000
 #define WATCHES_PER_USAGE 8
@@ -37,6 +36,7 @@ struct thread {
   int64_t state;
   blob waiting_stack, running_stack;
   struct stack stack;
+  char signal_stack[SIGNAL_STACK_BYTES];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of the list, whose threads cannot end while it is held */
@@ -69,7 +69,7 @@ static bool on_tick(siginfo_t *info, ucontext_t *context) {
     registers_of_signal(&registers, context);
     self->running_stack = intern_stack(&self->stack, &registers);
     last_computing = self->id;
-    add_sample(SAMPLE_CPU, self->id, now(), 0, self->running_stack);
+    if (self->watched) add_sample(SAMPLE_CPU, self->id, now(), 0, self->running_stack);
     errno = saved;
   }
   return true;
@@ -190,6 +190,7 @@ void pass_thread_start(void) {
   thread->id = syscall(SYS_gettid);
   thread->clock = ~(unsigned)thread->id << 3 | 6; /* the kernel's name for a thread's CPU clock */
   thread->call_depth = &call_depth;
+  signal_stack_start(thread->signal_stack);
   self = thread;
   pthread_mutex_lock(&lock);
   thread->next = threads;
@@ -207,6 +208,7 @@ void pass_thread_end(void) {
   *link = thread->next;
   pthread_mutex_unlock(&lock);
   if (thread->has_timer) syscall(SYS_timer_delete, thread->timer);
+  signal_stack_stop();
   syscall(SYS_munmap, thread, sizeof *thread);
 }
 

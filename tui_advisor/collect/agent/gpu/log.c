@@ -5,6 +5,7 @@
 
 #define HEADER_BYTES 16384
 #define BLOB_BYTES (256 << 20)
+#define MAX_SAMPLES 20000000
 #define SLOTS (1 << 20)
 #define PROBES 64
 #define ADD(counter, amount) __atomic_fetch_add(&(counter), amount, __ATOMIC_RELAXED)
@@ -34,7 +35,7 @@ bool open_log(void) {
   tasks = agent_map_file("tasks", limit * sizeof *tasks, NULL);
   calls = agent_map_file("calls", 2 * limit * sizeof *calls, NULL);
   ranges = agent_map_file("ranges", limit * sizeof *ranges, NULL);
-  samples = agent_map_file("samples", 2 * limit * sizeof *samples, NULL);
+  samples = agent_map_file("samples", MAX_SAMPLES * sizeof *samples, NULL);
   slots = calloc(SLOTS, sizeof *slots);
   if (!file || !tasks || !calls || !ranges || !samples || !slots) return false;
   epoch = agent_clock(CLOCK_REALTIME) - agent_clock(CLOCK_MONOTONIC);
@@ -97,8 +98,12 @@ static void add_to_totals(blob id, int64_t ns, int64_t bytes) {
   ADD(blob_at(id)->bytes, bytes);
 }
 
-/* Tasks and calls stop together, or the one without the other would be read as an idle device or an idle host. */
-static bool full(void) { return header->tasks >= header->limit || header->calls >= 2 * header->limit; }
+/* All stop together, or one without the others would be read as an idle device or an idle host. */
+static bool full(void) {
+  if (header->tasks >= header->limit || header->calls >= 2 * header->limit || header->samples >= MAX_SAMPLES)
+    header->full = true;
+  return header->full;
+}
 
 void add_task(const struct operation *operation, int64_t start, int64_t end, int64_t bytes, uint32_t correlation) {
   blob id = intern(operation, sizeof *operation);
@@ -133,8 +138,8 @@ struct range *add_range(blob name) {
 }
 
 void add_sample(enum sample_kind kind, int thread, int64_t time, int64_t value, blob stack) {
-  int64_t row = ADD(header->samples, 1);
-  if (row >= 2 * header->limit) return;
+  int64_t row;
+  if (full() || (row = ADD(header->samples, 1)) >= MAX_SAMPLES) return;
   samples[row] = (struct sample){.value = value, .thread = thread, .kind = kind, .stack = stack};
   PUBLISH(samples[row].time, time);
 }

@@ -63,9 +63,9 @@ struct sample {
 
 #define MAX_DEVICES 64
 struct header {
-  int64_t limit; /* of tasks and of ranges; twice as many calls and samples fit */
+  int64_t limit; /* of tasks and of ranges; twice as many calls fit */
   int64_t tasks, calls, ranges, samples, devices, blob_bytes;
-  int64_t dropped, overhead, cupti, cupti_detail, unprofiled;
+  int64_t full, dropped, overhead, cupti, cupti_detail, unprofiled;
   struct device device[MAX_DEVICES];
 };
 extern struct header *header;

@@ -52,6 +52,13 @@ frame_t frame_at(uintptr_t address);
 /* The file name, without folders, of a frame's module; "" if it has none. */
 const char *frame_module_name(frame_t frame);
 
+enum { TICK_SIGNAL = SIGURG }; /* ignored by default, so one that is pending at an exec does no harm */
+
+/* Gives this thread a stack for that signal. */
+enum { SIGNAL_STACK_BYTES = 256 << 10 };
+void signal_stack_start(void *memory);
+void signal_stack_stop(void);
+
 /* Goes up whenever a module may have been unloaded. */
 extern uint32_t modules_generation;
 #endif

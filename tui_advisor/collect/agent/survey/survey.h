@@ -44,11 +44,6 @@ void ticks_start(struct thread *thread, bool at_once);
 void ticks_refine(struct thread *thread);
 void ticks_stop(struct thread *thread);
 bool is_tick(const siginfo_t *info);
-enum { TICK_SIGNAL = SIGURG }; /* ignored by default, so one that is pending at an exec does no harm */
-
-enum { SIGNAL_STACK_BYTES = 256 << 10 };
-void signal_stack_start(void *memory);
-void signal_stack_stop(void);
 
 void openmp_start(void);
 /* Whether the innermost frames are an OpenMP runtime's, or libc's on its behalf. */

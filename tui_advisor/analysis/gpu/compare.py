@@ -1,4 +1,4 @@
-"""A projection from the CPU program, beside what the finished port achieved."""
+"""A GPU trace beside what was predicted of that port, or beside an earlier trace."""
 
 import math
 from dataclasses import dataclass
@@ -27,35 +27,58 @@ class Figures:
 
 @dataclass(frozen=True, slots=True)
 class KernelPair:
-    """Either side is None where no kernel of the other was launched as often."""
+    """Either time is None where that side has no such kernel."""
 
-    loop: str | None
+    loop: str | None  # of a projection
     kernel: str | None
     launches: int
-    predicted_s: float | None
-    achieved_s: float | None
+    before_s: float | None
+    after_s: float | None
 
 
 @dataclass(frozen=True, slots=True)
-class PortComparison:
-    target: str
-    device: str
-    host_s: float  # that the ported loops took on the CPU
-    predicted: Figures
-    achieved: Figures
+class GpuComparison:
+    before: Figures  # predicted, or traced earlier
+    after: Figures
     kernels: list[KernelPair]
+    device: str
+    target: str | None = None  # of a projection
+    host_s: float | None = None  # that its loops took on the CPU
 
 
-def is_port_of(port: "Profile", original: "Profile") -> bool:
-    return port.has("gpu") and not port.has("tripcounts") and original.has("tripcounts")
+def is_trace(profile: "Profile") -> bool:
+    return profile.has("gpu") and not profile.has("tripcounts")
 
 
-def compare_port(original: "Profile", port: "Profile") -> PortComparison:
-    """The projection is that of the recommended loops, on the traced card if it is among the targets."""
-    trace = port.gpu
+def compare_gpu(old: "Profile", new: "Profile") -> GpuComparison | None:
+    """None unless one is a trace, and the other a trace or a projection."""
+    if is_trace(old) and is_trace(new):
+        return _compare_traces(_trace_of(old), _trace_of(new))
+    original, port = (new, old) if is_trace(old) else (old, new)
+    return _compare_port(original, _trace_of(port)) if is_trace(port) and original.has("tripcounts") else None
+
+
+def _trace_of(profile: "Profile") -> GpuTrace:
+    trace = profile.gpu
     assert trace
     if trace.problem:
-        raise AdvisorError(f"Result {port.result.name} has no kernel to compare with.", trace.problem)
+        raise AdvisorError(f"Result {profile.result.name} has no kernel to compare.", trace.problem)
+    return trace
+
+
+def _compare_traces(old: GpuTrace, new: GpuTrace) -> GpuComparison:
+    before, after = ({kernel.name: kernel for kernel in trace.summary.kernels} for trace in (old, new))
+    pairs = [
+        KernelPair(
+            None, name, kernel.launches, *(side[name].total_s if name in side else None for side in (before, after))
+        )
+        for name, kernel in (before | after).items()
+    ]
+    return GpuComparison(_achieved(old), _achieved(new), pairs, new.summary.devices[0].name)
+
+
+def _compare_port(original: "Profile", trace: GpuTrace) -> GpuComparison:
+    """The projection is that of the recommended loops, on the traced card if it is among the targets."""
     device = trace.summary.devices[0].name
     projection = original.offload(OffloadSettings(load_target(installed=[device])))
     assert projection
@@ -68,7 +91,7 @@ def compare_port(original: "Profile", port: "Profile") -> PortComparison:
         cost.total_s, cost.kernel_s, cost.transfer_s, cost.launches, cost.to_device_bytes, cost.from_device_bytes
     )
     pairs = _pair_kernels(original, cost, trace)
-    return PortComparison(projection.settings.target.name, device, cost.measured_s, predicted, _achieved(trace), pairs)
+    return GpuComparison(predicted, _achieved(trace), pairs, device, projection.settings.target.name, cost.measured_s)
 
 
 def _achieved(trace: GpuTrace) -> Figures:

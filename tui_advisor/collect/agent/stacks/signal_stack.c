@@ -1,6 +1,6 @@
 /* Samples are taken on a stack of their own, since a coroutine's may have no room for the kernel's signal frame.
    The program's alternate stack replaces ours only if it is large enough; either way it sees the one that it set. */
-#include "survey.h"
+#include "stacks.h"
 
 enum { LARGE_ENOUGH = 32 << 10 };
 
