@@ -35,7 +35,9 @@ def predict(source, flags):
 
         run(COMPILERS[source.suffix], "-O2", "-g", *shlex.split(flags), source.resolve(), "-o", "app", "-lm")
         run(sys.executable, "-m", "tui_advisor", "run", "--", "./app")
-        report = json.loads(run(sys.executable, "-m", "tui_advisor", "report", "--format=json", "--target=h100-sxm", *link))
+        report = json.loads(
+            run(sys.executable, "-m", "tui_advisor", "report", "--format=json", "--target=h100-sxm", *link)
+        )
     for region in report["regions"]:
         if region["kind"] == "loop" and region["line"] == marked and Path(region["file"]).name == source.name:
             return {key: region["offload"][key] for key in FIGURES.split()}
@@ -50,19 +52,20 @@ def server_rates(cases):
 def off_by(ratios):
     errors = sorted(abs(math.log(ratio)) for ratio in ratios)
     nine_in_ten = errors[math.ceil(0.9 * len(errors)) - 1]
-    return f"{math.exp(statistics.fmean(errors)):.2f}x (nine in ten within {math.exp(nine_in_ten):.2f}x, worst {math.exp(errors[-1]):.2f}x)"
+    mean, most, worst = map(math.exp, (statistics.fmean(errors), nine_in_ten, errors[-1]))
+    return f"{mean:.2f}x (nine in ten within {most:.2f}x, worst {worst:.2f}x)"
 
 
 def judge(folder, predictions):
     cases = [case for case in json.loads((folder / "truth.json").read_text())["cases"] if case["total_s"]]
     rates = server_rates(cases)
     kernels, totals, sizes = [], [], []
-    print("| Case | Bounded by | Kernels, ms | Measured | Ratio | Region, ms | Measured | Ratio | Bytes right |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|---|")
+    print("| Case | Kernels, ms | Measured | Ratio | Region, ms | Measured | Ratio | Bytes right |")
+    print("|---|--:|--:|--:|--:|--:|--:|---|")
     for case in cases:
         guess = predictions[case["name"]]
         if not guess["kernel_s"]:
-            print(f"| {case['name']} | no estimate ({guess['verdict']}) | | | | | | | |")
+            print(f"| {case['name']} | no estimate ({guess['verdict']}) | | | | | | |")
             continue
         total_s = guess["total_s"] + sum(guess[f"{way}_bytes"] * (1 / rates[way] - 1e-9 / GB_PER_S) for way in WAYS)
         right = [abs(guess[key] - case[key]) <= 0.1 * case[key] + 65536 for key in (f"{way}_bytes" for way in WAYS)]
@@ -71,9 +74,10 @@ def judge(folder, predictions):
         sizes += right
         times = (guess["kernel_s"], case["kernel_s"]), (total_s, case["total_s"])
         cells = " | ".join(f"{1e3 * ours:.4g} | {1e3 * true:.4g} | {ours / true:.2f}" for ours, true in times)
-        print(f"| {case['name']} | {guess['bounded_by']} | {cells} | {sum(right)} of 2 |", flush=True)
-    print(f"\n{len(kernels)} of {len(cases)} estimated. Kernel time off by {off_by(kernels)}, region time by {off_by(totals)};")
-    print(f"{sum(sizes)} of {len(sizes)} transfer sizes right. Link: {', '.join(f'{rate / 1e9:.1f}' for rate in rates.values())} GB/s.\n")
+        print(f"| {case['name']} | {cells} | {sum(right)} of 2 |", flush=True)
+    print(f"\n{len(kernels)} of {len(cases)} estimated. Kernel time off by {off_by(kernels)},")
+    print(f"region time by {off_by(totals)}; {sum(sizes)} of {len(sizes)} transfer sizes right.")
+    print("Link:", *(f"{rate / 1e9:.1f}" for rate in rates.values()), "GB/s\n")
 
 
 def main():

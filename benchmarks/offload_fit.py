@@ -184,9 +184,8 @@ def main():
     families = by_family(cases)
     families["all"] = [error for errors in families.values() for error in errors]
     for family, errors in families.items():
-        print(
-            f"{family:15} {len(errors):4} kernels, off by {math.exp(statistics.fmean(errors)):.2f}x, worst {math.exp(max(errors)):.2f}x"
-        )
+        mean, worst = math.exp(statistics.fmean(errors)), math.exp(max(errors))
+        print(f"{family:15} {len(errors):4} kernels, off by {mean:.2f}x, worst {worst:.2f}x")
     ranked = sorted(zip(log_errors(cases), cases, strict=True), key=lambda pair: -abs(pair[0]))
     for error, (family, figures, _, seconds) in ranked[: args.worst]:
         print(f"{math.exp(error):5.2f} of {seconds * 1e6:8.1f} us: {family}", *(f"{k}={v}" for k, v in figures.items()))

@@ -33,10 +33,17 @@ def run(args: argparse.Namespace) -> int:
         ]
         for each in all_targets()
     )
-    columns = ["FP32", "FP64", "GB/s", "GiB", Column("Figures", left=True), Column("Card", shrink=True)]
+    columns: list[Column | str] = [
+        "FP32",
+        "FP64",
+        "GB/s",
+        "GiB",
+        Column("Figures", left=True),
+        Column("Card", shrink=True),
+    ]
     notes = (
         "FP32 and FP64 are peak TFLOP/s. Only a validated target's estimates were checked against real ports.",
         f"Your own go in {user_folder()}; `tui-advisor calibrate` measures an NVIDIA card.",
     )
-    show([table([Column("Target", left=True), *columns], rows), "", *(line(each, "dim") for each in notes)], sys.stdout)  # type: ignore[list-item]
+    show([table([Column("Target", left=True), *columns], rows), "", *(line(each, "dim") for each in notes)], sys.stdout)
     return 0

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from tui_advisor.analysis.offload.projection import Projection
-from tui_advisor.analysis.offload.records import BOUND_LABELS, Dialect, Estimate
+from tui_advisor.analysis.offload.records import BOUND_LABELS, Estimate
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.selection import loop_numbers
@@ -14,10 +14,12 @@ from tui_advisor.analysis.units import count, factor, seconds, size
 from tui_advisor.devices.targets import all_targets
 from tui_advisor.report import offload_views as views
 from tui_advisor.report.kinds import Request
-from tui_advisor.report.text import Column, heading, left_out, line, table
+from tui_advisor.report.text import Cell, Column, heading, left_out, line, table
 
 _WIDTH = 80
 _DETAILED = 3
+_MOST_DIRECTIVES = 12
+_FEW_KERNELS = 4  # more than this are worth porting in steps
 _PLAN_BEATS_BY = 1.05  # a plan is shown where it gains this much more than the recommended loops
 
 
@@ -30,7 +32,7 @@ def _projection(profile: Profile, request: Request) -> Projection:
 def _regions_table(profile: Profile, estimates: Iterable[Estimate]) -> Table:
     numbers = loop_numbers(profile)
 
-    def row(estimate: Estimate) -> list[object]:
+    def row(estimate: Estimate) -> list[Cell]:
         region, cost, bound = profile.regions[estimate.region], estimate.cost, estimate.bounded_by
         figures = [seconds(cost.total_s), factor(cost.speedup)] if cost else ["", ""]
         limit = BOUND_LABELS[bound] if bound else ""
@@ -43,8 +45,15 @@ def _regions_table(profile: Profile, estimates: Iterable[Estimate]) -> Table:
             views.verdict_cell(estimate),
         ]
 
-    columns = ["ID", Column("Loop", shrink=True), "CPU", "GPU", "Speed-up", Column("Bounded by", shrink=True)]
-    return table([*columns, Column("Verdict", left=True)], map(row, estimates))  # type: ignore[list-item, arg-type]
+    columns: list[Column | str] = [
+        "ID",
+        Column("Loop", shrink=True),
+        "CPU",
+        "GPU",
+        "Speed-up",
+        Column("Bounded by", shrink=True),
+    ]
+    return table([*columns, Column("Verdict", left=True)], map(row, estimates))
 
 
 def _recommended(projection: Projection) -> list[Estimate]:
@@ -52,9 +61,9 @@ def _recommended(projection: Projection) -> list[Estimate]:
 
 
 def _plan_pays(projection: Projection) -> bool:
-    """Asked only where the recommended loops leave that much to gain, since planning takes time."""
+    """Planning takes time, so it is left out where the recommended loops leave too little on the host."""
     program = projection.program
-    if program.total_s < _PLAN_BEATS_BY * (program.cost.kernel_s if program.cost else 0):
+    if program.total_s < _PLAN_BEATS_BY * (program.total_s - program.host_s):
         return False
     return bool(projection.plan) and projection.plan[-1].program_speedup > _PLAN_BEATS_BY * program.program_speedup
 
@@ -68,7 +77,14 @@ def _plan_headline(projection: Projection) -> RenderableType:
 
 def _plan(profile: Profile, projection: Projection) -> Iterator[RenderableType]:
     yield heading("Porting plan: the program after each step")
-    columns = ["Step", Column("Loops", wrap=True), Column("Sharing", shrink=True), "Lines", "Copied", "Speed-up"]
+    columns: list[Column | str] = [
+        "Step",
+        Column("Loops", wrap=True),
+        Column("Sharing", shrink=True),
+        "Lines",
+        "Copied",
+        "Speed-up",
+    ]
     rows = (
         [
             str(number), views.places(profile, step.regions, 2), ", ".join(step.objects[:4]), count(step.lines),
@@ -76,33 +92,38 @@ def _plan(profile: Profile, projection: Projection) -> Iterator[RenderableType]:
         ]
         for number, step in enumerate(projection.plan, 1)
     )  # fmt: skip
-    yield table(columns, rows)  # type: ignore[arg-type]
+    yield table(columns, rows)
     if forced_by := projection.plan[-1].forced_by:
         yield line(f"Host code at {views.places(profile, forced_by, 5)} still forces copies.", "yellow")
 
 
-def _detail(profile: Profile, projection: Projection, estimate: Estimate, dialect: Dialect) -> Iterator[RenderableType]:
+def _detail(profile: Profile, projection: Projection, estimate: Estimate, request: Request) -> Iterator[RenderableType]:
     title = profile.regions[estimate.region].title
     yield from ("", heading(title[0].upper() + title[1:]), *views.details(profile, estimate, _WIDTH))
     if not estimate.cost:
         return
     yield from ("", *views.transfers(profile, estimate.cost), "")
-    for directive in projection.directives(estimate.region, dialect):
+    directives = projection.directives(estimate.region, request.directives)
+    shown = directives if request.selected else directives[:_MOST_DIRECTIVES]
+    for directive in shown:
         yield line(f"Above {directive.location}{'. ' * bool(directive.note)}{directive.note}", "dim")
         yield line(f"  {directive.text}", "green")
+    if len(shown) < len(directives):
+        yield line(f"--select {loop_numbers(profile)[estimate.region]} shows all {len(directives)} directives.", "dim")
 
 
 def _targets(projection: Projection) -> Iterator[RenderableType]:
     yield heading("This program on every target")
-    columns = [Column("Target", left=True), "Program", Column("Range", left=True), "Offloads"]
+    columns: list[Column | str] = [Column("Target", left=True), "Program", Column("Range", left=True), "Kernels"]
     rows = (
         [
             each.target.name, factor(each.program_speedup), views.span(each.program_speedup_range) * bool(each.cost),
-            str(len(each.regions)), BOUND_LABELS[each.cost.bounded_by] if each.cost else "", each.target.basis,
+            seconds(each.cost.kernel_s) if each.cost else "",
+            BOUND_LABELS[each.cost.bounded_by] if each.cost else "", each.target.basis,
         ]
         for each in projection.on_targets(all_targets())
     )  # fmt: skip
-    yield table([*columns, Column("Bounded by", shrink=True), Column("Figures", shrink=True)], rows)  # type: ignore[list-item]
+    yield table([*columns, Column("Bounded by", shrink=True), Column("Figures", shrink=True)], rows)
 
 
 def brief(profile: Profile, request: Request) -> Iterator[RenderableType]:
@@ -116,12 +137,12 @@ def brief(profile: Profile, request: Request) -> Iterator[RenderableType]:
 
 
 def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
-    projection, dialect = _projection(profile, request), request.directives
+    projection = _projection(profile, request)
     if request.selected:
         for estimate in filter(
             None, map(projection.estimate, (key for key in profile.regions if key in request.selected))
         ):
-            yield from _detail(profile, projection, estimate, dialect)
+            yield from _detail(profile, projection, estimate, request)
         return
     program, most = projection.program, request.top or 10
     yield views.verdict(profile, program)
@@ -138,10 +159,10 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     if rejected := projection.rejected(most):
         yield from ("", heading("Leave on the host"), _regions_table(profile, rejected))
         yield from (line(f"{profile.regions[each.region].place}: {each.reason}") for each in rejected)
-    if plan_pays:
+    if (plan_pays or (program.cost and len(program.cost.kernels) > _FEW_KERNELS)) and projection.plan:
         yield from ("", *_plan(profile, projection))
     for estimate in recommended[:_DETAILED]:
-        yield from _detail(profile, projection, estimate, dialect)
+        yield from _detail(profile, projection, estimate, request)
     yield from ("", line("More: --select ID for any loop, --all-targets, --directives openacc, --set KEY=VALUE", "dim"))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from math import ceil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.offload import constants
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 KERNEL_ERROR, TRANSFER_ERROR, LAUNCH_ERROR = 1.6, 1.4, 1.2
 _UNVALIDATED = {"validated": 1.0, "calibrated": 1.2}
 _DATA_SHEET, _UNWATCHED = 1.5, 3.0
-_FORK_S = 1e-6  # for a team of host threads to start and finish a loop
 _SCALAR_BYTES = 8
 _FEW_BLOCKS = 4
 _ADDED = ("size", "to_device_bytes", "from_device_bytes", "time_s")
@@ -40,7 +39,7 @@ def _by_site(transfers: Iterable[Transfer]) -> Iterator[Transfer]:
         if len(alike) <= _FEW_BLOCKS:
             yield from alike
             continue
-        sums = {key: sum(getattr(each, key) for each in alike) for key in _ADDED}
+        sums: dict[str, Any] = {key: sum(getattr(each, key) for each in alike) for key in _ADDED}
         most = {key: max(getattr(each, key) for each in alike) for key in ("copies_in", "copies_out", "forced_by")}
         yield replace(alike[0], **sums, **most, resident=all(each.resident for each in alike))
 
@@ -49,12 +48,13 @@ class Costing:
     def __init__(self, profile: "Profile", port: Port, settings: OffloadSettings) -> None:
         self._profile, self.port, self.settings = profile, port, settings
         self._tree, self.target = profile.tree, settings.target
-        result = profile.result
-        self.ranks, self._hosts = max(len(result.ranks), 1), max(len(result.main_pass.hosts), 1)
-        self.gpus = ceil(self.ranks / settings.ranks_per_gpu) if settings.ranks_per_gpu else self._hosts
+        self.ranks = port.ranks
+        self.gpus = ceil(self.ranks / settings.ranks_per_gpu) if settings.ranks_per_gpu else port.hosts
         self.copies = port.watched and settings.data_transfer != "off"
         self.copying = Copying(settings.gpu_aware_mpi, settings.narrow_copies)
         self.kernel = cache(self._kernel)
+        self.cost = lru_cache(1 << 12)(self._cost)
+        self.crossings = lru_cache(8)(self._crossings)
 
     def _kernel(self, launched: Launched, warm: float) -> KernelEstimate:
         kernel = changed(launched.kernel, self.settings.precision, self.settings.coalesced)
@@ -133,7 +133,7 @@ class Costing:
             Crossing(arrays[key], a, b, a * arrays[key].size, b * arrays[key].size) for key, (a, b) in counts.items()
         ]
 
-    def crossings(self, ported: Ported) -> list[Crossing]:
+    def _crossings(self, ported: Ported) -> list[Crossing]:
         if not self.copies:
             return []
         found = list(self.port.crossings(ported, self.copying))
@@ -176,19 +176,8 @@ class Costing:
         seconds = 2 * times * self.target.copy_us * 1e-6 / self.gpus
         return Transfer(name, "scalar", None, size, times, times, times * size, times * size, seconds, times == 1, ())
 
-    def threaded_s(self, launched: Launched) -> float | None:
-        """On all the host's cores, as far as its memory bandwidth allows."""
-        machine, tree, node = self._profile.machine, self._tree, launched.node
-        if not machine or not launched.nest:
-            return launched.elapsed_s if machine else None
-        cores = min(machine.host.cores * self._hosts, launched.kernel.threads * self.ranks)
-        working_s = float(tree.total_s[node] - tree.imbalance_s[node])
-        memory_s = self.port.dram_bytes(node) / (machine.bandwidth("DRAM", machine.host.threads) or float("inf"))
-        forks_s = launched.kernel.launches / self.ranks * _FORK_S
-        return min(launched.elapsed_s, max(working_s / cores, memory_s) + forks_s)
-
     def _node_s(self, ported: Ported) -> float | None:
-        threaded = [seconds for each in ported.kernels if (seconds := self.threaded_s(each)) is not None]
+        threaded = [seconds for each in ported.kernels if (seconds := self.port.threaded_s(each)) is not None]
         if len(threaded) < len(ported.kernels):
             return None
         return ported.measured_s - sum(each.elapsed_s for each in ported.kernels) + sum(threaded)
@@ -206,7 +195,7 @@ class Costing:
             launch_s = len(kernels) * self.target.launch_us * 1e-6
         return sorted(kernels, key=lambda each: -each.kernel_s), launch_s
 
-    def cost(self, tops: tuple[int, ...]) -> Cost | None:
+    def _cost(self, tops: tuple[int, ...]) -> Cost | None:
         """None if they hold no kernel."""
         ported = self.port.ported(tops)
         if not ported.kernels:

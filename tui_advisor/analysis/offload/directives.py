@@ -113,7 +113,7 @@ class _Writer:
         for stream in (stream for each in self._ported.kernels for stream in each.kernel.streams):
             if stream.use != "load" and outward.intersection(stream.objects):
                 outward.update(stream.objects)
-        ways = defaultdict(list)
+        ways: dict[str, list[str]] = defaultdict(list)
         for array in sorted(self._ported.arrays.values(), key=lambda array: array.name):
             way = ("neither", "in", "out", "both")[(array.id in inward) + 2 * (array.id in outward)]
             section = self._section(array, node)
@@ -149,7 +149,7 @@ class _Writer:
         sums = [each for each in found.reductions if not each.array] if found else []
         running = [name for name in scalars if loop and source.is_read_first(loop, name)]
         unnamed = [name for name in running if name not in {each.variable for each in sums}]
-        reduced = defaultdict(list)
+        reduced: dict[str, list[str]] = defaultdict(list)
         for each in sums:
             line = source.text.split("\n")[each.location.line - 1 :][:1] if each.location else []
             there = [name for name in source.assigned("".join(line)) if name in unnamed]

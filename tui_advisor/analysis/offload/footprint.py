@@ -103,8 +103,8 @@ def scatter_of(runs: Sequence[Int], warps: Iterable[Sequence[int]], element: int
     whole = [run for run in runs if len(run) == draws]
     distinct = {}
     for granule in (SECTOR, CHUNK, LINE, PAGE):
-        half, full = (np.mean([len(np.unique(run[:n] // granule)) for run in whole]) for n in (draws // 2, draws))
-        distinct[granule] = (float(full), float(max(full - half, 0.5) / (draws - draws // 2)))
+        half, full = (fmean(len(np.unique(run[:n] // granule)) for run in whole) for n in (draws // 2, draws))
+        distinct[granule] = (full, max(full - half, 0.5) / (draws - draws // 2))
     pooled = np.concatenate(runs)
     return Scatter(
         average_request(warps, element), draws, distinct, _busiest(pooled), _busiest(pooled // LINE), of_neighbours

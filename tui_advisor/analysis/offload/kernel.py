@@ -48,7 +48,7 @@ class Scatter:
     of_neighbours: bool  # the request is of threads that were sampled side by side
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Stream:
     """Accesses that move together through one array. A step is in bytes, or None where it is irregular."""
 

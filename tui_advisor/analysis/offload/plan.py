@@ -112,11 +112,14 @@ def plan_steps(
     profile: "Profile", costing: Costing, port: Callable[[Iterable[int]], ProgramEstimate]
 ) -> list[PlanStep]:
     tree, regions = profile.tree, profile.regions
+    least_s = _LEAST_GAIN * profile.busy_s
+    if costing.port.parallel_s(-1) < least_s:
+        return []
     kernels: dict[int, list[Launched]] = defaultdict(list)
     for launched in map(costing.port.launched, costing.port.heads(-1)):
         if not isinf(costing.kernel(launched, 0.0).kernel_s):
             kernels[int(tree.region[launched.node])].append(launched)
-    savings, least_s = _Savings(costing, kernels), _LEAST_GAIN * profile.busy_s
+    savings = _Savings(costing, kernels)
     if sum(gain for gain in savings.gain.values() if gain > 0) < least_s:
         return []
     done: list[int] = []

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from math import prod
+from math import inf, prod
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _HOST_ONLY = {Effect.MPI: "calls MPI", Effect.IO: "does I/O", Effect.STATEFUL: "calls a function with hidden state"}
 _LEAST_COUNTED = 0.9
 _TINY_THREADS = 64
+_FORK_S = 1e-6  # for a team of host threads to start and finish a loop
 _FEW_SAMPLES = 5
 _INSTRUCTION_S = 0.5e-9  # of host code too short to have been sampled
 _BULK_BYTES_PER_S = 2e9  # a memcpy is no slower
@@ -93,11 +94,13 @@ class Port:
         self._work_groups = WorkGroups(profile)
         self.judge = cache(self._judge)
         self.heads = cache(self._heads)
+        self.parallel_s = cache(self._parallel_s)
         self.nest = cache(self._nest)
         self.launched = cache(self._launched)
         self.ported = cache(self._ported)
         self.crossings = cache(self._crossings)
-        self.dram_bytes = cache(self._dram_bytes)
+        self.threaded_s = cache(self._threaded_s)
+        self.ranks, self.hosts = max(len(profile.result.ranks), 1), max(len(profile.result.main_pass.hosts), 1)
 
     def _judge(self, node: int) -> Judgement:
         nodes, region = self.nodes, int(self.tree.region[node])
@@ -109,27 +112,41 @@ class Port:
             return Judgement(False, "Much of its time is in code that could not be counted.", known=False)
         if why := self._work_groups.obstacle(node):
             return Judgement(False, why, known=False)
-        declared = region in self.policy.parallel
-        for each in nodes.own_below(node):
-            for effect, symbols in nodes.calls_by_effect(each).items():
-                if effect is Effect.MPI or (effect in _HOST_ONLY and not declared):
-                    return Judgement(
-                        False, f"It {_HOST_ONLY[effect]} ({next(iter(symbols))}), so it stays on the host."
-                    )
-        if declared:
+        judged = self._by_dependences(node, region)
+        if not judged.parallel and not self.tree.mpi_s[node]:
+            return judged
+        calls = {
+            effect: next(iter(symbols))
+            for each in nodes.own_below(node)
+            for effect, symbols in nodes.calls_by_effect(each).items()
+        }
+        for effect, does in _HOST_ONLY.items():
+            if effect in calls and (effect is Effect.MPI or region not in self.policy.parallel):
+                return Judgement(False, f"It {does} ({calls[effect]}), so it stays on the host.")
+        if judged.parallel and Effect.ALLOCATE in calls:
+            return Judgement(True, "; ".join(filter(None, (judged.why, "its allocations are assumed to be taken out"))))
+        return judged
+
+    def _by_dependences(self, node: int, region: int) -> Judgement:
+        if region in self.policy.parallel:
             return Judgement(True, "declared parallel with --set-parallel")
-        found = self._profile.dependences.get(region)
         if self.nodes.code.regions.explicit[self.tree.region_row[node]]:
             return Judgement(True, "")
+        found = self._profile.dependences.get(region)
         in_the_code = found and any(each.evidence == "code" for each in found.findings)
         if found and found.verdict and (self.policy.checked or in_the_code):
             return Judgement(found.parallel, "" if found.parallel else found.reason)
         if not self.policy.assume_serial:
             return Judgement(True, "assumed parallel: its dependences were not checked")
         why = found.reason if found and self.policy.checked else "Its dependences were not checked."
-        return Judgement(
-            False, f"{why} It is taken as serial; --no-assume-dependencies or --set-parallel lifts that.", False
-        )
+        cure = "It is taken as serial; --no-assume-dependencies or --set-parallel lifts that."
+        return Judgement(False, f"{why} {cure}", known=False)
+
+    def _parallel_s(self, node: int) -> float:
+        """The time in kernels at or below a node, the most that a port could save. Unsampled code is not looked at."""
+        if node >= 0 and self.is_kernel(node):
+            return float(self.tree.elapsed_s[node])
+        return sum(self.parallel_s(child) for child in self.tree.children(node) if self.tree.elapsed_s[child])
 
     def is_kernel(self, node: int) -> bool:
         return self.nodes.is_own[node] and self.nodes.is_looped(node) and self.judge(node).parallel
@@ -222,9 +239,9 @@ class Port:
     def _bulk_calls(self, node: int) -> Iterator[Launched]:
         code, calls = self.nodes.code.instructions, defaultdict(list)
         for access in self._profile.accesses.of(node):
-            call = library_call(symbol) if (symbol := code.callee_symbol[access.instruction]) else None
-            fills = not call or (
-                call.effect is Effect.PURE and any(each.write and each.length for each in call.buffers)
+            known = library_call(symbol) if (symbol := code.callee_symbol[access.instruction]) else None
+            fills = not known or (
+                known.effect is Effect.PURE and any(each.write and each.length for each in known.buffers)
             )
             if fills and self.nodes.is_bulk(access.instruction):
                 calls[access.instruction].append(access)
@@ -245,11 +262,19 @@ class Port:
     def samples(self, nodes: Iterable[int]) -> float:
         return sum(sum(self._samples[node : self.tree.end[node]]) for node in nodes)
 
-    def _dram_bytes(self, node: int) -> float:
-        """On the host."""
-        region = self._profile.regions[int(self.tree.region[node])]
-        share = self.tree.total_s[node] / region.total_s if region.total_s else 0.0
-        return share and share * self._profile.roofline.traffic(region.id, total=True).get("DRAM", 0.0)
+    def _threaded_s(self, launched: Launched) -> float | None:
+        """On all the host's cores, as far as its memory bandwidth allows."""
+        profile, tree, node = self._profile, self.tree, launched.node
+        if not (machine := profile.machine):
+            return None
+        if not launched.nest or not launched.elapsed_s:
+            return launched.elapsed_s
+        region = profile.regions[int(tree.region[node])]
+        moved = profile.roofline.traffic(region.id, total=True).get("DRAM", 0.0) * tree.total_s[node] / region.total_s
+        memory_s = moved / (machine.bandwidth("DRAM", machine.host.threads) or inf)
+        cores = min(machine.host.cores * self.hosts, launched.kernel.threads * self.ranks)
+        shared_s = (tree.total_s[node] - tree.imbalance_s[node]) / cores
+        return min(launched.elapsed_s, float(max(shared_s, memory_s)) + launched.kernel.launches / self.ranks * _FORK_S)
 
     def _host_side(self, top: int) -> Iterator[int]:
         at = top
@@ -275,11 +300,7 @@ class Port:
         calls_out = any(self.nodes.calls_by_effect(node).keys() - {Effect.MATH, Effect.PURE} for node in host)
         if sum(self._samples[node] for node in host) < _FEW_SAMPLES and not calls_out:
             # One stray sample is longer than many a ported region, so counts say more.
-            host_s = (
-                _INSTRUCTION_S
-                * float(np.nansum(tree.self_work.instructions[host]))
-                / max(len(self._profile.result.ranks), 1)
-            )
+            host_s = _INSTRUCTION_S * float(np.nansum(tree.self_work.instructions[host])) / self.ranks
         return Ported(tops, tuple(kernels), arrays, measured_s, max(host_s, 0.0))
 
     def _crossings(self, ported: Ported, copying: Copying) -> tuple[Crossing, ...]:

@@ -132,7 +132,9 @@ class Projection:
             tops = outermost_nodes(tree, [region])
             if len(found) < most and taken.isdisjoint(tops) and any(self._port.nodes.is_own[top] for top in tops):
                 found.append(self._estimate(region))
-                if len(self._port.ported(tops).kernels) <= 1:  # else its kernels each have a reason of their own
+                if (
+                    not found[-1].cost or len(found[-1].cost.kernels) <= 1
+                ):  # else its kernels each have a reason of their own
                     taken.update(tree.below(np.array(tops)).tolist())
         return found
 
@@ -231,7 +233,8 @@ class Projection:
             return rejected("not-modelled", self._unusable)
         if not any(port.nodes.is_own[node] for node in tops):
             return rejected("not-modelled", "It is in a system or math library; a GPU has its own.")
-        if not any(map(port.heads, tops)):
+        # A serial loop is not worth a closer look for the sake of parallel ones that were never sampled.
+        if not (self._parallel_s(region) or any(map(port.is_kernel, tops))) or not any(map(port.heads, tops)):
             return self._without_kernel(region, tops)
         if port.samples(tops) < _LEAST_SAMPLES:
             return rejected("not-modelled", "It ran too briefly to be timed. It is counted in the loops around it.")
@@ -274,10 +277,14 @@ class Projection:
             return "thread-instead", True, f"{factor(cost.speedup)}, but {threads}: {why}."
         return "offload", True, f"{factor(cost.speedup)}: {why}."
 
+    def _parallel_s(self, region: int) -> float:
+        return sum(map(self._port.parallel_s, outermost_nodes(self._profile.tree, [region])))
+
     @cached_property
     def _chosen(self) -> list[int]:
         least_s = _LEAST_GAIN * self._profile.busy_s
         timed = (region for region in self._loops if self._profile.regions[region].elapsed_s >= least_s)
+        timed = (region for region in timed if self._parallel_s(region) >= least_s)
         gaining = {
             each.region: each.cost
             for each in map(self._alone, timed)

@@ -7,7 +7,7 @@ It fetches a tile's footprint only once if the tile before fitted in it.
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from math import ceil, gcd, prod
 from operator import mul
@@ -71,6 +71,7 @@ def _thread_tile(kernel: Kernel, threads: float) -> Iterator[float]:
         threads = max(1.0, threads / trips)
 
 
+@lru_cache(maxsize=1 << 16)
 def footprint(kernel: Kernel, stream: Stream, threads: float, loops: int, granule: int) -> float:
     """The granules that so many neighbouring threads touch in the innermost `loops` loops around the stream."""
     trips = [kernel.stages[stage].trips for stage in kernel.path(stream.stage)]
@@ -103,6 +104,7 @@ def _regular_request(steps: tuple[float | None, ...], tile: tuple[int, ...], ele
     return average_request(warps, element)
 
 
+@lru_cache(maxsize=1 << 14)
 def warp_request(kernel: Kernel, stream: Stream) -> Request:
     if stream.scatter and stream.thread_steps[0] is None:
         return stream.scatter.request
@@ -247,7 +249,7 @@ class _Launch:
             total.load_lines += fetched * lines / sectors
             moved, cost = self.from_memory(stream, fetched)
             # Streams with equal steps reach the ends of their sectors in the same trip, and wait together.
-            alike = stream.stage, stream.loop_steps[:1] if stream.loop_steps[:1] != (None,) else id(stream)
+            alike = stream.stage, stream.loop_steps[:1] if stream.loop_steps[:1] != (None,) else stream
             total.l1_misses[stream.stage] += max(0.0, waits / trips - self._waits[alike])
             self._waits[alike] = max(self._waits[alike], waits / trips)
             total.l2_misses[stream.stage] += min(waits, moved / SECTOR * max(1.0, waits / fetched)) / trips
@@ -322,13 +324,14 @@ def left_in_cache(turns: Sequence[Mapping[int, float]], capacity: float) -> list
     recent: dict[int, float] = {}  # least recently used first
     shares = []
     for touched in (*turns, *turns):  # the first round only fills the cache
-        found, since = 0.0, 0.0
+        found, since, own = 0.0, 0.0, sum(touched.values())
         for key, size in reversed(recent.items()):
             since += size
             if since > capacity:
                 break
-            found += touched.get(key, 0) * held_in_l2(max(since, sum(touched.values())), capacity)
-        shares.append(found / (sum(touched.values()) or 1))
+            if key in touched:
+                found += touched[key] * held_in_l2(max(since, own), capacity)
+        shares.append(found / (own or 1))
         for key, size in touched.items():
             recent[key] = max(size, recent.pop(key, 0))
     return shares[len(turns) :]

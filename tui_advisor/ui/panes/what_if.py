@@ -78,6 +78,7 @@ PARAMETERS = (
     Parameter("hide_taxes", "Hide launch costs", "", _NO_YES, "Charge one launch a kernel, not one a call"),
     Parameter("assume_dependencies", "Assume dependences", "", (None, True, False), "Loops with no verdict are serial"),
     Parameter("accuracy", "Accuracy", "", ("high", "medium", "low"), "Which analyses the model uses"),
+    Parameter("narrow_copies", "Narrow copies", "", _NO_YES, "Only the part that host code touches is copied"),
     Parameter("gpu_aware_mpi", "GPU-aware MPI", "", _NO_YES, "MPI takes device buffers"),
 )  # fmt: skip
 
