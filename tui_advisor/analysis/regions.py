@@ -66,10 +66,12 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
         for some in np.array_split(rows, 1 + len(rows) // _BATCH)
     )
     for row, source, has_parent, module, time, role, has_inner, imbalance, mpi, is_known, share, *figures in picked:
+        self_s, cpu_s, elapsed_s, self_elapsed_s = _compact(time)
         regions[source.id] = region = Region(
             source.id, source.parent if has_parent else None, source.kind, source.name, module,
-            source.file or None, source.line or None, source.end_line or None, *_compact(time),
-            role=role, explicit=source.explicit, innermost=source.kind == "loop" and not has_inner,  # type: ignore[misc]
+            source.file or None, source.line or None, source.end_line or None,
+            self_s, cpu_s, elapsed_s, self_elapsed_s,
+            role=role, explicit=source.explicit, innermost=source.kind == "loop" and not has_inner,
             imbalance_s=imbalance or 0.0, mpi_s=mpi or 0.0, counted=share if was_counted else None,
             parts=mix.parts.get(row, []), vector=mix.vector.get(row),
             data_types=mix.data_types.get(row, ()), traits=mix.traits.get(row, ()),

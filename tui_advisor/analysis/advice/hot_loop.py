@@ -123,5 +123,5 @@ class HotLoop:
         clauses = set()
         for each in found:
             name = each.variable if each.variable.isidentifier() else "<VARIABLE>"
-            clauses.add(f" reduction({each.operator}:{name}{'[:<LENGTH>]' * each.array})")
+            clauses.add(f" reduction({each.operator}:{name}{'[:<LENGTH>]' * bool(each.array)})")
         return "".join(sorted(clauses))

@@ -46,7 +46,7 @@ class Core:
         best = rate(traffic.bytes / least_s if least_s else roof.value)
         return Limit(level, "memory", least_s, f"{size(traffic.bytes)} moved, at no more than {best}")
 
-    def limits(self, code: Instructions, ran: Executions, work: Work) -> Iterator[Limit]:
+    def limits(self, code: Instructions, ran: Executions, work: Work, entries: int) -> Iterator[Limit]:
         """`code` has one row for each row of `ran`."""
         yield Limit(
             ISSUE,
@@ -71,7 +71,7 @@ class Core:
             ]
             evidence = f"{count(ran.count[slow].sum())} divisions or roots, which hardly overlap"
             yield Limit(DIVIDER, "compute", float(ran.count[slow] @ cycles) / self._cycles_per_s, evidence)
-        if chain := self._chain(code, ran):
+        if chain := self._chain(code, ran, entries):
             yield chain
 
     def _arithmetic(self, code: Instructions, ran: Executions, work: Work) -> Limit:
@@ -90,7 +90,7 @@ class Core:
         )
         return Limit(name, "compute", slots / per_s, evidence)
 
-    def _chain(self, code: Instructions, ran: Executions) -> Limit | None:
+    def _chain(self, code: Instructions, ran: Executions, entries: int) -> Limit | None:
         """Each trip of a machine loop may have to wait for a result of the trip before."""
         cycles, longest = 0.0, 0.0
         for header in np.unique(code.loop[code.loop != 0]).tolist():
@@ -98,8 +98,6 @@ class Core:
             trips = ran.count[inside].max()
             body = code.take(inside[ran.count[inside] > trips / 2])
             if "call" not in body.operation and (each := _carried_latency(body)) > 1:
-                before = ran.count[(code.loop != header) & (code.address < header)]
-                entries = before[-1] if len(before) and before[-1] < trips else 0.0
                 cycles += each * max(0.0, float(trips - entries * _WINDOW / len(body)))
                 longest = max(longest, each)
         evidence = f"each trip waits about {longest:.0f} cycles for a result of the one before"

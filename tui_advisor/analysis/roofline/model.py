@@ -137,7 +137,7 @@ class Roofline:
         core, ran = Core(profile.machine, threads), profile.tree.executions(profile.tree.nodes_of(region))
         limits = [
             Limit(each.name, each.kind, each.least_s / self._hosts, each.evidence)
-            for each in core.limits(profile.code.instructions.take(ran.instruction), ran, work)
+            for each in core.limits(profile.code.instructions.take(ran.instruction), ran, work, record.calls or 0)
         ]
         levels = self.levels(region)
         limits += [core.memory(level, each) for level, each in levels.items() if each.bytes and level in core.roofs]
@@ -169,6 +169,8 @@ class Roofline:
         bound = limits[0]
         share = min(1.0, bound.least_s / elapsed_s)
         text = f"{bound.name} accounts for {percent(share)} of its time: {bound.evidence}."
+        if bound.least_s > AT_THE_ROOF * elapsed_s:
+            text += " It ran faster than that allows, so the figure is too high or the roof too low."
         own_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
         if nearest and modelled and own_s < bound.least_s / AT_THE_ROOF:
             text += f" Its dot lies just under the {nearest} roof, but that is not the culprit."
