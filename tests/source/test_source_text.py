@@ -63,11 +63,11 @@ def test_trip_counts_come_only_from_sure_constants(definitions, trips):
     assert text.trips(text.loops[0], {}) == trips
 
 
-WORDS = ["for", "while", "do", "if", "else", "goto", "end", "enddo", "10", "i", "=", ",", ";", ":", "(", ")", "{", "}", '"', "'", "&", "!", "#", "/*", "*/", "//", "\\", "!$omp", "<", "++", "\n", "\n", "\n"]
+SPACED_WORDS = "for while do if else goto end enddo 10 i = , ; : ( ) { } \" ' & ! # /* */ // \\ !$omp < ++ \n \n \n"
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(WORDS), max_size=40), st.sampled_from(["a.c", "a.f90", "a.f"]))
+@given(st.lists(st.sampled_from(SPACED_WORDS.split(" ")), max_size=40), st.sampled_from(["a.c", "a.f90", "a.f"]))
 def test_any_text_gives_loops_within_it(words, file):
     text = " ".join(words)
     assert all(1 <= first <= last <= text.count("\n") + 1 for first, last in spans(file, text))

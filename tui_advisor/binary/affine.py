@@ -142,7 +142,16 @@ def uses_frame_slot(function: Function, instruction: Instruction) -> bool:
     operand = instruction.memory[0]
     if operand.index is not None:
         return False
-    return operand.base == registers.STACK_POINTER or instruction.address in frame_offsets(function)
+    if operand.base == registers.STACK_POINTER or instruction.address in frame_offsets(function):
+        return True
+    return operand.base == registers.FRAME_POINTER and _keeps_frame_pointer(function)
+
+
+@cache
+def _keeps_frame_pointer(function: Function) -> bool:
+    """gcc may set it after realigning the stack, and then it is at no known offset."""
+    writers = [each for each in function.instructions() if each.writes >> registers.FRAME_POINTER & 1]
+    return [isa.sets_frame_pointer(each) for each in writers if not each.is_push_or_pop] == [True]
 
 
 def reads_return_address(function: Function) -> bool:

@@ -26,7 +26,7 @@ from tui_advisor.project.settings import SearchDir
 from tui_advisor.project.sources import LARGEST_SOURCE, decode_text, find_source
 from tui_advisor.project.tables import Float, Int
 
-_WORTH_CACHING, _BYTES_PER_WORKER = 8_000, 30_000  # of code; mapping does about 30,000 bytes a second
+_WORTH_CACHING, _BYTES_PER_WORKER = 2_000, 30_000  # of code; mapping does about 30,000 bytes a second
 _NO_DEBUG = "it has no debug information; rebuild it with -g, or give its debug file's folder with --search-dir"
 
 

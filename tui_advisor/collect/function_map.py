@@ -140,13 +140,13 @@ class FunctionMap:
             file, line, _ = self._nests.places.of[address].for_user()
             leaves = callee if instruction is block.last else None
             is_call = instruction.flow is Flow.CALL
+            masks = (registers.PASSED, registers.RETURNED) if is_call else (instruction.reads, instruction.writes)
             self.rows.instructions.append((
                 tag + address, instruction.end - address, *within, self._ids[scope], file, line, instruction.text,
                 str(work.operation), work.element, work.lanes, work.isa, work.flop, work.integer_ops,
                 work.loaded, work.stored, uses_frame_slot(self._function, instruction),
                 tag + leaves.address if leaves and leaves.address else 0, leaves.symbol if leaves else "",
-                self._variables.used_by(address),
-                registers.PASSED if is_call else instruction.reads, registers.RETURNED if is_call else instruction.writes,
+                self._variables.used_by(address), *masks,
             ))  # fmt: skip
 
     def _add_loops(self) -> None:
@@ -157,6 +157,6 @@ class FunctionMap:
                 self.rows.loops.append((tag + part.header.address, parent, self._ids[scope], part.role, part.factor))
         scopes = self._nests.scope_of
         skipping = {part.header.address for part in scopes if part.parent and scopes.get(part.parent) is scopes[part]}
-        dataflow = analyse(self._function, skipping)
+        dataflow = analyse(self._function, skipping, self._variables.returns)
         self.rows.recurrences += recurrence_rows(dataflow, tag, self._variables)
         self.rows.roles += role_rows(dataflow, tag)

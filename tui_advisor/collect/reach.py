@@ -40,19 +40,19 @@ def choose_functions(samples: Mapping[Module, Mapping[int, float]]) -> dict[Modu
 
     total = max((seconds for addresses in samples.values() for seconds in addresses.values()), default=0)
     budget = _SAMPLED_BUDGET[0] + _SAMPLED_BUDGET[1] * total
-    for module, code, inside in _sampled_code(samples):
-        seconds, named = sum(inside.values()), reaches[module].named
-        if module not in modules or module.is_stub(code.start):
-            named[code] = "it belongs to the system"
-        elif code.end - code.start > budget and seconds < _ALWAYS_DECODED * total:
-            named[code] = _OVER_BUDGET
-        elif start := owner_of(module, code) if code.is_part else code.start:
-            budget -= code.end - code.start
+    for module, part, inside in _sampled_code(samples):
+        seconds, named, size = sum(inside.values()), reaches[module].named, part.end - part.start
+        if module not in modules or module.is_stub(part.start):
+            named[part] = "it belongs to the system"
+        elif size > budget and seconds < _ALWAYS_DECODED * total:
+            named[part] = _OVER_BUDGET
+        elif start := owner_of(module, part) if part.is_part else part.start:
+            budget -= size
             reaches[module].decoded.add(start)
             function = decode_function(module, start)
             enqueue(function, _heat(function, inside))
         else:
-            named[code] = "it is a fragment of a function that was not found"
+            named[part] = "it is a fragment of a function that was not found"
     for index, module in enumerate(modules):
         size = sum(load.p_filesz for load in module.loads if module.is_code(load.p_vaddr))
         if size <= SMALL_MODULE and role_of(str(module.path)) is Role.USER:
@@ -89,7 +89,7 @@ def _sampled_code(samples: Mapping[Module, Mapping[int, float]]) -> list[tuple[M
 
 
 def _heat(function: Function, samples: Mapping[int, float]) -> dict[Block, float]:
-    """The seconds that stand behind each block's calls: those of the outermost loop around it, or a trace of the rest."""
+    """The seconds behind each block's calls: those of the outermost loop around it, or a trace of the rest."""
     nest = {block: loop for loop in function.loops if not loop.parent for block in loop.blocks}
     seconds: dict[object, float] = defaultdict(float)
     for block in function.blocks:

@@ -122,7 +122,8 @@ class Roles(Table):
 
     instruction: Int
     # A `recurrences.Role`; "update" for `memory = memory OP x`; and, for one machine loop, "partial" for a store of its
-    # reduction's partial results, or "reload" for a load whose value its next trip uses.
+    # reduction's partial results, or "reload" for a load whose value its next trip uses. "lanes" is a vector load of
+    # which only some bytes are used: its operator has a 1 or a 0 for each.
     role: Text
     operator: Text
     loop: Int

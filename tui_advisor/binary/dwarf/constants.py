@@ -44,6 +44,7 @@ class At:
     DECL_COLUMN = 0x39
     DECL_FILE = 0x3A
     DECL_LINE = 0x3B
+    ENCODING = 0x3E
     FRAME_BASE = 0x40
     SPECIFICATION = 0x47
     TYPE = 0x49

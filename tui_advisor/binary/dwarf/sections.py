@@ -54,7 +54,7 @@ class DebugFile:
             return reader.read()
         if compressed:
             return zlib.decompress(data[_COMPRESSION_HEADER:])
-        return zlib.decompress(data[12:]) if data[:5] == b"ZLIB\0" else data
+        return zlib.decompress(data[12:]) if bytes(data[:5]) == b"ZLIB\0" else data
 
     @property
     def build_id(self) -> str:
@@ -88,7 +88,7 @@ def _build_id_paths(build_id: str, search_dirs: Sequence[Path]) -> list[Path]:
 
 
 def find_debug_file(path: Path, search_dirs: Sequence[Path] = ()) -> DebugFile:
-    """The module itself if it has DWARF or no other file does; else the file with its build ID or debug link's checksum."""
+    """The module itself, unless it lacks DWARF and another file has its build ID or its debug link's checksum."""
     module = DebugFile(path, search_dirs)
     if "info" in module:
         return module

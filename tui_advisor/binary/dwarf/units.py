@@ -47,7 +47,7 @@ class Units:
 
 
 class Unit:
-    """A split unit has a `skeleton` in the module; in a package, `bases` says where its share of each section starts."""
+    """A split unit has a `skeleton` in the module. In a package, its share of each section starts at `bases`."""
 
     def __init__(
         self, units: Units, offset: int, skeleton: "Unit | None" = None, bases: Mapping[str, int] | None = None
@@ -181,7 +181,7 @@ class Unit:
         return value
 
     def _table_base(self, section: str, attribute: int, header: int | None) -> int:
-        """Where this unit's offsets start. In a split unit that is right after the table's length and `header` bytes."""
+        """Where this unit's offsets start: in a split unit, after the table's length and `header` bytes."""
         if not self.skeleton:
             return int(self.root.get(attribute) or 0)
         start = self._bases.get(section, 0)

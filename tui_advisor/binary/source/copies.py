@@ -18,7 +18,7 @@ _VOTES = {
     "call": 8,
     "multiply": 6,
     "divide": 6,
-    "add": 3,
+    "add": 1.5,
     "convert": 2,
     "load": 2,
     "order": 2,
@@ -71,7 +71,7 @@ def _has_partial_trips(part: Part) -> bool:
 def measure_outer(witnesses: Witnesses, group: Group) -> None:
     """Finds the peeled iterations of a loop that has loops inside, where those would not have run."""
     inner = [scope.site for scope in witnesses.scope.inner_loops()]
-    own = [
+    own: list[Witness] = [
         (kind, place)
         for kind, place in witnesses.common(group.parts)
         if kind in ("store", "call") and place and not any(site.holds(place) for site in inner)

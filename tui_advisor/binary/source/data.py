@@ -8,8 +8,10 @@ from tui_advisor.binary.dwarf.constants import At, Tag
 from tui_advisor.binary.dwarf.forms import sleb, uleb, unsigned
 from tui_advisor.binary.dwarf.units import Entry, Unit
 from tui_advisor.binary.elf import Module, Symbol
+from tui_advisor.binary.isa import registers
 from tui_advisor.binary.source import names
 
+_FLOATING = (3, 4)  # DW_ATE_complex_float and DW_ATE_float
 POINTERS = (Tag.POINTER_TYPE, Tag.REFERENCE_TYPE, Tag.RVALUE_REFERENCE_TYPE)
 RECORDS = (Tag.STRUCTURE_TYPE, Tag.CLASS_TYPE, Tag.UNION_TYPE)
 FRAME_BASE = -1
@@ -82,6 +84,17 @@ def type_of(entry: Entry | None) -> Entry | None:
     return None
 
 
+def result_registers(function: Entry | None) -> int:
+    """Those in which it may return a value, as a mask."""
+    if not function:
+        return registers.RETURNED
+    if not (kind := type_of(function)):
+        return registers.RETURNED if function.inherited(At.TYPE) else 0
+    if kind.tag in RECORDS or size_of(kind) > 8 or kind.tag == Tag.ARRAY_TYPE:
+        return registers.RETURNED
+    return registers.mask(registers.FIRST_VECTOR if kind.get(At.ENCODING) in _FLOATING else registers.RAX)
+
+
 def has_descriptor(kind: Entry | None) -> bool:
     """A Fortran array that is allocatable, a pointer or of assumed shape."""
     return bool(kind and kind.tag == Tag.ARRAY_TYPE and kind.get(At.DATA_LOCATION))
@@ -113,7 +126,7 @@ def element_of(kind: Entry | None) -> Entry | None:
 
 @cache
 def member_at(kind: Entry | None, offset: int) -> tuple[tuple[str, ...], Entry | None]:
-    """The members that lead to an offset in an object, and the last one's type. A library's own members are left out."""
+    """The members that lead to an offset in an object, less a library's own, and the last one's type."""
     if kind and kind.tag == Tag.ARRAY_TYPE and not has_descriptor(kind):
         element = type_of(kind)
         return member_at(element, offset % (size_of(element) or 1))

@@ -96,11 +96,13 @@ class Outline:
 
     @cached_property
     def working(self) -> set[Place]:
-        """Those that compute with floats or store outside the frame."""
+        """Those that call, compute with floats or store outside the frame."""
         return {
             self.places.of[each.address]
             for each in self.function.instructions()
-            if work(each).flop or (work(each).stored and not uses_frame_slot(self.function, each))
+            if each.flow is Flow.CALL
+            or work(each).flop
+            or (work(each).stored and not uses_frame_slot(self.function, each))
         }
 
     @cached_property

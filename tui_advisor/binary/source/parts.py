@@ -124,7 +124,8 @@ def goes_round(block: Block, to: Block) -> bool:
 
 @cache
 def _before_any_test(loop: Loop) -> set[Block]:
-    tests = {block for block, _ in loop.exits}
+    exits = {block for block, _ in loop.exits}
+    tests = exits.difference(loop.entries) or exits
     reached = set(loop.entries) - tests
     pending = list(reached)
     for block in pending:

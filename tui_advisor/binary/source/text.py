@@ -44,7 +44,7 @@ class Text:
         return max(self._constants.value(expression) or 0, 0)
 
     def is_alternative(self, loop: Extent) -> bool:
-        """Whether its header, and not all its body, is in a branch of an `#if`, so that it may not have been compiled."""
+        """Whether its header, but not all its body, is in a branch of an `#if` that may not have been compiled."""
         return any(first < loop.line <= last < loop.whole[1][0] for first, last in self._alternatives)
 
     def agrees_with(self, routine: Routine) -> bool:

@@ -41,7 +41,8 @@ def _value(block: Block, position: int, register: int) -> _Value:
         if writer is None:
             if not block.dominator or _changed_since_dominator(block) >> register & 1:
                 break
-            block, position = block.dominator, len(block.dominator.instructions)
+            block = block.dominator
+            position = len(block.instructions)
             continue
         update = isa.linear_update(block.instructions[writer])
         if not update or len(update.terms) > 1 or any(factor != 1 for _, factor in update.terms):

@@ -57,6 +57,7 @@ class Variables:
         self._arrivals: dict[int, list[tuple[int, _Target]]] = defaultdict(list)  # pointers, by address
         self._addresses = sorted(instruction.address for instruction in function.instructions())
         entry = debug.subprogram_at(function.address) if debug else None
+        self.returns = data.result_registers(entry)
         self._statics = data.declared_statics(entry.unit) if entry else []
         self._by_reference = bool(entry and names.is_fortran(entry))  # in C, such a place is only a copy's origin
         self._separator = "%" if self._by_reference else "."
@@ -65,7 +66,6 @@ class Variables:
             self._frame_base = next(bases, None)  # None for the canonical frame address
             for local in self._locals(entry, [(code.start, code.end) for code in function.ranges]):
                 self._place(local)
-        if entry or function.module.variables:
             self._follow_pointers()
 
     def used_by(self, instruction: int) -> str:
@@ -186,9 +186,9 @@ class Variables:
         if registers.STACK_POINTER not in bases and registers.FRAME_POINTER not in bases:
             return None
         from_entry = frame_offsets(self._function).get(instruction.address)
-        offsets = dict.fromkeys(bases, displacement) | {data.FRAME_BASE: from_entry}
+        offsets = dict.fromkeys(bases, displacement) | ({} if from_entry is None else {data.FRAME_BASE: from_entry})
         for register, offset in offsets.items():
-            for local, start in self._covering(register, offset) if offset is not None else ():
+            for local, start in self._covering(register, offset):
                 if local.start <= instruction.end and instruction.address < local.end:
                     return {_Target(local.name, None if local.home.indirect else local.kind): 1}, offset - start
         return None

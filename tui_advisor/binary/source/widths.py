@@ -34,7 +34,7 @@ def is_scalar(instructions: list[Instruction]) -> bool:
 
 
 def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:
-    """The iterations in a trip, and those left over in each call, where both source and machine code spell out a count."""
+    """The iterations in a trip, and those left over in a call, where source and machine code both give a count."""
     scope = nests.scope_of[part]
     written = scope.site.extent.trips
     alone = sum(other.parent is part.parent for other in scope.parts) == 1 and part.parent not in scope.parts
@@ -85,7 +85,7 @@ def _has_guard(witnesses: Witnesses) -> bool:
 
 
 def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
-    """Numbers that the iterations in a trip divide: the lanes at each line, and the elements that each stream passes."""
+    """Numbers that a trip's iterations divide: the lanes at a line, and the elements that each stream passes."""
     by_line: Counter[tuple[int, Frame, int, bool]] = Counter()
     for instruction in part.instructions():
         work, place = isa.work(instruction), witnesses.nests.places.of[instruction.address]

@@ -6,7 +6,7 @@ to the iterations done there.
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 
 from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop, uses_frame_slot
@@ -15,6 +15,8 @@ from tui_advisor.binary.isa import Flow, Instruction, Operation, registers
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope
 from tui_advisor.binary.source.places import Place
+from tui_advisor.binary.source.trips import constant_trips
+from tui_advisor.libraries import library_call
 
 Witness = tuple[str, Place | None]  # a kind of work, at one place or anywhere in the loop
 Amounts = Counter[Witness]  # bytes of loads and stores, lanes of the rest
@@ -49,7 +51,7 @@ class Witnesses:
         for instruction in block.instructions:
             place = self.nests.places.of[instruction.address]
             in_body = self.in_body(place)
-            for kind, amount in self._kinds(instruction) if in_body or in_loop else ():
+            for kind, amount in self._kinds(instruction, block) if in_body or in_loop else ():
                 if kind == "load" and instruction in reloads:
                     continue
                 if in_body:
@@ -84,10 +86,15 @@ class Witnesses:
         affine = affine_loop(part.loop)
         return [abs(step) for register in affine.steps if (step := affine.constant_step(register))]
 
-    def _kinds(self, instruction: Instruction) -> Iterator[tuple[str, int]]:
+    @cached_property
+    def _has_constant_trips(self) -> bool:
+        """Only then can a copy store to an array at a fixed address."""
+        return any(constant_trips(part.loop) for part in self.scope.parts)
+
+    def _kinds(self, instruction: Instruction, block: Block) -> Iterator[tuple[str, int]]:
         work = isa.work(instruction)
         if instruction.flow is Flow.CALL:
-            yield "call", 1
+            yield "call", library_call(block.callee.symbol).lanes if block.callee else 1
         if work.operation is Operation.COMPARE:
             if work.element.startswith("f") or not (work.isa and instruction.writes & registers.FLAGS):
                 yield "order" if work.element.startswith("f") else "compare", work.lanes
@@ -96,9 +103,10 @@ class Witnesses:
         elif work.integer_ops and work.element:
             yield "product" if work.operation in (Operation.MULTIPLY, Operation.DIVIDE) else "integer", work.lanes
         if instruction.memory and not uses_frame_slot(self.nests.function, instruction):
-            if work.stored:
+            moves = (instruction.memory[0].base, instruction.memory[0].index) != (None, None)
+            if work.stored and (moves or self._has_constant_trips):
                 yield "store", work.stored
-            if work.loaded and (instruction.memory[0].base, instruction.memory[0].index) != (None, None):
+            if work.loaded and moves:
                 yield "load", work.loaded
 
     def _of_trip(self, part: Part) -> Amounts:
