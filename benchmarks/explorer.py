@@ -20,11 +20,12 @@ import termios
 import time
 from pathlib import Path
 
+from tui_advisor.analysis.profile import Profile
 from tui_advisor.collect.options import Request
 from tui_advisor.collect.session import Session
 from tui_advisor.project.store import Project
 
-FILES, FUNCTIONS = 3, 3334  # in each file; a function and its four loops are five regions on six lines
+FILES, FUNCTIONS = 3, 3800  # in each file; a function and its four loops are five regions on six lines
 ARRAYS = "double a[1200][1200], b[1200][1200];"  # large enough for every function to be sampled
 FUNCTION = """__attribute__((noinline)) static void step_{file}_{index}(void) {{
     for (int i = 0; i < n; i++)
@@ -131,7 +132,9 @@ def report(terminal: Terminal, label: str, keys: str, before: str = "") -> None:
 def main() -> None:
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else tempfile.mkdtemp())
     folder.mkdir(exist_ok=True)
-    explorer = ("-m", "tui_advisor", str(collect(folder)))
+    project = collect(folder)
+    print(f"{len(Profile(Project.open(project).result()).regions):,} regions")
+    explorer = ("-m", "tui_advisor", str(project))
     terminal = Terminal(*explorer)  # to fill the bytecode cache
     terminal.until(b"r001")
     for key in "234567":
@@ -142,7 +145,7 @@ def main() -> None:
     terminal = Terminal(*explorer)
     print(f"Summary shown after {terminal.until(b'r001') + terminal.press('')[1]:.0f} ms")
     print(f"{'Medians, in ms':38} {'answer':>9} {'quiet':>9} {'slowest':>9} {'kB':>6}")
-    report(terminal, "First visit to a tab", "2345")
+    report(terminal, "First visit to a tab", "2345", before="p1")
     report(terminal, "Tab switch", "12345" * 2)
     report(terminal, "Regions: move, other panes following", "jjjjkkkk", before="2g")
     report(terminal, "Regions: move, table alone", "jjjjkkkk", before="z")
@@ -152,7 +155,6 @@ def main() -> None:
     report(terminal, "Source: move", "jjjjkkkk", before="\r3")
     report(terminal, "Source: to the end and back", "GgGg")
     report(terminal, "Top-Down: move", "jjjjkkkk", before="4g")
-    report(terminal, "Roofline: next dot", "jjjjkkkk", before="5")
     report(terminal, "What-If: change a bandwidth", "llhh", before="7jjjj")
     start, sent = terminal.cpu_ms(), len(terminal.read(3))
     print(f"Idle for 3 s: {sent} bytes, {terminal.cpu_ms() - start:.0f} ms. Peak memory {terminal.peak_mb():.0f} MB")

@@ -34,6 +34,8 @@ def main() -> None:
         svg = asyncio.run(take(project))
     # Rich's picture loads its font from the web, which a README's host does not allow.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL).replace("Fira Code, monospace", FONTS)
+    # For viewers that collapse spaces, or do not stretch text to its cells.
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1).replace("font-size: 20px", "font-size: 20.26px")
     PICTURE.write_text(svg)
 
 

@@ -33,9 +33,13 @@ class User:
         self.pilot, self.app = pilot, pilot.app
         self.main, self.workspace = self.app.main, self.app.workspace
 
+    @property
+    def busy(self):
+        return self.app.background_tasks or self.app._batch_count or self.workspace.loading or self.main.following
+
     async def settle(self):
         await self.pilot.pause(0)
-        await self.until(lambda: not (self.app.background_tasks or self.workspace.loading or self.main.following))
+        await self.until(lambda: not self.busy)
         await self.pilot.pause(0)
         await self.pilot.pause(0)
 

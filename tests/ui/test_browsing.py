@@ -38,7 +38,8 @@ async def test_summary_gives_a_verdict_and_leads_to_regions(explore, project):
 
 async def test_one_selection_is_shared_by_all_tabs(explore, project):
     async with explore(project) as user:
-        await user.press("2", "/", *"c:23", "enter")
+        await user.press("/")
+        await user.press(*"c:23", "enter")
         assert (user.rows, user.selected) == ([23], 23)
         assert "dependence" in user.screen
         await user.press("enter")

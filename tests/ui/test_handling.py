@@ -90,6 +90,14 @@ def test_the_manual_lists_every_key():
         assert f"`{key_names(binding.key.split(',')[:1])}`" in manual
 
 
+async def test_a_demo_runs_from_the_start_screen(explore, can_collect, tmp_path):
+    async with explore(tmp_path) as user:
+        await user.choose("three_loops")
+        await user.until(lambda: user.workspace.job.progress)
+        assert user.workspace.job.request.command == [f"{tmp_path}/advisor-project/demo/three_loops/three_loops"]
+        await user.shows("Survey")
+
+
 async def test_copy_save_and_edit(explore, project, collected, tmp_path, monkeypatch):
     editor = tmp_path / "editor"
     editor.write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/edited\n')

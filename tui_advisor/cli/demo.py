@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from tui_advisor.project.store import Project
 
     demo = DEMOS[args.name]
+    args.perspective = demo.perspective
     if args.recorded or not compiler() or platform.machine() != "x86_64":
         if not args.recorded:
             tell("The demo needs a C compiler and an x86-64 machine. This is a result recorded on another machine.")

@@ -56,5 +56,5 @@ def show_result(path: Path, result: str | None, args: argparse.Namespace) -> int
         assert settings
         return settings
 
-    explore(path, result, modelling)
+    explore(path, result, modelling, getattr(args, "perspective", None))
     return 0

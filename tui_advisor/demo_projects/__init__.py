@@ -20,6 +20,7 @@ class Demo:
     arguments: tuple[str, ...]  # of the C compiler, run in a copy of the demo's folder
     analyses: tuple[str, ...] = ("offload",)  # as `collect` names them
     sources: str = ""  # its folder, if it shares one
+    perspective: str | None = None  # of the explorer, where its passes would not choose it
 
     @property
     def snapshot(self) -> Path:
@@ -37,6 +38,7 @@ DEMOS = {
             "roofline",
             "One kernel in four stages, from a poor layout to the compute roof",
             ("-O3", "-march=native", "roofline.c"),
+            perspective="roofline",
         ),
         Demo(
             "three_loops",

@@ -29,6 +29,7 @@ ACTIONS: dict[str, list[Binding]] = {
             "Explain the marked column and the selected loop's verdict",
             show=True,
         ),
+        _key("slash", "search", "Search", "Search this pane, or else the nearest table"),
         _key("p", _dialog("menus:choose_perspective"), "Perspective", "Choose the perspective"),
         _key("t", _dialog("menus:choose_target"), "Target", "Choose the GPU to model"),
     ],

@@ -151,9 +151,10 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
             job.wait()
 
 
-def explore(path: Path, result: str | None = None, modelling: "Modelling | None" = None) -> None:
+def explore(path: Path, result: str | None, modelling: "Modelling", perspective: str | None) -> None:
     gc.set_threshold(50_000)  # a repaint makes thousands of objects, and collecting among them took a third of its time
     app = Explorer(path, result, modelling)
+    app.main.chosen_perspective = perspective
     if error := app.run():
         raise error
     if app.return_code:

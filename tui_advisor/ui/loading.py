@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 from tui_advisor.analysis.compare import Comparison, compare
+from tui_advisor.analysis.offload.projection import Projection
 from tui_advisor.analysis.offload.records import OffloadSettings
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
@@ -66,6 +68,15 @@ def open_result(path: Path, name: str | None, modelling: Modelling | None = None
         first = max(own, key=lambda region: (region.self_s, region.total_s), default=None)
     _ = profile.top_down, profile.has("tripcounts") and profile.advice
     return Opened(path, project, profile, settings, first)
+
+
+def warm_up(profile: Profile, projection: Projection | None, selected: Region | None) -> None:
+    """While the user reads the summary: what would otherwise delay the first visit to a tab, or the first sort."""
+    if selected and selected.file:
+        profile.source.lines(selected.file)
+    for module in ("tui_advisor.ui.panes.regions", "tui_advisor.ui.panes.source", "plotext"):
+        import_module(module)
+    _ = projection and projection.estimates
 
 
 def open_baseline(path: Path, name: str | None, current: Profile) -> Baseline:

@@ -149,6 +149,7 @@ _TABS = (
         "Dependencies",
         across(down(stack("problems"), stack("verdict")), stack("source")),
         small=down(stack("problems"), stack("verdict", "source")),
+        short_title="Problems",
     ),
     Tab(
         "suitability",
@@ -158,6 +159,7 @@ _TABS = (
             across(stack("site", "source", weight=1.3), stack("scalability")),
         ),
         small=down(stack("sites", weight=0.6), stack("site", "controls", "scalability", "source")),
+        short_title="Gain",
     ),
     Tab("gpu-summary", "Summary", stack("gpu-summary")),
     Tab(

@@ -266,6 +266,8 @@ class TablePane(Pane, Generic[T]):
     def __init__(self, name: str, workspace: Workspace) -> None:
         super().__init__(name, workspace)
         self.table: TreeTable[T] = TreeTable()
+        self._rows = self.table.rows
+        self._searched: list[tuple[str, T]] = []
 
     def columns(self) -> Sequence[Column[T]]:
         raise NotImplementedError
@@ -290,15 +292,22 @@ class TablePane(Pane, Generic[T]):
         yield self.table
 
     def show(self) -> None:
-        rows = self.rows()
+        self._rows, self._searched = self.rows(), []
+        self._narrow()
+
+    def _narrow(self) -> None:
+        rows = self._rows
         if wanted := self.search_text.removeprefix("!").lower():
-            inverted, text = self.search_text.startswith("!"), rows.text
-            found = [item for item in self.searched_items(rows) if (wanted in text(item).lower()) != inverted]
-            rows = Rows(found, rows.key, rows.name, text, heading=rows.heading, empty="Nothing matches.")
+            self._searched = self._searched or [(rows.text(item).lower(), item) for item in self.searched_items(rows)]
+            inverted = self.search_text.startswith("!")
+            found = [item for text, item in self._searched if (wanted in text) != inverted]
+            rows = Rows(found, rows.key, rows.name, rows.text, heading=rows.heading, empty="Nothing matches.")
+        else:
+            self._searched = []
         self.table.load(rows, self.columns())
 
     def search(self) -> None:
-        self.show()
+        self._narrow()
         if self.search_text:
             self.table.jump(0)
         else:

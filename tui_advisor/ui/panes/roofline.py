@@ -30,7 +30,7 @@ from tui_advisor.ui.workspace import Workspace
 MOST_DOTS = 300
 _ARITHMETIC: dict[str, Arithmetic] = {"all FLOP": "float", "FP64": "f64", "FP32": "f32", "integer": "integer"}
 _LEAST_SHARES = (0.01, 0.0, 0.05)
-_LEVEL_GLYPHS = {"L2": "a", "L3": "b", "DRAM": "D"}
+_LEVEL_GLYPHS = {"DRAM": "D", "L3": "b", "L2": "a"}
 
 
 class RooflinePane(Pane):

@@ -65,6 +65,7 @@ def choose_analysis(main: MainScreen) -> None:
 
 
 def run_demo(main: MainScreen, demo: Demo) -> None:
+    main.chosen_perspective = demo.perspective
     start(main, Request([], demo.analyses, streams="detached"), demo.name)
 
 

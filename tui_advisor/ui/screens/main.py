@@ -51,7 +51,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.explorer, self.workspace = explorer, explorer.workspace
         self.workspace.on_change, self.workspace.on_select = self._workspace_changed, self._selection_changed
         self.perspective = PERSPECTIVES["offload"]
-        self._perspective_chosen = False
+        self.chosen_perspective: str | None = None  # None lets the result choose
         self.docks: dict[str, Dock] = {}
         self.tab = ""
         self.arranging = False
@@ -99,14 +99,22 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _opened(self, opened: Opened) -> None:
         workspace = self.workspace
         baseline = workspace.baseline
+        if workspace.profile and opened.path != workspace.path:
+            self.chosen_perspective = None
         if opened.path != workspace.path or not workspace.profile:
-            self._perspective_chosen, self._came_from = False, []
+            self._came_from = []
             self.show_tab("")
-        if opened.profile and opened.settings and not self._perspective_chosen:
-            self.perspective = perspective_for(opened.profile.result.passes, opened.settings.accuracy)
+        if opened.profile and opened.settings:
+            suited = perspective_for(opened.profile.result.passes, opened.settings.accuracy)
+            self.perspective = PERSPECTIVES[self.chosen_perspective or suited.id]
         workspace.baseline = None
         same_project = opened.path == workspace.path
         workspace.adopt(opened)
+        if opened.profile:
+            from tui_advisor.ui.loading import warm_up
+
+            ahead = partial(warm_up, opened.profile, workspace.projection, workspace.selected)
+            self.call_after_refresh(self.explorer.in_background, ahead, lambda _: None)
         if baseline and same_project:
             from tui_advisor.ui.screens.browser import compare_with
 
@@ -168,7 +176,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.show_tab(tab, pane)
 
     def set_perspective(self, perspective: Perspective) -> None:
-        self.perspective, self._perspective_chosen = perspective, True
+        self.perspective, self.chosen_perspective = perspective, perspective.id
         self.workspace.changed()
 
     def _show_bars(self) -> None:
@@ -241,6 +249,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.dock.zoom()
         elif self._came_from and TABS[tab := self._came_from.pop()] in self.tabs:
             self.show_tab(tab)
+
+    def action_search(self) -> None:
+        """From a pane with nothing to search: what is typed next must not be taken for commands."""
+        found = next((name for name, pane in self.dock.panes.items() if pane.display and pane.searchable), None)
+        if found:
+            self.dock.activate(found)
+        else:
+            self.visit(self.tabs[1].id)
+        self.pane.call_later(self.pane.run_action, "start_search")
 
     def action_cycle_panes(self, step: int) -> None:
         self.dock.cycle(step)

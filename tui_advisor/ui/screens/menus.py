@@ -22,7 +22,8 @@ def choose_perspective(main: MainScreen) -> None:
 def choose_pane(main: MainScreen) -> None:
     """This tab's own panes come first."""
     dock = main.dock
-    panes = sorted(set(dock.closed) - {"start"}, key=lambda pane: (pane not in dock.own_panes, PANES[pane].title))
+    usable = (pane for pane in dock.closed if pane in dock.own_panes or not main.workspace.missing(PANES[pane].needs))
+    panes = sorted(set(usable) - {"start"}, key=lambda pane: (pane not in dock.own_panes, PANES[pane].title))
     options = [
         Option(PANES[pane].title, partial(dock.reopen, pane), "closed" * (pane in dock.own_panes)) for pane in panes
     ]

@@ -17,10 +17,15 @@ AUTOMATIC = "installed, else h100-sxm"
 _OPTION_TEXTS = {
     "exhaustive": ("Every iteration", "Check every access for dependences, at about ten times the time."),
     "start_paused": ("Start paused", "Record nothing until the program calls __itt_resume."),
+    "steps": ("Time steps", "Record only these iterations of a time loop, as FILE:LINE=FIRST:LAST."),
+    "then": ("After those steps", "Let the program run on, or end it."),
+    "force_cpu": ("Kernels on the CPU", "Run OpenMP target, SYCL and OpenCL kernels on the CPU, to model them."),
+    "profile_jit": ("Generated code", "Give names and lines to code that is generated at run time."),
     "ranks": ("MPI ranks", "Those to collect, as 0,4-7. Empty means all."),
     "before_each": ("Before each pass", "A shell command that restores the program's files."),
     "rerun_ok": ("Rerun on changed files", "The program may run again on the files that it changed."),
 }
+_CHOICES = {"then": ("continue", "exit")}
 _OPTIONS = [option for option in fields(Options) if option.name in _OPTION_TEXTS]
 
 
@@ -68,7 +73,7 @@ def _fields(settings: Settings) -> list[Field]:
         if option.type is bool:
             found.append(Field(option.name, label, "yes" if value else "no", help, ("no", "yes")))
         else:
-            found.append(Field(option.name, label, str(value or ""), help))
+            found.append(Field(option.name, label, str(value or ""), help, _CHOICES.get(option.name, ())))
     return found
 
 

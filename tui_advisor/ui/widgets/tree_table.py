@@ -137,8 +137,13 @@ class TreeTable(LineView, Generic[T]):
             known.sort(key=keys.__getitem__, reverse=self._descending)
             return map(items.__getitem__, known + [index for index, key in enumerate(keys) if key is None])
 
-        items, depths, children_of = [], [], self.rows.children
+        items: list[T] = []
+        depths: list[int] = []
+        children_of = self.rows.children
         pending = [in_order(self.rows.roots)]
+        if children_of is _no_children:
+            items = list(pending.pop())
+            depths = [0] * len(items)
         while pending:
             for item in pending[-1]:
                 items.append(item)
