@@ -11,17 +11,11 @@ import tempfile
 import tui_advisor
 from tui_advisor.report.kinds import KINDS
 
-REPEATS = 3
-
 
 def cpu_seconds(words):
-    def once():
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([sys.executable, *words], check=True, capture_output=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-    return min(once() for _ in range(REPEATS))
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, *words], check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
 
 def commands(project, scratch):
@@ -38,7 +32,7 @@ def commands(project, scratch):
 
 
 for project in sys.argv[1:]:
-    print(f"{project}: {len(tui_advisor.open(project).regions):,} regions; CPU seconds, least of {REPEATS}")
+    print(f"{project}: {len(tui_advisor.open(project).regions):,} regions; CPU seconds")
     with tempfile.TemporaryDirectory() as scratch:
         for label, words in commands(project, scratch):
             print(f"  {label:28} {cpu_seconds(words):.2f}", flush=True)

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 from xml.etree import ElementTree
 
@@ -50,8 +51,8 @@ _ADVISOR_COLUMNS = (
 
 
 def table_rows(profile: Profile, kind: str, request: Request) -> list[Row]:
-    rows: list[Row] = builtins(KINDS[kind].module.rows(profile, request))
-    return rows[: request.top]
+    rows: list[Row] = builtins(islice(KINDS[kind].module.rows(profile, request), request.top))
+    return rows
 
 
 def _as_advisor(profile: Profile, row: Row, all_columns: bool) -> Iterator[tuple[str, Any]]:
