@@ -56,6 +56,7 @@ class Unit:
         self.data = data = self.file["info"]
         self._bases = bases or {}
         self._entries: dict[int, Entry] = {}
+        self.subtree_ends: dict[int, int] = {}  # by offset: the row of `outline` after an entry's last descendant
         at, self._end, self.offset_size = forms.initial_length(data, offset)
         self.version = unsigned(data, at, 2)
         self._header_id = None
@@ -119,6 +120,7 @@ class Unit:
             offset, code = at, data[at]
             at += 1
             if not code:
+                self.subtree_ends[parent] = len(offsets)
                 parent = stack.pop() if stack else -1
                 continue
             if code >= 0x80:
@@ -253,10 +255,10 @@ class Entry:
     def children(self, *tags: int) -> Iterator["Entry"]:
         offsets, parents, kinds = self.unit.outline
         row = bisect_right(offsets, self.offset)
-        while row < len(offsets) and parents[row] >= self.offset:
-            if parents[row] == self.offset and kinds[row].tag in tags:
+        while row < len(offsets) and parents[row] == self.offset:
+            if kinds[row].tag in tags:
                 yield self.unit.entry(offsets[row])
-            row += 1
+            row = self.unit.subtree_ends.get(offsets[row], row + 1)
 
     def ranges(self) -> list[tuple[int, int]]:
         """The addresses of its code. A range may be empty: it then only marks a place."""

@@ -10,7 +10,7 @@ from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Flow, work
 from tui_advisor.binary.source.extents import Extent, outer_first
 from tui_advisor.binary.source.parts import Part, Site
-from tui_advisor.binary.source.places import Frame, Place, Places, Position
+from tui_advisor.binary.source.places import Frame, Place, Places, Position, in_library
 from tui_advisor.binary.source.text import Text
 
 Texts = Callable[[str], Text | None]
@@ -30,8 +30,16 @@ class Outline:
         return self.places.of[block.last.address]
 
     def text(self, frame: Frame) -> Text | None:
+        if in_library(frame.routine.start.file) and frame not in self._looping:
+            return None  # skimming the header of every inlined accessor would take longer than all else
         text = self._texts(frame.routine.start.file) if frame.routine.start.line else None
         return text if text and text.agrees_with(frame.routine) else None
+
+    @cached_property
+    def _looping(self) -> set[Frame]:
+        """The frames that hold an exit of some machine loop."""
+        exits = {block for loop in self.function.loops for block, _ in loop.exits}
+        return {frame for block in exits for frame in self.place(block).frame.lineage}
 
     def loops_in(self, frame: Frame) -> list[Extent]:
         if frame not in self._written:

@@ -61,7 +61,11 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: boo
     if vector and _outer_width(witnesses, part) > 1:
         return 1
     if vector:
-        if varies and not (extent.assignments == 1 and (declared or not has_others)):
+        inlined = any(
+            isa.work(each).flop and places.of[each.address].frame is not witnesses.site.frame
+            for each in part.instructions()
+        )
+        if varies and not (extent.assignments == 1 and (declared or not (has_others or inlined))):
             return 1
         bounds = _vector_bounds(witnesses, part, lanes)
     elif steps := _marked_steps(witnesses, part, witnesses.scope):
@@ -73,7 +77,8 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: boo
     if not bounds:
         return nan
     size = gcd(*bounds)
-    return 1 if size % factor else size // factor
+    unit = 1 if size % factor else size // factor
+    return 1 if varies and unit.bit_count() > 1 else unit  # only a power of two can be known to divide a variable count
 
 
 def _has_guard(witnesses: Witnesses) -> bool:

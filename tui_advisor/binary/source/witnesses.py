@@ -6,7 +6,7 @@ to the iterations done there.
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache
 
 from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop, uses_frame_slot
@@ -15,7 +15,6 @@ from tui_advisor.binary.isa import Flow, Instruction, Operation, registers
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope
 from tui_advisor.binary.source.places import Place
-from tui_advisor.binary.source.trips import constant_trips
 from tui_advisor.libraries import library_call
 
 Witness = tuple[str, Place | None]  # a kind of work, at one place or anywhere in the loop
@@ -86,11 +85,6 @@ class Witnesses:
         affine = affine_loop(part.loop)
         return [abs(step) for register in affine.steps if (step := affine.constant_step(register))]
 
-    @cached_property
-    def _has_constant_trips(self) -> bool:
-        """Only then can a copy store to an array at a fixed address."""
-        return any(constant_trips(part.loop) for part in self.scope.parts)
-
     def _kinds(self, instruction: Instruction, block: Block) -> Iterator[tuple[str, int]]:
         work = isa.work(instruction)
         if instruction.flow is Flow.CALL:
@@ -104,7 +98,7 @@ class Witnesses:
             yield "product" if work.operation in (Operation.MULTIPLY, Operation.DIVIDE) else "integer", work.lanes
         if instruction.memory and not uses_frame_slot(self.nests.function, instruction):
             moves = (instruction.memory[0].base, instruction.memory[0].index) != (None, None)
-            if work.stored and (moves or self._has_constant_trips):
+            if work.stored:
                 yield "store", work.stored
             if work.loaded and moves:
                 yield "load", work.loaded
