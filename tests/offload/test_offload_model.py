@@ -152,13 +152,15 @@ def test_the_report_has_the_contract_keys(ports, advisor):
 def test_an_openmp_team_makes_one_launch(analyse, tmp_path, ports):
     source = tmp_path / "ports.c"
     text = ports.source.read_text()
-    source.write_text(
-        text.replace("    double around;\n", "    double around;\n#pragma omp parallel for private(j, around)\n")
-    )
+    text = text.replace("    double around;\n", "    double around;\n#pragma omp parallel for private(j, around)\n")
+    for loop in ("        for (int i = 0; i < n; i++) { /* @rows", "        for (int j = 0; j < n; j++) { /* @columns"):
+        text = text.replace(loop, "#pragma omp parallel for\n" + loop)
+    source.write_text(text)
     threaded = analyse(source, "-fopenmp", env={"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"})
     ours, theirs = ports.cost("steps"), threaded.cost("steps")
     assert (theirs.launches, theirs.kernels[0].threads) == (400, 499 * 499)
     assert theirs.kernel_s == pytest.approx(ours.kernel_s, rel=0.1)
+    assert [(each.launches, each.threads) for each in threaded.cost("columns").kernels] == [(10, 2048)]
     assert (theirs.to_device_bytes, theirs.from_device_bytes) == (2 * GRID, GRID)
 
 

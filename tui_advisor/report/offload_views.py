@@ -187,7 +187,9 @@ def transfers(profile: Profile, cost: Cost) -> Iterator[RenderableType]:
             yield line(
                 f"Host code at {places(profile, each.forced_by)} makes {each.name} cross again and again.", "yellow"
             )
-    if cost.launches > 1 and (staying := [each.name for each in cost.transfers if each.resident][:MOST_OBJECTS]):
+    if cost.launches > 1 and (
+        staying := list(dict.fromkeys(each.name for each in cost.transfers if each.resident))[:MOST_OBJECTS]
+    ):
         yield line(f"Keep on the device across all launches: {', '.join(staying)}.", "green")
 
 

@@ -180,7 +180,7 @@ class Costing:
         threaded = [seconds for each in ported.kernels if (seconds := self.port.threaded_s(each)) is not None]
         if len(threaded) < len(ported.kernels):
             return None
-        return ported.measured_s - sum(each.elapsed_s for each in ported.kernels) + sum(threaded)
+        return min(ported.measured_s, ported.host_s + sum(threaded))
 
     def _kernels(self, ported: Ported, crossings: Sequence[Crossing]) -> tuple[list[KernelEstimate], float]:
         """Slowest first, and the time that launching them and waiting for them adds."""

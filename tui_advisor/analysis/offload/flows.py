@@ -1,5 +1,6 @@
 """Where each memory object's data goes, and so how often it crosses the link once some code is on the device."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
@@ -16,7 +17,9 @@ from tui_advisor.analysis.offload.nodes import Nodes
 from tui_advisor.analysis.offload.streams import SMALL_BLOCKS, step_in
 from tui_advisor.analysis.tree import Trace
 from tui_advisor.libraries import Effect, library_call
+from tui_advisor.project.tables import pick
 
+_UNINITIALISED = re.compile(r"malloc|aligned_alloc|(posix_)?memalign|_Zn[wa]m\w*")
 _PAGE = 4096
 _SPAN = 0  # in place of a granule: from the first byte to the last
 _VECTOR_SLACK = 256  # bytes by which vector code seems to overshoot
@@ -131,11 +134,17 @@ class Flows:
             return frozenset(ends.get((target, context, write)) or [Site(int(trace.node[context]))] * (context >= 0))
 
         scale = self._scales(trace)
+        allocators = pick(
+            tree.index.code.instructions.callee_symbol, tree.index.instruction_rows(trace.shard.objects.site), ""
+        )
+        blank = [bool(_UNINITIALISED.fullmatch(symbol)) for symbol in allocators]
         for flow in trace.shard.flows.rows():
             array = arrays[flow.object]
             writer, toucher = end(flow.object, flow.writer, True), end(flow.object, flow.toucher, flow.write)
             common = max(flow.common, 0)
             times = max(flow.count * scale[common], 1.0)
+            if flow.writer < 0 and flow.write and blank[flow.object]:
+                continue
             history = self._histories.setdefault(array.id, _History(array))
             history.flows.append(_Flow(writer, toucher, flow.write, int(trace.node[common]), times, flow.writer))
 

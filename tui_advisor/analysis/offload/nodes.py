@@ -1,5 +1,6 @@
 """Facts about nodes of the call tree that the rest of the model builds on."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -11,6 +12,8 @@ from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.work import Executions
 from tui_advisor.libraries import Effect, Role, library_call
 from tui_advisor.project.tables import Int, find_rows
+
+_OUTLINED = re.compile(r"_omp_fn|omp_outlined|\.DIR\.OMP\.")  # by gcc, clang and Intel
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +131,10 @@ class Nodes:
             found[library_call(symbols[at]).effect][symbols[at]] += ran.count[at]
         return dict(found)
 
+    def _is_outlined(self, node: int) -> bool:
+        symbol = self.code.functions.symbol[self.tree.function_row[node]]
+        return bool(self.tree.activation[node] == node and _OUTLINED.search(symbol))
+
     def _team(self, node: int) -> float:
         """The OpenMP threads that each made one of its calls, where a serial program would have made one for all."""
         tree, parent = self.tree, int(self.tree.parent[node])
@@ -135,11 +142,12 @@ class Nodes:
             return 1.0
         if self.code.regions.explicit[tree.region_row[parent]]:
             return 1.0
-        if tree.activation[node] == node:
+        if self._is_outlined(node):
+            # Which of a node's forks led to which body is not known, so all are taken to have the same team.
             calls = self.calls_by_effect(parent).get(Effect.FORK, {})
             forks = sum(count for symbol, count in calls.items() if "_create" not in symbol and "_task" not in symbol)
-            if forks and tree.calls[node] > forks and "omp" in self.code.functions.symbol[tree.function_row[node]]:
-                return self.team(parent) * float(tree.calls[node] / forks)
+            entries = sum(self.calls(each) for each in tree.children(parent) if self._is_outlined(each))
+            return self.team(parent) * max(1, round(entries / forks) if forks else 1)
         return self.team(parent)
 
     def _calls(self, node: int) -> float:

@@ -297,7 +297,10 @@ class Port:
         waiting = {node for node in host if tree.imbalance_s[node] >= tree.total_s[node] > 0}
         host = [node for node in host if node not in waiting]
         host_s = float(tree.self_elapsed_s[host].sum()) - sum(each.elapsed_s for each in kernels if not each.nest)
-        calls_out = any(self.nodes.calls_by_effect(node).keys() - {Effect.MATH, Effect.PURE} for node in host)
+        calls_out = any(
+            self.nodes.calls_by_effect(node).keys() - {Effect.MATH, Effect.PURE, Effect.UNKNOWN, Effect.FORK}
+            for node in host
+        )
         if sum(self._samples[node] for node in host) < _FEW_SAMPLES and not calls_out:
             # One stray sample is longer than many a ported region, so counts say more.
             host_s = _INSTRUCTION_S * float(np.nansum(tree.self_work.instructions[host])) / self.ranks
