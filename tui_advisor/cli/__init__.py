@@ -3,6 +3,7 @@
 Only the chosen command's module is imported, and it leaves numpy, Textual and pandas until `run`.
 """
 
+import gc
 import io
 import os
 import signal
@@ -16,6 +17,7 @@ from tui_advisor.errors import AdvisorError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # decoded code and analyses are millions of objects that stay alive
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell must not end a report
     try:
