@@ -1,6 +1,7 @@
 """What the tracer records of a program that it can follow only in part."""
 
-import numpy as np
+from pathlib import Path
+
 import pytest
 
 from tui_advisor.project.trace import TraceShard
@@ -78,4 +79,15 @@ def test_exhaustive_follows_every_trip_of_the_chosen_loop(program, collect):
     trace = Trace(collect(program, 20, analysis="memory", select=("stepper.c:23",), exhaustive=True))
     [(_, chosen)] = trace.loops("checkpoint")
     assert chosen.whole == chosen.trips == 2 * ROWS * COLUMNS
-    assert np.all([each.followed < each.trips for _, each in trace.loops("smooth")])
+    (_, rows), (_, columns) = trace.loops("smooth")
+    assert rows.whole == 0
+    assert columns.followed < columns.trips / 100
+
+
+def test_only_active_and_gathered_lanes_touch_memory(build, collect):
+    if "avx2" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("this processor has no AVX2")
+    trace = Trace(collect(build("rewriting/lanes.c", "-mavx2", "-fno-ipa-icf"), analysis="memory"))
+    conflicts = trace.shard.conflicts
+    found = {(trace.function(each.context), each.kind, each.distance) for each in conflicts.rows() if each.certain}
+    assert {each for each in found if each[0] != "main"} == {("earlier_cells", "raw", 1005 // 8 - 900 // 8)}
