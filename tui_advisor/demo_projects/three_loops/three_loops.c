@@ -5,8 +5,8 @@
 
 #define CHARGES 2048
 #define PROBES 65536
-#define SAMPLES (1 << 20)
-#define BATCHES 1200
+#define SAMPLES (1 << 17)
+#define BATCHES 12000
 #define ORBIT_STEPS 60000000L
 
 /* Worth offloading: thousands of operations for each byte that has to cross to the device. */
@@ -30,17 +30,6 @@ __attribute__((noinline)) static void calibrate(float *samples, float gain, floa
         samples[i] = samples[i] * gain + offset;
 }
 
-/* Host code between the batches: it walks through the samples, each step chosen by the value before. */
-__attribute__((noinline)) static float trigger(float *samples)
-{
-    float level = 0.0f;
-    for (int i = 0; i < SAMPLES; i += 512 + (level > 1.0f)) {
-        level = 0.5f * level + samples[i];
-        samples[i] = 0.25f * level;
-    }
-    return level;
-}
-
 /* A true dependence: each step needs the one before. */
 __attribute__((noinline)) static double orbit(double x, double rate)
 {
@@ -55,31 +44,31 @@ int main(int argc, char **argv)
     float *charge = malloc(CHARGES * sizeof *charge);
     float *volts = malloc(PROBES * sizeof *volts);
     float *samples = malloc(SAMPLES * sizeof *samples);
-    if (!place || !charge || !volts || !samples) {
-        perror("malloc");
+    FILE *sensor = fopen("/dev/zero", "r"), *archive = fopen("/dev/null", "w"); /* stand-ins for real streams */
+    if (!place || !charge || !volts || !samples || !sensor || !archive) {
+        perror("three_loops");
         return 1;
     }
     for (int i = 0; i < CHARGES; i++) {
         place[i] = (float)(i * 773 % CHARGES) / CHARGES;
         charge[i] = i % 3 ? 1.0f : -1.0f;
     }
-    for (int i = 0; i < SAMPLES; i++)
-        samples[i] = (float)(i % 100) / 100;
 
     potential(volts, place, charge);
     double mean = 0.0;
     for (int probe = 0; probe < PROBES; probe++)
         mean += volts[probe] / PROBES;
 
-    float level = 0.0f;
-    for (int batch = 0; batch < BATCHES; batch++) {
-        calibrate(samples, 0.5f, 0.25f + 0.1f * level);
-        level = trigger(samples);
+    for (int batch = 0; batch < BATCHES && fread(samples, sizeof *samples, SAMPLES, sensor) == SAMPLES; batch++) {
+        calibrate(samples, 0.5f, 0.25f * batch);
+        fwrite(samples, sizeof *samples, SAMPLES, archive);
     }
 
     double x = orbit(0.3, argc > 1 ? atof(argv[1]) : 3.7);
 
-    printf("mean potential %.2f, trigger level %.4f, orbit ends at %.4f\n", mean, level, x);
+    printf("mean potential %.2f, last sample %.2f, orbit ends at %.4f\n", mean, samples[SAMPLES - 1], x);
+    fclose(sensor);
+    fclose(archive);
     free(place);
     free(charge);
     free(volts);
