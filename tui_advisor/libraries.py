@@ -6,6 +6,8 @@ from enum import StrEnum
 from functools import cache
 from pathlib import PurePath
 
+GENERATED = "[generated code]"  # the name of every module that stands for a function generated at run time
+
 
 class Role(StrEnum):
     USER = "user"  # the program, and any library not named here
@@ -27,8 +29,8 @@ _ROLES = {
     # With the runtimes go the compilers that they call on at run time.
     Role.GPU: r"lib(cuda|cudart|cupti|nvidia-[\w-]+|OpenCL|amdhip64|ze_loader|gomp-plugin-\w+|pocl[\w-]*|intelocl|sycl"
     r"|ur_\w+|LLVM[\w-]*|clang-cpp|common_clang|opencl-clang|llvmlite|nvrtc|nvJitLink)",
-    Role.SYSTEM: r"lib(c|pthread|dl|rt|gcc_s|stdc\+\+|c\+\+|c\+\+abi|unwind|[atlm]san|ubsan|jemalloc|tcmalloc\w*|intlc)"
-    r"|ld(-linux-x86-64)?|linux-vdso|\[vdso\]",
+    Role.SYSTEM: r"lib(c|pthread|dl|rt|gcc_s|stdc\+\+|c\+\+|c\+\+abi|unwind|[atlm]san|ubsan|jemalloc|tcmalloc\w*|"
+    r"tbb\w*|intlc)|ld(-linux-x86-64)?|linux-vdso|\[vdso\]",
 }
 
 

@@ -1,6 +1,8 @@
 """Offload code that runs on the CPU, and code that is generated at run time."""
 
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -20,7 +22,10 @@ def hottest(profile, module=None):
 
 
 def test_an_opencl_kernel_is_modelled_with_its_whole_work_size(collect, build, habits, replay):
-    profile = collect(build(DEMOS / "opencl/heat.c", "-lOpenCL", "-lm"), 20, analysis="offload", force_cpu=True)
+    program = build(DEMOS / "opencl/heat.c", "-lOpenCL", "-lm")
+    # A survey of the kernel's compilation would take long to read.
+    subprocess.run([program, "1"], env=os.environ | routing.kernel_variables(Options(force_cpu=True), {}), check=True)
+    profile = collect(program, 20, analysis="offload", force_cpu=True)
     assert hottest(profile, "diffuse.so").name == "diffuse"
     estimates = profile.offload().estimates
     costs = [

@@ -17,8 +17,8 @@ from tui_advisor.addresses import module_tag
 from tui_advisor.binary import isa
 from tui_advisor.binary.unwind import UnwindTable
 from tui_advisor.errors import AdvisorError
+from tui_advisor.libraries import GENERATED
 
-GENERATED = "[generated code]"  # the name of every such module
 _SYMBOL = np.dtype(
     [("name", "<u4"), ("info", "u1"), ("other", "u1"), ("section", "<u2"), ("value", "<u8"), ("size", "<u8")]
 )

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tui_advisor.binary.elf import GENERATED, Module
+from tui_advisor.binary.elf import Module
 from tui_advisor.binary.source.names import demangle
 from tui_advisor.binary.synthetic import synthetic_elf
 from tui_advisor.collect.images import ProcessImage
+from tui_advisor.libraries import GENERATED
 
 PATH_PREFIX = "[generated]"
 JIT_LIBRARY = Path(__file__).with_name("agent") / "libjit.so"

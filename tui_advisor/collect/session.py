@@ -148,7 +148,7 @@ class Session:
     def _what_follows(self, analysis: str, planned: list[str]) -> list[str]:
         """A program that already uses a GPU is traced, and its host's waiting is not projected onto another."""
         result, options = self._result, self._request.options
-        if not result or not ("offload" in self._request.analyses or options.force_cpu):
+        if not result or not ("offload" in self._request.analyses or options.force_cpu or options.profile_jit):
             return planned
         if analysis == "survey" and routing.worth_tracing(result):
             return ["gpu", *planned]

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tui_advisor.addresses import OFFSET_BITS, OFFSET_MASK
-from tui_advisor.binary.elf import GENERATED
 from tui_advisor.collect import generated
 from tui_advisor.collect.codemap import build_code_map
 from tui_advisor.collect.images import ProcessImage
@@ -19,7 +18,7 @@ from tui_advisor.collect.options import Options
 from tui_advisor.collect.passes import Collector, Shard
 from tui_advisor.collect.remarks import find_remarks
 from tui_advisor.collect.reruns import FileUses
-from tui_advisor.libraries import Role, role_of
+from tui_advisor.libraries import GENERATED, Role, role_of
 from tui_advisor.project.code import CodeMap
 from tui_advisor.project.result import Result
 from tui_advisor.project.settings import SearchDir

@@ -1,4 +1,4 @@
-"""OpenCL kernels that PoCL ran on the CPU. It compiles each into a function that loops over one work-group's items.
+"""OpenCL and SYCL kernels run on the CPU, where each is a function that loops over the items of one work-group.
 
 The launches, and so the work-groups in each, are known from the GPU trace that --force-cpu adds.
 """
@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tui_advisor.addresses import OFFSET_MASK
+from tui_advisor.analysis.names import file_name
 from tui_advisor.analysis.offload.kernel import Kernel, Stream
-from tui_advisor.libraries import pocl_kernel
+from tui_advisor.libraries import GENERATED, pocl_kernel
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
@@ -19,7 +21,13 @@ if TYPE_CHECKING:
 class WorkGroups:
     def __init__(self, profile: "Profile") -> None:
         self._profile, self._tree = profile, profile.tree
-        names = np.array([pocl_kernel(symbol) for symbol in profile.code.functions.symbol] + [""], object)
+        functions, modules = profile.code.functions, profile.code.modules
+        names = np.array([*map(pocl_kernel, functions.symbol), ""], object)
+        # Intel's runtime generates its kernels, under their own names.
+        if any(file_name(path).startswith("libintelocl") for path in modules.path):
+            generated = modules.tag[[file_name(path) == GENERATED for path in modules.path]]
+            rows = np.flatnonzero(np.isin(functions.address & ~OFFSET_MASK, generated))
+            names[rows] = functions.symbol[rows]
         self._kernel = names[self._tree.function_row]  # of each node, or ""
 
     def _traced(self, name: str) -> tuple[int, int]:
@@ -51,16 +59,16 @@ class WorkGroups:
             return ""
         launches, items = self._traced(name)
         if not launches:
-            return "It is one work-group of an OpenCL kernel, whose launches were not counted: run with --force-cpu."
+            return "It is one work-group of a kernel, whose launches were not counted: run with --force-cpu."
         if not isclose(sum(self._items(each, items) for each in self._copies(name)), items, rel_tol=0.02):
-            return "PoCL did not make one loop nest of this kernel's work-items (it has barriers, or tiny work-groups)."
+            return "This kernel's work-items could not be told from its own loops, as happens with barriers."
         return ""
 
     def whole_launch(self, head: int, kernel: Kernel) -> Kernel:
         """With the work-groups of a launch as one more dimension, each taken to use its own part of every array."""
         if not (name := self._kernel[head]):
             return kernel
-        groups = max(1.0, float(self._tree.calls[self._copies(name)].sum()) / self._traced(name)[0])
+        groups = max(1.0, float(np.nansum(self._tree.calls[self._copies(name)])) / self._traced(name)[0])
 
         def widened(stream: Stream) -> Stream:
             steps = stream.thread_steps

@@ -47,7 +47,8 @@ class Log:
     def _records(self, name: str, dtype: np.dtype[Any], last_written: str, order: str) -> NDArray[Any]:
         records: NDArray[Any] = self.image.array(name, dtype, int(self.header[name]))
         records = records[records[last_written] != 0]
-        return records.take(np.argsort(records[order], kind="stable"))
+        records = records[np.argsort(records[order], kind="stable")]
+        return records
 
     @cached_property
     def tasks(self) -> NDArray[Any]:
