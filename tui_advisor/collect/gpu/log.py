@@ -45,10 +45,10 @@ class Log:
         self._blobs = image.array("gpu", np.uint8, int(self.header["blob_bytes"]), _HEADER_BYTES)
 
     def _records(self, name: str, dtype: np.dtype[Any], last_written: str, order: str) -> NDArray[Any]:
-        records: NDArray[Any] = self.image.array(name, dtype, int(self.header[name]))
+        records = self.image.array(name, dtype, int(self.header[name]))
         records = records[records[last_written] != 0]
-        records = records[np.argsort(records[order], kind="stable")]
-        return records
+        ordered: NDArray[Any] = records[np.argsort(records[order], kind="stable")]
+        return ordered
 
     @cached_property
     def tasks(self) -> NDArray[Any]:
