@@ -36,7 +36,20 @@ TOOLS = {
         name: [sys.executable, "-m", "tui_advisor", "collect", name, "--"]
         for name in ("survey", "tripcounts", "memory")
     },
-    "perf record": ["perf", "record", "-q", "-e", "cpu-clock", "-F", "1000", "--call-graph", "dwarf", "--"],
+    "perf record": [
+        "perf",
+        "record",
+        "-q",
+        "-o",
+        "perf.data",
+        "-e",
+        "cpu-clock",
+        "-F",
+        "1000",
+        "--call-graph",
+        "dwarf",
+        "--",
+    ],
     "callgrind": ["valgrind", "-q", "--tool=callgrind"],
     "cachegrind": ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=yes"],
 }

@@ -65,6 +65,10 @@ def test_long_system_calls_are_charged_to_their_caller(hard_stacks):
     assert hard_stacks.total("main", "in_kernel") > 0.08
 
 
+def test_short_system_calls_are_not_charged_to_the_code_after_them(hard_stacks):
+    assert hard_stacks.total("short_calls") > 0.25 * hard_stacks.total("alternate") > 0.04
+
+
 def test_recursion_is_folded(hard_stacks):
     assert max(len(stack) for stack, _ in hard_stacks.rows) < 16
 

@@ -2,10 +2,12 @@
 #define _GNU_SOURCE
 #include "burn.h"
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 BURNER(below_recursion, 0.05)
 BURNER(below_alignment, 0.05)
@@ -76,6 +78,21 @@ OWN_FRAME void in_kernel(void) {
     munmap(mmap(0, 128 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0), 128 << 20);
 }
 
+/* Short system calls between short spells of computing, 100 ms of each. */
+static char zeros[1 << 18];
+__attribute__((noinline)) void after_short_calls(void) { burn(0.0004); }
+
+OWN_FRAME void short_calls(int fd) {
+  for (double end = thread_seconds() + 0.0004; thread_seconds() < end;)
+    read(fd, zeros, sizeof zeros);
+}
+
+OWN_FRAME void alternate(void) {
+  int fd = open("/dev/zero", O_RDONLY);
+  for (int round = 0; round < 250; round++)
+    short_calls(fd), after_short_calls();
+}
+
 int main(int count, char **arguments) {
   descend(1000);
   for (double end = thread_seconds() + 0.05; thread_seconds() < end;)
@@ -89,4 +106,5 @@ int main(int count, char **arguments) {
   call_plugin(arguments[1], "first_plugin");
   call_plugin(arguments[2], "second_plugin");
   in_kernel();
+  alternate();
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { MOST_THREADS = 8192, PAGE = 4096, STARTING_FRAMES = 2 /* clone and start_thread */ };
 static const int64_t LONGEST_GAP = 50000000; /* with no sample, after which a thread's signal was surely blocked */
@@ -48,12 +49,41 @@ static node_t forking_call(struct thread *thread, const struct fork *fork, int n
   return tree_add(thread, count, above, fork->master->number);
 }
 
+static bool has_faulted(struct thread *thread) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_THREAD, &usage);
+  long before = thread->faults;
+  return (thread->faults = usage.ru_minflt + usage.ru_majflt) != before;
+}
+
+/* The perf event skips the ticks that fall in the kernel. Page faults are the work of the code around the next sample,
+   but a system call is not, so its time is owed until the timer catches the thread in one. */
+static void charge(struct thread *thread, int64_t cpu, bool in_call) {
+  struct time time = {cpu, take_wall_time(cpu, thread->leaf_waits)}, *owed = &thread->owed;
+  bool faulted = thread->period && has_faulted(thread);
+  if (in_call || owed->cpu > LONGEST_GAP) {
+    time.cpu += owed->cpu, time.wall += owed->wall;
+    *owed = (struct time){0, 0};
+    thread->last_call = thread->leaf;
+  } else if (thread->period && 2 * cpu > 3 * thread->period && !faulted) {
+    struct time own = {thread->period, time.wall * thread->period / cpu};
+    owed->cpu += time.cpu - own.cpu, owed->wall += time.wall - own.wall;
+    time = own;
+  }
+  tree_charge(thread->leaf, 1, time.cpu, time.wall);
+}
+
 static bool on_tick(siginfo_t *info, ucontext_t *context) {
   struct thread *thread = this_thread;
   if (!is_tick(info))
     return false;
   if (!thread)
     return true;
+  /* A system call leaves its return address in RCX; one that is to be restarted stands two bytes before that. */
+  const greg_t *values = context->uc_mcontext.gregs;
+  bool by_timer = info->si_code == SI_TIMER, in_call = by_timer && !((values[REG_RCX] - values[REG_RIP]) & ~2);
+  if (by_timer && !in_call && agent_clock(CLOCK_THREAD_CPUTIME_ID) - thread->cpu < 2 * thread->period)
+    return true; /* the event has this code in hand */
   int64_t cpu = take_cpu_time(thread);
   if (!agent_paused) {
     struct registers registers;
@@ -64,7 +94,7 @@ static bool on_tick(siginfo_t *info, ucontext_t *context) {
       thread->frames[count++] = 0;
     thread->leaf_waits = openmp_waits(thread->frames, count);
     thread->leaf = tree_add(thread, count, parent, thread->number);
-    tree_charge(thread->leaf, 1, cpu, take_wall_time(cpu, thread->leaf_waits));
+    charge(thread, cpu, in_call);
   }
   ticks_refine(thread);
   return true;
@@ -84,6 +114,8 @@ static void charge_remainder(void) {
     thread->leaf_waits = false;
   }
   tree_charge(thread->leaf, 0, cpu, take_wall_time(cpu, thread->leaf_waits));
+  tree_charge(thread->last_call ? thread->last_call : thread->leaf, 0, thread->owed.cpu, thread->owed.wall);
+  thread->owed = (struct time){0, 0};
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   this_thread = thread;
 }
@@ -116,6 +148,8 @@ static struct thread *take_thread(void) {
 }
 
 static void start_sampling(struct thread *thread, bool at_once) {
+  thread->owed = (struct time){0, 0};
+  thread->last_call = 0;
   ticks_start(thread, at_once);
   thread->cpu = at_once || !agent_thread.routine ? agent_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -21,6 +21,12 @@ struct thread {
   int timer;
   void *event; /* the mapping that keeps a perf event alive */
   bool event_tried;
+  int64_t period; /* of that event; 0 if there is none */
+  long faults;
+  struct time {
+    int64_t cpu, wall;
+  } owed;            /* spent in system calls, and not yet charged to one */
+  node_t last_call;  /* the last sample that fell in one */
   int64_t cpu; /* on the thread's clock, up to which its time has been charged */
   node_t leaf; /* of the last sample, which may be of an earlier thread with the same routine */
   bool leaf_waits;

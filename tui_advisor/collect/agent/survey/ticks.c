@@ -2,7 +2,7 @@
 
    Every thread has a CPU-time timer, which the kernel serves only at its own tick, often 250 Hz. Where it is allowed,
    a thread that lives to see one tick also gets a perf cpu-clock event at 1 kHz. That one is silent in the kernel, so
-   the timer stays on, slowly, to end long system calls with a sample at the call. */
+   the timer stays on, to show which system calls the time there belongs to. */
 #include "survey.h"
 
 #include <errno.h>
@@ -14,24 +14,21 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PERIOD = 1000000, SLOW_PERIOD = 17 * PERIOD, PAGE = 4096 };
+enum { PERIOD = 1000000, PAGE = 4096 };
 
 static bool events_refused;
-
-static void set_timer(struct thread *thread, long first, long period) {
-  syscall(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){{0, period}, {0, first}}, NULL);
-}
 
 void ticks_start(struct thread *thread, bool at_once) {
   struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
   event.sigev_value.sival_ptr = &events_refused;
   event._sigev_un._tid = syscall(SYS_gettid);
   thread->event = NULL;
+  thread->period = 0;
   thread->event_tried = false;
   if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer))
     thread->timer = -1;
   /* Due at once, so that even the shortest thread is sampled if a tick falls within it. */
-  set_timer(thread, 1, PERIOD);
+  syscall(SYS_timer_settime, thread->timer, 0, &(struct itimerspec){{0, PERIOD}, {0, 1}}, NULL);
   if (at_once && getenv("TUI_ADVISOR_NO_PERF"))
     events_refused = true;
   if (at_once || thread->timer < 0)
@@ -63,7 +60,7 @@ void ticks_refine(struct thread *thread) {
     thread->event = event;
     if (!syscall(SYS_fcntl, fd, F_SETOWN_EX, &owner) && !syscall(SYS_fcntl, fd, F_SETSIG, TICK_SIGNAL) &&
         !syscall(SYS_fcntl, fd, F_SETFL, O_ASYNC) && !ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
-      set_timer(thread, SLOW_PERIOD, SLOW_PERIOD);
+      thread->period = attributes.sample_period;
   }
   syscall(SYS_close, fd);
 }
