@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import shutil
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 from textual import events
 from textual.keys import _character_to_key, key_to_character
 
-from tui_advisor.ui.app import Explorer
+from tui_advisor.ui.app import GC_THRESHOLD, Explorer
 
 SOURCE = Path(__file__).parents[1] / "programs/ui/mixed.c"
 
@@ -98,6 +99,9 @@ def explore(tmp_path, monkeypatch):
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.delenv("NO_COLOR", raising=False)
 
+    usual = gc.get_threshold()
+    gc.set_threshold(GC_THRESHOLD)
+
     @asynccontextmanager
     async def explore(path, size=(80, 24), ascii=False):
         app = Explorer(Path(path))
@@ -107,4 +111,5 @@ def explore(tmp_path, monkeypatch):
             await user.settle()
             yield user
 
-    return explore
+    yield explore
+    gc.set_threshold(*usual)

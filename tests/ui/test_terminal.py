@@ -59,6 +59,13 @@ def test_the_editor_gets_the_terminal_and_gives_it_back(terminal, collected):
     os.close(master)
 
 
+def test_keys_that_arrive_together_reach_the_panes_they_open(terminal):
+    _, master = terminal()
+    read_until(master, b"offloaded")
+    os.write(master, b"7ji")
+    read_until(master, b"Page-locked")
+
+
 def test_a_dropped_connection_ends_the_app(terminal):
     process, master = terminal()
     read_until(master, b"offloaded")

@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.filter import LineFilter
 from textual.message import Message
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from tui_advisor.ui.loading import Modelling
 
 T = TypeVar("T")
+GC_THRESHOLD = 50_000  # a repaint makes thousands of objects, which Python's default would keep looking through
 
 
 def _folder_to_browse(path: Path) -> Path:
@@ -99,6 +101,16 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
         if self.screen is self.main and self.main.tab:
             self.push_screen(CommandPalette(placeholder="Type a command", id="--command-palette"))
 
+    async def on_event(self, event: events.Event) -> None:
+        """Finishes with one key before the next. A slow link delivers several at once, and Textual would send them all
+        to the widget that had the focus at first."""
+        if isinstance(event, events.Key) and not event.is_forwarded and self.screen is self.main:
+            typing = self.focused and self.focused.has_class("search")
+            if not typing and (await self._check_bindings(event.key, True) or await self._check_bindings(event.key)):
+                await self.main.pane_composed()
+                return
+        await super().on_event(event)
+
     async def _dispatch_action(self, namespace: Any, action_name: str, params: Any) -> bool:
         try:
             return await super()._dispatch_action(namespace, action_name, params)
@@ -152,7 +164,7 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
 
 
 def explore(path: Path, result: str | None, modelling: "Modelling", perspective: str | None) -> None:
-    gc.set_threshold(50_000)  # a repaint makes thousands of objects, and collecting among them took a third of its time
+    gc.set_threshold(GC_THRESHOLD)
     app = Explorer(path, result, modelling)
     app.main.chosen_perspective = perspective
     if error := app.run():

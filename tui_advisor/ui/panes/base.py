@@ -1,5 +1,6 @@
 """What all panes share: a frame, a notice while there is nothing to show, search, and keeping up with the workspace."""
 
+from asyncio import Event
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
@@ -52,7 +53,7 @@ class Pane(Widget):
         self.spec = PANES[name]
         self.search_text = ""
         self._notice: Text | None = None
-        self._composed = False
+        self.composed = Event()
         self._revision = -1
         self._followed = -1
         self._stacked: Sequence[str] = ()
@@ -107,7 +108,7 @@ class Pane(Widget):
             self._followed = self.workspace.selection_count
 
     def catch_up(self) -> None:
-        if not self._composed:
+        if not self.composed.is_set():
             return
         stale = self._revision != self.workspace.revision
         moved = self._followed != self.workspace.selection_count
@@ -123,7 +124,7 @@ class Pane(Widget):
             self._set_notice(str(error))
 
     def on_mount(self) -> None:
-        self._composed = True
+        self.composed.set()
         self.catch_up()
         if self.main.tab and self.main.pane is self:
             self.take_focus()
@@ -144,7 +145,7 @@ class Pane(Widget):
         return self._notice or Text()
 
     def take_focus(self) -> None:
-        if not self._composed:
+        if not self.composed.is_set():
             return
         inner = next((child for child in self.query("*") if child.can_focus), None)
         self.can_focus = inner is None or bool(self._notice) or self.has_class("-collapsed")
@@ -183,7 +184,7 @@ class Pane(Widget):
         if not self._search_box:
             self._search_box = Input(placeholder="Search", compact=True, classes="search")
             await self.mount(self._search_box)
-        self._search_box.focus()
+        self.screen.set_focus(self._search_box)
 
     def on_input_changed(self, event: "Input.Changed") -> None:
         if event.input is self._search_box:
@@ -226,7 +227,7 @@ class TextPane(Pane):
 
     @property
     def width(self) -> int:
-        return self.document.line_width
+        return self.document.drawn_width
 
     def compose(self) -> ComposeResult:
         yield self.document

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from tui_advisor.analysis.offload.projection import Projection
-from tui_advisor.analysis.offload.records import Dialect, Directive, PlanStep
-from tui_advisor.analysis.records import Region
+from tui_advisor.analysis.offload.records import Dialect, PlanStep
+from tui_advisor.analysis.records import Location, Region
 from tui_advisor.analysis.units import count, factor, seconds, size
 from tui_advisor.report import offload_views
 from tui_advisor.report.text import line
@@ -194,26 +195,24 @@ class DirectivesPane(RegionPane):
         Binding("y", "screen.dialog('export:copy')", "Copy", tooltip="Copy the directive"),
     ]
     dialect: Dialect = "openmp"
-    _directives: dict[int, Directive]
 
     def about(self, region: Region) -> Iterator[Block]:
-        self._directives = {}
         directives = projection_of(self.workspace).directives(region.id, self.dialect) if region.kind == "loop" else []
         if not directives:
             yield Text("The selection holds no kernel. Select a loop of the plan.", "dim")
         for directive in directives:
-            item = Item(line(directive.text, "green"), choose=lambda at=directive.location: self._go(at.file, at.line))  # type: ignore[misc]
-            self._directives[id(item)] = directive
-            yield from (line(f"Above {directive.location}{'. ' * bool(directive.note)}{directive.note}", "dim"), item)
+            yield line(f"Above {directive.location}{'. ' * bool(directive.note)}{directive.note}", "dim")
+            yield Item(
+                line(directive.text, "green"), choose=partial(self._go, directive.location), subject=directive.text
+            )
 
-    def _go(self, file: str, number: int) -> None:
+    def _go(self, location: Location) -> None:
         if region := self.workspace.selected:
-            self.select(region.id, number if file == region.file else None)
+            self.select(region.id, location.line if location.file == region.file else None)
             self.main.visit("source")
 
     def copied_text(self) -> str:
-        directive = self._directives.get(id(self.document.current))
-        return directive.text if directive else ""
+        return self.document.subject or ""
 
     def action_dialect(self) -> None:
         self.dialect = "openacc" if self.dialect == "openmp" else "openmp"

@@ -89,7 +89,6 @@ class ParametersPane(TextPane):
         Binding("left,h", "change(-1)", "Lower", show=False, tooltip="Lower the value, or take the previous one"),
         Binding("0", "reset", "Reset", tooltip="Undo all what-ifs"),
     ]
-    _items: dict[int, Parameter]
 
     def _card_as_built(self, settings: OffloadSettings) -> OffloadSettings:
         """The stock settings, on the card that is chosen now."""
@@ -101,7 +100,7 @@ class ParametersPane(TextPane):
 
     def blocks(self) -> Iterator[Block]:
         settings = projection_of(self.workspace).settings
-        stock, self._items = self._card_as_built(settings), {}
+        stock = self._card_as_built(settings)
         for each in PARAMETERS:
             now, before = each.text(settings), each.text(stock)
             text = Text.assemble(
@@ -109,12 +108,10 @@ class ParametersPane(TextPane):
             )
             text.append(f"  was {before}" if now != before else "", "dim")
             text.no_wrap = True
-            item = Item(text, choose=partial(self._enter, each))
-            self._items[id(item)] = each
-            yield item
+            yield Item(text, choose=partial(self._enter, each), subject=each)
 
     def explanation(self) -> Iterator[Block]:
-        each = self._items[id(self.document.current)]
+        each = self.document.subject
         yield Text.assemble((f"{each.label}: ", "bold cyan"), each.help or f"{KEYS[each.key]}. --set {each.key}=VALUE")
 
     def _enter(self, parameter: Parameter) -> None:
@@ -130,7 +127,7 @@ class ParametersPane(TextPane):
         self.app.push_screen(Form(parameter.label, [field], accept, "apply"))
 
     def action_change(self, direction: int) -> None:
-        parameter = self._items[id(self.document.current)]
+        parameter = self.document.subject
         self.workspace.model(parameter.stepped(projection_of(self.workspace).settings, direction))
 
     def action_reset(self) -> None:

@@ -86,6 +86,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def pane(self) -> Pane:
         return self.dock.panes[self.dock.active]
 
+    async def pane_composed(self) -> None:
+        if self.tab:
+            await self.pane.composed.wait()
+
     def open(self, path: Path, name: str | None, modelling: Modelling | None = None) -> None:
         """By default the model is set as the project says."""
 
@@ -250,14 +254,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         elif self._came_from and TABS[tab := self._came_from.pop()] in self.tabs:
             self.show_tab(tab)
 
-    def action_search(self) -> None:
+    async def action_search(self) -> None:
         """From a pane with nothing to search: what is typed next must not be taken for commands."""
         found = next((name for name, pane in self.dock.panes.items() if pane.display and pane.searchable), None)
         if found:
             self.dock.activate(found)
         else:
             self.visit(self.tabs[1].id)
-        self.pane.call_later(self.pane.run_action, "start_search")
+        await self.pane_composed()
+        await self.pane.run_action("start_search")
 
     def action_cycle_panes(self, step: int) -> None:
         self.dock.cycle(step)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.console import RenderableType
 from rich.segment import Segment
@@ -12,6 +12,8 @@ from textual.binding import Binding, BindingType
 
 from tui_advisor.ui.widgets.lines import LineView
 
+NARROWEST = 4
+
 
 @dataclass(frozen=True)
 class Item:
@@ -20,6 +22,7 @@ class Item:
     content: RenderableType
     region: int | None = None
     choose: Callable[[], object] | None = None
+    subject: Any = None  # whatever its pane wants to know it by
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,10 @@ class Document(LineView):
         self._lines: list[list[Segment]] = []
         self._stops: dict[int, tuple[int, Item | Section]] = {}  # first line -> line after the last, block
         self._open: dict[str, bool] = {}
-        self._drawn_width = 0
+        self.drawn_width = 0
 
     def load(self, source: Callable[[], Iterable[Block]]) -> None:
-        """`source` is called again when the width changes, so that it may fit its blocks to `line_width`."""
+        """`source` is called again when the width changes, so that it may fit its blocks to `drawn_width`."""
         self._source = source
         self._draw()
 
@@ -56,10 +59,12 @@ class Document(LineView):
     def current(self) -> Item | Section | None:
         return self._stops[self.cursor][1] if self.cursor in self._stops else None
 
+    @property
+    def subject(self) -> Any:
+        return self.current.subject if isinstance(self.current, Item) else None
+
     def _draw(self) -> None:
-        self._drawn_width = self.line_width
-        if self._drawn_width < 4:
-            return
+        self.drawn_width = self.line_width if self.line_width >= NARROWEST else 76  # as it is before the first layout
         position = list(self._stops).index(self.cursor) if self.cursor in self._stops else 0
         had_stops = bool(self._stops)
         self._lines, self._stops = [], {}
@@ -73,7 +78,7 @@ class Document(LineView):
 
     def _add(self, blocks: Iterable[Block], indent: int) -> None:
         console = self.app.console
-        options = console.options.update(width=max(1, self.line_width - indent), highlight=False, markup=False)
+        options = console.options.update(width=max(1, self.drawn_width - indent), highlight=False, markup=False)
         for block in blocks:
             first = len(self._lines)
             if isinstance(block, Section):
@@ -109,7 +114,7 @@ class Document(LineView):
         return action != "choose" or bool(self._stops)
 
     def on_resize(self, event: events.Resize) -> None:
-        if self.line_width != self._drawn_width:
+        if NARROWEST <= self.line_width != self.drawn_width:
             self._draw()
 
     def action_step(self, lines: int) -> None:
