@@ -19,6 +19,7 @@ def recurrence_rows(dataflow: Dataflow, tag: int, variables: Variables) -> Itera
 def role_rows(dataflow: Dataflow, tag: int) -> Iterator[tuple[Any, ...]]:
     yield from ((tag + at, str(role), "", 0) for at, role in dataflow.roles.items())
     yield from ((tag + at, "update", operator, 0) for at, operator in dataflow.updates.items())
+    yield from ((tag + at, "lanes", f"{used:b}"[::-1], 0) for at, used in dataflow.partly_used.items())
     for each in dataflow.recurrences:
         role = "reload" if each.kind is Kind.RELOAD else "partial"
         yield from ((tag + at, role, each.operator, tag + each.loop) for at in each.memory)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tui_advisor.analysis.dependences.evidence import Evidence
-from tui_advisor.analysis.dependences.loop_text import read_loop, variable_at
+from tui_advisor.analysis.dependences.loop_text import LoopText, read_loop, variable_at
 from tui_advisor.analysis.dependences.records import Finding, Private, Reduction
 from tui_advisor.analysis.ragged import matching_rows
 from tui_advisor.analysis.records import Region
@@ -38,6 +38,9 @@ class Dataflow:
         """Instructions, with their operators. See `code.Roles`."""
         return self._roles.get((role, loop), {})
 
+    def text(self, region: Region) -> LoopText:
+        return read_loop(self._source, region)
+
     def add(self, evidence: Evidence, loops: Loops, region: Region) -> None:
         """For the machine loops of one source loop."""
         recurrences, location = self._index.code.recurrences, self._index.location_at
@@ -58,7 +61,7 @@ class Dataflow:
                 evidence.privates.append(Private(each.variable, location(each.write), None, last=True))
             elif each.kind == "reload":
                 # `previous = a[i]` compiles to just what a compiler makes of `a[i - 1]`.
-                for name, how in read_loop(self._source, region).assigned.items():
+                for name, how in self.text(region).assigned.items():
                     if how.read_before and not how.updates and not self._is_accounted_for(name, loops):
                         places = location(each.write), location(each.read)
                         evidence.findings.append(Finding("raw", name, *places, 1, "scalar", "code"))

@@ -1,6 +1,7 @@
 """What one traced context of a loop says: the conflicts that were seen, and those that its strides lead to."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import Any, Literal
@@ -10,7 +11,7 @@ import numpy as np
 from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
-from tui_advisor.analysis.dependences.overlap import UndecidedError, least_distance, neighbours_meet
+from tui_advisor.analysis.dependences.overlap import UndecidedError, least_distance, neighbours_meet, only_bytes
 from tui_advisor.analysis.dependences.records import Finding, FindingKind, Private, Reduction
 from tui_advisor.analysis.dependences.thread import Seen, Thread
 from tui_advisor.analysis.records import Region
@@ -46,7 +47,11 @@ class LoopContext:
             later = self._find(conflict.later, conflict.kind not in ("raw", "reduction"))
             name = self._name(conflict.object, conflict.later, conflict.earlier)
             location = self._index.location_at(conflict.earlier)
-            if conflict.kind == "reduction":
+            if self._is_in_dropped_lanes(conflict, earlier, later):
+                continue
+            if conflict.kind == "private" and self._is_chosen_write(later):
+                evidence.findings.append(self._finding(conflict._replace(kind="waw"), name, earlier, later, "observed"))
+            elif conflict.kind == "reduction":
                 array = any(self._thread.moves(row, self._row) for row in (earlier, later) if row is not None)
                 operator = self._updates.get(conflict.later, "+")
                 evidence.reductions.append(Reduction(name, operator, location, array, tuple(sorted(pair))))
@@ -70,8 +75,33 @@ class LoopContext:
                     *self._updates,
                     *self._partials,
                 }
-                if not loaded.write and (peeks or loaded.instruction in reloads) and self._meet_at_all(write, read):
+                if (
+                    not loaded.write
+                    and (peeks or loaded.instruction in reloads)
+                    and self._meet(self._seen[write], self._seen[read], same_trip=True)
+                ):
                     evidence.findings.append(self._between("raw", write, read, 0, "extrapolated"))
+
+    def add_unrolled(self, evidence: Evidence) -> None:
+        """Iterations that meet within one trip, as those of `b[i / 2] = x` do: a store has fewer places than iterations."""
+        stores = (
+            [row for row in self._thread.own_rows(self._row) if self._thread.accesses[row].write]
+            if self.factor > 1
+            else []
+        )
+        places: dict[object, int] = {}
+        for row in stores:
+            seen = self._thread.seen(row, self._row)
+            if seen.sweep and seen.sweep.size <= 8 and 0 < abs(seen.sweep.step) < self.factor * seen.sweep.size:
+                key = seen.sweep, seen.entry, self._index.location_at(seen.access.instruction)
+                if (earlier := places.setdefault(key, row)) == row:
+                    continue
+                if operator := self._updates.get(at := seen.access.instruction):
+                    evidence.reductions.append(
+                        Reduction(self._name(seen.access.last_object, at), operator, key[2], True, (at,))
+                    )
+                else:
+                    evidence.findings.append(self._between("waw", earlier, row, 0, "observed"))
 
     def add_split_off(self, evidence: Evidence) -> None:
         """A compiler may turn some of a loop's statements into a memcpy before or after it."""
@@ -177,20 +207,43 @@ class LoopContext:
 
     @cached_property
     def _seen(self) -> dict[int, Seen]:
-        return {row: self._thread.seen(row, self._row) for rows in self._by_object.values() for row in rows}
+        return {row: self._narrowed(row) for rows in self._by_object.values() for row in rows}
+
+    def _narrowed(self, row: int) -> Seen:
+        seen = self._thread.seen(row, self._row)
+        used = self._dataflow.with_role("lanes").get(seen.access.instruction)
+        return replace(seen, sweep=only_bytes(seen.sweep, used)) if used and seen.sweep else seen
+
+    def _is_in_dropped_lanes(self, conflict: Any, earlier: int | None, later: int | None) -> bool:
+        if (
+            earlier is None
+            or later is None
+            or self._dataflow.with_role("lanes").keys().isdisjoint((conflict.earlier, conflict.later))
+        ):
+            return False
+        # Another entry may have had its arrays elsewhere, so the steps must explain the conflict that was seen.
+        whole = [self._thread.seen(row, self._row) for row in (earlier, later)]
+        return self._meet(*whole) is True and self._meet(self._narrowed(earlier), self._narrowed(later)) is False
+
+    def _is_chosen_write(self, row: int | None) -> bool:
+        """Whether only some iterations make a store that the loop never reads. An unrolled trip may always make one."""
+        accesses = self._thread.accesses
+        if row is None or self.factor == 1 or accesses[row].instruction not in self._dataflow.with_role("conditional"):
+            return False
+        alike = (accesses[each] for each in self._rows if accesses[each].last_object == accesses[row].last_object)
+        return accesses[row].context == self._row and all(each.write for each in alike)
 
     def _pairs(self, rows: list[int]) -> list[tuple[int, int]]:
         writes = [row for row in rows if self._thread.accesses[row].write]
         return list(product(writes[: _MOST_PAIRS // len(rows) + 1], rows))
 
-    def _meet_at_all(self, write: int, read: int) -> bool:
-        first, second = self._seen[write], self._seen[read]
+    def _meet(self, first: Seen, second: Seen, same_trip: bool = False) -> bool | None:
         if not (first.sweep and second.sweep and first.entry == second.entry):
-            return False
+            return None
         try:
-            return least_distance(first.sweep, second.sweep, max(first.trips, second.trips), same_trip=True) is not None
+            return least_distance(first.sweep, second.sweep, max(first.trips, second.trips), same_trip) is not None
         except UndecidedError:
-            return False
+            return None
 
     @cached_property
     def _by_instruction(self) -> dict[tuple[int, bool], int]:
@@ -209,9 +262,18 @@ class LoopContext:
         access = self._thread.accesses[row]
         if any(self._thread.contexts[each].is_loop for each in self._thread.path(access.context, self._row)):
             return False
-        place = next(iter(self._thread.stack(row, self._row)), None) or self._index.location_at(instruction)
-        once = self.context.followed - self.context.entries <= access.seen <= self.context.followed
-        return once and (not place or place.line in (self._region.line, self._region.end_line))
+        if not self.context.followed - self.context.entries <= access.seen <= self.context.followed:
+            return False
+        index, calls = self._index, self._thread.stack(row, self._row)
+        at = int(index.instruction_rows(np.array([instruction]))[0])
+        place = calls[0] if calls else index.location(at)
+        if place and place.line not in (self._region.line, self._region.end_line):
+            return False
+        if access.context != self._row:
+            function = index.code.regions.name[index.scope_region[index.instruction_scope[at]]]
+            return "operator++" in function or "operator--" in function
+        name, text = index.code.instructions.variable[at], self._dataflow.text(self._region)
+        return not name or not text.found or name in text.own
 
     def _name(self, target: int, *instructions: int) -> str:
         names = self._index.code.instructions.variable[self._index.instruction_rows(np.array(instructions))]

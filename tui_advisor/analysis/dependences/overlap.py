@@ -1,8 +1,10 @@
 """Whether two regular accesses ever meet, worked out from their steps and trip counts."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 _MOST_TRIES = 2000
 
@@ -15,6 +17,17 @@ class Sweep:
     size: int
     step: int
     inner: tuple[tuple[int, int], ...]  # step and trips of each loop between that one and the access
+
+
+def only_bytes(sweep: Sweep, used: str) -> Sweep:
+    """Narrows it to the bytes that have a 1 in `used`, if those are evenly spaced."""
+    runs = [(run.start(), len(run[0])) for run in re.finditer("1+", used)]
+    periods = {later[0] - earlier[0] for earlier, later in pairwise(runs)}
+    if len(periods) > 1 or len({size for _, size in runs}) != 1:
+        return sweep
+    return Sweep(
+        sweep.origin + runs[0][0], runs[0][1], sweep.step, (*sweep.inner, (max(periods, default=0), len(runs)))
+    )
 
 
 class UndecidedError(Exception):

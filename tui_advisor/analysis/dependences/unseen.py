@@ -93,10 +93,13 @@ class Unseen:
         self, row: int, entered: bool, followed: bool
     ) -> Literal["ordered", "fork", "lock", "callee", "path"] | None:
         index = self._index
+        symbol = index.code.instructions.callee_symbol[row]
+        if not index.code.instructions.callee[row] and library_call(symbol).effect in _ORDERED:
+            return "ordered"  # even in a library that is followed, as libgfortran is
         if own := [target for target in index.targets(row) if index.function_role[target] == Role.USER]:
             recursive = followed and self._entered_functions.issuperset(own)  # such calls get no context of their own
             return None if entered or recursive else "callee" if followed else "path"
-        if not (symbol := index.code.instructions.callee_symbol[row]):
+        if not symbol:
             return None if entered else "callee" if followed else "path"
         known = library_call(symbol)
         if known.effect in _HARMLESS:

@@ -67,6 +67,7 @@ class Verdicts(Mapping[int, Dependence]):
         for each in contexts:
             each.add_conflicts(evidence)
             each.add_short_cuts(evidence)
+            each.add_unrolled(evidence)
             each.add_split_off(evidence)
         evidence.findings = [each for each in evidence.findings if not self._annotations.is_own_file(each.later)]
         if not any(finding.evidence != "suspected" for finding in evidence.findings):

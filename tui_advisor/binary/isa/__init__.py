@@ -14,6 +14,7 @@ from tui_advisor.binary.isa.x86_64.linear import (
     tests_low_bit,
 )
 from tui_advisor.binary.isa.x86_64.operations import Operation, Work, work
+from tui_advisor.binary.isa.x86_64.shuffles import Shuffle
 
 RELATIVE_RELOCATION = 8  # R_X86_64_RELATIVE
 
@@ -24,6 +25,7 @@ __all__ = [
     "LinearUpdate",
     "MemoryOperand",
     "Operation",
+    "Shuffle",
     "Work",
     "assembler",
     "compared_constant",

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from tui_advisor.binary.graph import Function, Loop
-from tui_advisor.binary.isa import semantics
+from tui_advisor.binary.isa import registers, semantics
 from tui_advisor.binary.isa.values import Op, Value
 from tui_advisor.binary.recurrences.chains import contains, follow, is_step, same_place
 from tui_advisor.binary.recurrences.frame import FIRST_SLOT
 from tui_advisor.binary.recurrences.graph import ValueGraph
+from tui_advisor.binary.recurrences.lanes import partly_used_loads
 from tui_advisor.binary.recurrences.loops import Carry, Kind, LoopValues
 from tui_advisor.binary.recurrences.reducible import reducible
 
@@ -35,6 +36,7 @@ class Recurrence:
 class Role(StrEnum):
     SLOT = "slot"  # uses a frame slot that the recurrences answer for
     TEMPORARY = "temporary"  # uses one that each trip writes before it reads, though a callee may read it later
+    CONDITIONAL = "conditional"  # a store that some trips of its loop may go round
     STEP = "step"  # stores a constant more than it loaded from there, as a loop counter in memory does
 
 
@@ -43,17 +45,24 @@ class Dataflow:
     recurrences: list[Recurrence]
     updates: dict[int, str]  # the loads and stores of `memory = memory OP x`, where the loaded value has no other use
     roles: dict[int, Role]
+    partly_used: dict[int, int]  # vector loads, with a bit for each byte that is not thrown away
 
 
-def analyse(function: Function, skipping: Container[int] = ()) -> Dataflow:
-    """`skipping` has the headers of the inner loops that are only their outer loop's source going round by a short cut."""
+def analyse(function: Function, skipping: Container[int] = (), returns: int = registers.RETURNED) -> Dataflow:
+    """`skipping` has the headers of the inner loops that are only their outer loop's source going round by a short cut.
+
+    `returns` masks the registers in which the function may return a value.
+    """
+    if not function.loops and not _may_update(function):
+        return Dataflow([], {}, {}, {})
     untangled, tangled = reducible(function)
-    graph = ValueGraph(untangled)
+    graph = ValueGraph(untangled, returns)
     roles = {
         at: Role.SLOT if slot in graph.carried_slots else Role.TEMPORARY
         for at, slot in graph.slots.items()
         if function.loops
     }
+    roles |= {value.instruction: Role.CONDITIONAL for value in graph.values if _is_conditional_store(value)}
     roles |= {value.instruction: Role.STEP for value in graph.values if is_step(value)}
     carries: dict[Value, Carry] = {}
     originals = {block.address: block.loop for block in function.blocks}
@@ -66,7 +75,7 @@ def analyse(function: Function, skipping: Container[int] = ()) -> Dataflow:
     for header in {loop.header.address for loop in function.loops} & tangled:
         recurrences = [each for each in recurrences if each.loop != header]
         recurrences.append(Recurrence(header, Kind.UNKNOWN, "it has several entries", (header,), header))
-    return Dataflow(recurrences, _updates(graph), roles)
+    return Dataflow(recurrences, _updates(graph), roles, dict(partly_used_loads(graph)))
 
 
 def _of_loop(graph: ValueGraph, values: LoopValues, original: Loop, carries: dict[Value, Carry]) -> list[Recurrence]:
@@ -106,12 +115,26 @@ def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurr
     )
 
 
+def _is_conditional_store(value: Value) -> bool:
+    return value.op is Op.STORE and bool(value.loop) and not all(map(value.block.dominates, value.loop.latches))
+
+
+def _may_update(function: Function) -> bool:
+    """A quick test: whether it loads and stores as many bytes at one offset from anything but the stack pointer."""
+    places: tuple[set[tuple[int, int]], ...] = (set(), set())
+    for operand in (operand for each in function.instructions() for operand in each.memory):
+        for kind, used in zip(places, (operand.reads, operand.writes), strict=True):
+            if used and (operand.base != registers.STACK_POINTER or operand.index is not None):
+                kind.add((operand.displacement, operand.size))
+    return not places[0].isdisjoint(places[1])
+
+
 def _updates(graph: ValueGraph) -> dict[int, str]:
     stored = {value.operands[0].number for value in graph.values if value.op is Op.STORE}
     found: dict[int, str] = {}
     for load in graph.values:
         if load.op is Op.LOAD and load.operands[0].number in stored:
             chain = follow(graph, load, None, lambda store: same_place(load, store))  # noqa: B023
-            if chain and chain.stores and chain.values.isdisjoint(graph.results):
+            if chain and chain.stores and chain.values.isdisjoint(graph.returned):
                 found |= {value.instruction: chain.operator for value in (load, *chain.stores)}
     return found

@@ -28,9 +28,9 @@ class _Decision:
 
 
 class ValueGraph:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, returns: int) -> None:
         self.function = function
-        self._ssa = ssa = Assignments(function)
+        self._ssa = ssa = Assignments(function, returns)
         self.slots = ssa.slots
         self.branches = ssa.conditions
         self._numbers: dict[Hashable, int] = {}
@@ -44,12 +44,14 @@ class ValueGraph:
             for value in needed
             if value.op is Op.PHI and value.detail >= FIRST_SLOT and value.loop and value.block is value.loop.header
         }
+        returned = _origins(ssa.at_return)
         _forward_copies(needed)
         for value in needed:
             _resolve(value).intended |= value.intended
         self._ordered: list[Value] = []
         self._simplify([value for value in needed if not value.replacement])
         self.results = {_resolve(value) for value in ssa.results}
+        self.returned = {_resolve(value) for value in returned}  # may be
         self.values = self._link()
         self.effects: dict[Block, list[Value]] = defaultdict(list)  # stores and calls
         self.within: dict[Loop, list[Value]] = defaultdict(list)
@@ -233,6 +235,16 @@ def _as_blend(value: Value) -> list[Value] | None:
                     kept.intended = cleared.intended = False
                     return [mask, chosen, cleared.operands[1]]
     return None
+
+
+def _origins(values: list[Value]) -> set[Value]:
+    """These values, and those that they may be copies of."""
+    found = set(values)
+    for value in values:
+        if value.op in (Op.PHI, Op.COPY, Op.MERGE):
+            values += set(value.operands) - found
+            found.update(value.operands)
+    return found
 
 
 def _incoming(phi: Value) -> dict[Block | None, Value]:

@@ -22,13 +22,15 @@ class Assignments:
     A phi's `detail` is its register or slot, and its operands match its block's predecessors.
     """
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, returns: int) -> None:
+        self._returns = returns
         self.function = function
         self._depth = DEPTH if function.loops else 0  # of callees to look into
         self.slots = Frame(function).slots
         self.values: list[Value] = []
         self.conditions: dict[Block, Value] = {}  # what chooses among a block's successors
-        self.results: list[Value] = []  # what it returns
+        self.results: list[Value] = []  # what it must be returning
+        self.at_return: list[Value] = []  # what it may be
         self.undefined = Value(Op.UNDEFINED, [])
         self._leaves: dict[tuple[Op, int], Value] = {}
         self._doubtful: list[tuple[Value | None, Value]] = []  # what a call or a return may or may not pass on
@@ -116,7 +118,9 @@ class Assignments:
             if not block.calls:
                 self._state = state
         elif block.last.flow is Flow.RETURN:
-            self._doubtful += ((None, self.read(register)) for register in registers.members(registers.RETURNED))
+            left = [self.read(register) for register in registers.members(self._returns)]
+            self.at_return += left
+            self._doubtful += ((None, value) for value in left)
         if decider and len(block.following) > 1:
             self.conditions[block] = self.make(Op.BRANCH, decider)
 

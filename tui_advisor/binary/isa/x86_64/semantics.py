@@ -16,6 +16,7 @@ from tui_advisor.binary.isa.x86_64.instruction import Flow, Instruction, MemoryO
 from tui_advisor.binary.isa.x86_64.operations import MNEMONICS
 from tui_advisor.binary.isa.x86_64.registers import FIRST_FLAG as FLAGS
 from tui_advisor.binary.isa.x86_64.registers import NUMBER
+from tui_advisor.binary.isa.x86_64.shuffles import Shuffle
 
 _RELATIONS = {
     code: relation
@@ -364,14 +365,17 @@ class _Step:
         moved = self.make(
             Op.SHUFFLE if lane or from_anywhere else Op.COPY,
             new,
-            detail=(self.name, lane),
+            detail=Shuffle(self.name, lane, self.size(0), 1),
             mask=low_bytes(16 if from_anywhere else size),
         )
         return self.put(self.make(Op.MERGE, old, moved, mask=low_bytes(size) << size * lane))
 
     def shuffle(self, mask: int = ALL_BYTES) -> None:
-        detail = self.name, self.immediate if self.is_immediate(self.count - 1) else 0
-        self.put(self.make(Op.SHUFFLE, *self.inputs(), detail=detail, mask=mask))
+        inputs = [self.get(0)] * self.name.startswith(("permt2", "permi2")) + self.inputs()
+        detail = Shuffle(
+            self.name, self.immediate if self.is_immediate(self.count - 1) else 0, self.size(0), len(inputs)
+        )
+        self.put(self.make(Op.SHUFFLE, *inputs, detail=detail, mask=mask))
 
     def broadcast(self) -> None:
         self.shuffle(low_bytes(_ELEMENT_BYTES.get(self.name[-2:]) or _ELEMENT_BYTES.get(self.name[-1], 16)))
