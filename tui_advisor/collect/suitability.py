@@ -17,7 +17,7 @@ from tui_advisor.collect.rewriter.timing import timing_fragment
 from tui_advisor.collect.tracing.choice import chosen_loops
 from tui_advisor.collect.tracing.records import array_length, record
 from tui_advisor.collect.tracing.weights import Weights
-from tui_advisor.devices.overheads import measure_openmp
+from tui_advisor.devices.openmp_benchmark import measure_openmp
 from tui_advisor.libraries import Role
 from tui_advisor.project.sites import Entry, TimedSite, Timing
 from tui_advisor.project.writer import PassWriter

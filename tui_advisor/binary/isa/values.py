@@ -1,13 +1,13 @@
 """What instructions compute, as a graph of values that names no instruction set."""
 
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import Any, Protocol
 
 ALL_BYTES = (1 << 64) - 1
 
 
-class Op(Enum):
+class Op(IntEnum):  # hashed far faster than a plain Enum
     CONSTANT = auto()
     ARGUMENT = auto()  # whatever a register or slot held when the function was entered
     UNDEFINED = auto()

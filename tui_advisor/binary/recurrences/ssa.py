@@ -110,7 +110,8 @@ class Assignments:
         decider = None
         for instruction in block.instructions:
             self._address = instruction.address
-            self._ignored.update(map(self.read, registers.members(semantics.ignored_inputs(instruction))))
+            if ignored := semantics.ignored_inputs(instruction):
+                self._ignored.update(map(self.read, registers.members(ignored)))
             decider = semantics.execute(instruction, self)
         if block.callee:
             state = dict(self._state)

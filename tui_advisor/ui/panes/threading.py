@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
+from rich.console import RenderableType
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
+from tui_advisor.analysis.records import Location
 from tui_advisor.analysis.threading.records import CPU_COUNTS, MODELS, REMEDIES, SCHEDULES, Site, ThreadingSettings
 from tui_advisor.analysis.threading.suitability import Suitability
 from tui_advisor.analysis.units import count, factor, seconds
@@ -47,10 +49,8 @@ def _one_line(text: Text) -> Text:
 
 
 class SitesPane(TextPane):
-    _items: dict[int, Site]
-
     def blocks(self) -> Iterator[Block]:
-        model, self._items = _model(self.workspace), {}
+        model = _model(self.workspace)
         yield suitability.headline(model)
         yield _one_line(line(f"  {'Serial':>8} {'Gain':>7} {'Tasks':>7}  {'Dependences':<14} Site", "bold"))
         for site in model.sites:
@@ -62,13 +62,11 @@ class SitesPane(TextPane):
             row = Text.assemble(
                 start, gain, f" {count(site.tasks):>7}  ", status, line(f" {site.name} {site.location or ''}")
             )
-            item = Item(_one_line(row), site.region)
-            self._items[id(item)] = site
-            yield item
+            yield Item(_one_line(row), site.region, subject=site)
         yield from (line(note, "dim") for note in model.notes())
 
     def on_line_view_moved(self) -> None:
-        site = self._items.get(id(self.document.current))
+        site = self.document.subject
         if site and site != self.workspace.site:
             self.workspace.select_site(site)
 
@@ -101,10 +99,9 @@ class ControlsPane(TextPane):
         Binding("0", "reset", "Reset", tooltip="Go back to OpenMP with a static schedule"),
     ]
     follows_selection = True
-    _items: dict[int, str]
 
     def blocks(self) -> Iterator[Block]:
-        model, self._items = _model(self.workspace), {}
+        model = _model(self.workspace)
         site = _current(self.workspace, model)
         benefits = model.benefits(site) if site else {}
         rows = {}
@@ -118,16 +115,14 @@ class ControlsPane(TextPane):
             box = "[x]" if key in model.settings.remedies else "[ ]"
             rows[key] = Text.assemble(f"{box} {label:<25}{factor(benefits.get(key)):>6}  ", (REMEDIES[key], "dim"))
         for key, text in rows.items():
-            item = Item(_one_line(text), choose=partial(self.action_change, 1))
-            self._items[id(item)] = key
-            yield item
+            yield Item(_one_line(text), choose=partial(self.action_change, 1), subject=key)
 
     def explanation(self) -> Iterator[Block]:
-        if remedy := REMEDIES.get(self._items[id(self.document.current)]):
+        if remedy := REMEDIES.get(self.document.subject):
             yield f"The figure is what this would multiply the site's gain by. {remedy}"
 
     def action_change(self, direction: int) -> None:
-        key, settings = self._items[id(self.document.current)], self.workspace.threading
+        key, settings = self.document.subject, self.workspace.threading
         if key in REMEDIES:
             self._apply(replace(settings, remedies=settings.remedies ^ {key}))
             return
@@ -150,10 +145,7 @@ class ControlsPane(TextPane):
 class ProblemsPane(TextPane):
     """The cursor takes the Source pane to each line that a problem names."""
 
-    _lines: dict[int, int]
-
     def blocks(self) -> Iterator[Block]:
-        self._lines = {}
         annotated = [site for site in self.profile.sites if site.annotated]
         for site in annotated:
             yield self._item(dependencies.site_heading(site), site.region, site.location)
@@ -165,7 +157,7 @@ class ProblemsPane(TextPane):
             verdict.align("left", 10)
             yield Item(_one_line(Text.assemble(verdict, f"{seconds(loop.total_s):>8}  ", line(loop.title))), loop.id)
 
-    def _item(self, content: Any, region: int | None, place: Any) -> Item:
+    def _item(self, content: RenderableType, region: int | None, place: Location | None) -> Item:
         """Source shows the selected region's file, so the region is the smallest one that holds the place."""
         holders = (
             each
@@ -173,14 +165,11 @@ class ProblemsPane(TextPane):
             if place and each.file == place.file and (each.line or 0) <= place.line <= (each.end_line or 0)
         )
         holder = max(holders, key=lambda each: each.line or 0, default=None)
-        item = Item(content, holder.id if holder else region)
-        if holder:
-            self._lines[id(item)] = place.line
-        return item
+        return Item(content, holder.id, subject=place.line) if holder and place else Item(content, region)
 
     def on_line_view_moved(self) -> None:
         if isinstance(item := self.document.current, Item):
-            self.select(item.region, self._lines.get(id(item)))
+            self.select(item.region, item.subject)
 
 
 class VerdictPane(TextPane):

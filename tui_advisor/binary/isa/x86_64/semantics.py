@@ -35,7 +35,9 @@ _PREDICATES = (Relation.EQUAL, _LESS, _LESS, _NAN, Relation.UNEQUAL, _GREATER, _
 _PREDICATES += (Relation.EQUAL, _LESS, _LESS, Relation.OTHER, Relation.UNEQUAL, _GREATER, _GREATER, Relation.OTHER)  # type: ignore[assignment]
 _ELEMENT_BYTES = {"b": 1, "w": 2, "d": 4, "q": 8, "ss": 4, "sd": 8}
 _LOW_HALVES = 0x00FF00FF00FF00FF  # of each 16 bytes
-_ONE_INPUT = re.compile(r"v?(cvt\w+2|(r?sqrt|rcp|round|rndscale)\d*)s[sd]")
+_ONE_INPUT = {
+    code for code, name in MNEMONICS.items() if re.fullmatch(r"v?(cvt\w+2|(r?sqrt|rcp|round|rndscale)\d*)s[sd]", name)
+}
 _HIGH_BYTE_REGISTERS = (Register.AH, Register.BH, Register.CH, Register.DH)
 
 
@@ -66,7 +68,7 @@ def changes_nothing(instruction: Instruction) -> bool:
 def ignored_inputs(instruction: Instruction) -> int:
     """The register that only supplies the upper lanes of a scalar result, as a mask."""
     raw = instruction.raw
-    if not _ONE_INPUT.fullmatch(MNEMONICS[raw.mnemonic]):
+    if raw.mnemonic not in _ONE_INPUT:
         return 0
     merged = int(raw.encoding != EncodingKind.LEGACY)
     register = raw.op_register(merged)
