@@ -11,6 +11,7 @@ from tui_advisor.binary.source.extents import (
     Extent,
     Point,
     Span,
+    is_contiguous,
     whole_lines,
 )
 
@@ -29,6 +30,8 @@ _STATEMENT_WORD = re.compile(
 _ELSE, _BODY_FOLLOWS = re.compile(r"\s*else\b"), re.compile(r"\s*[{\w]")
 _LEAVES = re.compile(r"\b(break|return|goto)\b")
 _ASSIGNMENT = re.compile(r"(?:[]).>]\w*\s*=(?<!>=)(?!=)|[-+*/|&^]=|[;{]\s*\*?\w+[+]*\s*=(?!=))[^;]*")
+_COUNTER = re.compile(r";\s*(?:(\w+)\s*(?:\+\+|--)|(?:\+\+|--)\s*(\w+))\s*\)$")
+_LAST_SUBSCRIPT = re.compile(r"\[([^][]*)\](?!\s*\[)")
 _STEP = re.compile(r"[^;]*;[^;]*;\s*\w+\s*[+-]=\s*(\d+)[uUlL]*\s*\)")
 _TRIPS = re.compile(r"[^;=]*=([^;,]+);\s*\w+\s*(<=?|!=)([^;&|]+);[\w\s]*\+\+")
 
@@ -83,9 +86,21 @@ class CText:
         shared = bool(SHARING_DIRECTIVE.search("\n".join(self._lines[first - 1 : line - 1])))
         step, trips = _STEP.fullmatch(self._code, *control[0]), _TRIPS.match(self._code, *control[0])
         bounds = f"({trips[3]}) - ({trips[1]}) + {int(trips[2] == '<=')}" if trips else ""
-        leaves, assignments = bool(_LEAVES.search(self._code, *body)), len(_ASSIGNMENT.findall(self._code, *body))
-        stride = int(step[1]) if step else 1
-        return Extent(self._file, line, whole, tuple(spans), shared, stride, 0, bounds, leaves, assignments)
+        counter = _COUNTER.search(self._code, *control[0])
+        return Extent(
+            self._file,
+            line,
+            whole,
+            tuple(spans),
+            shared,
+            step=int(step[1]) if step else 1,
+            bounds=bounds,
+            leaves=bool(_LEAVES.search(self._code, *body)),
+            contiguous=bool(
+                counter and is_contiguous(counter[1] or counter[2], _LAST_SUBSCRIPT.findall(self._code, *body))
+            ),
+            assignments=len(_ASSIGNMENT.findall(self._code, *body)),
+        )
 
     def _point(self, offset: int) -> Point:
         line = bisect_right(self._starts, offset)

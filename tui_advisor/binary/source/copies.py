@@ -47,9 +47,7 @@ def measure_innermost(witnesses: Witnesses, group: Group) -> None:
         return
     factors, copies, winner = _vote(witnesses, group, witnesses.common(group.parts))
     smallest = min(range(len(factors)), key=factors.__getitem__)
-    scalar = any(count == 1 and is_scalar(block.instructions) for block, count in copies.items())
-    others = len(factors) > 1 or bool(copies)
-    unit = 1 if scalar else smallest_copy(witnesses, group.parts[smallest], factors[smallest], others)
+    unit = smallest_copy(witnesses, group.parts[smallest], factors[smallest], copies, len(factors) > 1 or bool(copies))
     for part, factor in zip(group.parts, factors, strict=True):
         part.factor = factor * unit
     group.copies = {block: count * unit for block, count in copies.items()}
@@ -100,23 +98,14 @@ def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
         if voters and block in witnesses.blocks and (amounts := witnesses.of_block(block))
     }
     if not held and len(parts) == 1:
-        return _Result((1,), {}, None)
+        return _Result((1,), {}, max(voters, key=lambda witness: _VOTES[witness[0]], default=None))
     strides = [witnesses.stride(part) for part in parts]
     votes: dict[tuple[int, ...], float] = defaultdict(float)
     choices: dict[tuple[int, ...], _Result] = {}
     # A vector loop may count its trips one by one, but an unrolled scalar one steps over all its iterations.
     steps = [gcd(*witnesses.steps(part)) if is_scalar(list(part.instructions())) else 0 for part in parts]
-    met = (
-        {
-            each
-            for part in parts
-            for block in part.blocks
-            if not part.children
-            for each in witnesses.of_block(block, True)
-        }
-        if held
-        else set()
-    )
+    inside = (block for part in parts if not part.children for block in part.blocks)
+    met = {each for block in inside for each in witnesses.of_block(block, True)}
     marked = witnesses.marked_copies(group.beside) if held else None
     alike = Counter((kind, place is None) for kind, place in voters)
     for witness in sorted(voters, key=lambda witness: -_VOTES[witness[0]]):

@@ -21,6 +21,12 @@ def _holds(span: Span, position: Position) -> bool:
     return not position.column or span[0] <= position[1:] <= span[1]
 
 
+def is_contiguous(counter: str, subscripts: list[str]) -> bool:
+    """Given the subscripts that run along memory."""
+    using = [each for each in subscripts if re.search(rf"\b{counter}\b", each)]
+    return bool(using) and all(re.search(rf"(^|[-+])\s*{counter}\s*([-+][^()]*)?$", each) for each in using)
+
+
 @dataclass(frozen=True)
 class Extent:
     file: str
@@ -32,6 +38,7 @@ class Extent:
     trips: int = 0  # where that is a constant; else 0
     bounds: str = ""  # an expression for its trip count, where it counts up by one
     leaves: bool = False  # its body has a break, a return or the like
+    contiguous: bool = False  # an array is indexed by the plain counter, and none by a multiple of it
     assignments: int = 0  # in its body, to elements and accumulators; 0 if unknown
 
     def __hash__(self) -> int:

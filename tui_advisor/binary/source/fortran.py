@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tui_advisor.binary.source.extents import (
     SHARING_DIRECTIVE,
     Extent,
+    is_contiguous,
     whole_lines,
 )
 
@@ -17,6 +18,7 @@ _DO = re.compile(
 )
 _END_DO = re.compile(r"end\s*(do|forall)\b")
 _DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:([^,]+),([^,]+)$|[^()]*,[^()]*,\s*-?(\d+)$)")
+_FIRST_SUBSCRIPT = re.compile(r"\w\(([^(),]*)[,)]")
 _LEAVES = re.compile(r"\b(exit|return|go\s*to)\b")
 _ASSIGNMENT = re.compile(r"[^=]*[)%]\w*\s*=[^=]|(\w+)\s*=.*\b\1\b")
 _GO_TO = re.compile(r"\bgo\s*to\s*(\d+)$")
@@ -89,5 +91,7 @@ def _extent(
         step=int(step or 1),
         bounds=f"({high}) - ({low}) + 1" if high else "",
         leaves=any(map(_LEAVES.search, body)),
+        contiguous=bool(high)
+        and is_contiguous(do.string[do.end() :].partition("=")[0].strip(), _FIRST_SUBSCRIPT.findall("\n".join(body))),
         assignments=sum(bool(_ASSIGNMENT.match(code)) for code in body),
     )

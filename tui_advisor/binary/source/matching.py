@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 
 from tui_advisor.binary.graph import Block, Loop
-from tui_advisor.binary.isa import Flow, work
+from tui_advisor.binary.isa import Flow, Operation, work
 from tui_advisor.binary.source.extents import Extent, whole_lines
 from tui_advisor.binary.source.inference import infer_loop
 from tui_advisor.binary.source.outline import Outline
@@ -27,7 +27,7 @@ class Matching:
         self._parts: list[Part] = []
         self.part_of: dict[Block, Part] = {}  # the innermost
         for loop in outline.function.loops:
-            if not _runs_teams(loop):
+            if not self._is_the_compilers(loop):
                 self._add(loop)
         for part in reversed(self._parts):
             if part not in self._sites or not all(self._nested(part, child) for child in part.children):
@@ -61,6 +61,24 @@ class Matching:
             part.parent.children.append(part)
         self.part_of.update(dict.fromkeys(part.blocks, part))
         return part
+
+    def _is_the_compilers(self, loop: Loop) -> bool:
+        """Two loops of OpenMP code that the source does not have.
+
+        On the host, gcc runs the teams of a target region in turn. A reduction retries its atomic update.
+        """
+        own = [block for block in loop.ordered if block.loop is loop]
+        if any(block.callee and block.callee.symbol == "GOMP_teams4" for block in own):
+            return True
+        instructions = (each for block in own for each in block.instructions) if len(loop.blocks) <= 3 else ()
+        atomics = (
+            self._outline.places.of[each.address] for each in instructions if work(each).operation is Operation.ATOMIC
+        )
+        return any(
+            site.frame is place.frame and place.position.line < site.extent.line
+            for place in atomics
+            for site in self._outline.trail(place)
+        )
 
     def _by_tests(self, part: Part) -> Site | None:
         """The outermost loop of the text that has one of the part's tests."""
@@ -214,11 +232,6 @@ class Matching:
 
     def _infer(self, part: Part, frame: Frame, lines: Counter[Position], outer: Site | None) -> Site:
         return infer_loop(self._outline, part, frame, lines, outer, [self._sites[child] for child in part.children])
-
-
-def _runs_teams(loop: Loop) -> bool:
-    """On the host, gcc runs the teams of a target region one after another, in a loop that the source does not have."""
-    return any(block.loop is loop and block.callee and block.callee.symbol == "GOMP_teams4" for block in loop.blocks)
 
 
 def _reaching(latch: Block, header: Block) -> set[Block]:

@@ -113,9 +113,15 @@ class _LoopCount:
         """Constant trip counts overrule what the work suggests."""
         part = group.parts[0]
         if (known := by_trip_counts(self._nests, part)) and (known[0] != part.factor or not known[1]):
+            beside = set(group.beside)
+            joined = forward(part.blocks, beside) | {
+                b for b in group.copies if part.header in forward([b], beside | part.blocks)
+            }
+            versions = group.copies.keys() - joined - part.blocks
+            group.copies = {block: group.copies[block] * known[0] / part.factor for block in versions}
             part.factor, left_over = known
             entering = next(block for block in part.header.predecessors if block not in part.blocks)
-            group.copies = {entering: left_over} if len(entering.successors) == 1 else {}
+            group.copies |= {entering: left_over} if left_over and len(entering.successors) == 1 else {}
             group.counted = False
         outer = [by_trip_counts(self._nests, each) for each in part.above()]
         if outer and outer[0] and "GNU" in self._nests.places.producer:

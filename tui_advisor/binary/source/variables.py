@@ -39,6 +39,7 @@ class _Target(NamedTuple):
     name: str
     kind: Entry | None
     call: int = 0
+    alone: bool = False  # a scalar, which no index can apply to
 
 
 _Sum = tuple[dict[_Target, int], int]  # pointers with their factors, and a constant; other numbers are left out
@@ -112,7 +113,8 @@ class Variables:
         elif in_frame:
             self._in_frame[register, offset, 8 if indirect else data.size_of(local.kind)].append(local)
         elif not offset and not indirect and self._by_reference:
-            self._arrive(local, register, _Target(local.name, local.kind))
+            alone = bool(local.kind and local.kind.tag == Tag.BASE_TYPE)
+            self._arrive(local, register, _Target(local.name, local.kind, alone=alone))
 
     def _arrive(self, local: _Local, register: int, target: _Target) -> None:
         for address in self._addresses[
@@ -208,6 +210,8 @@ class Variables:
         terms = tuple((r, factor) for r, factor in ((operand.base, 1), (operand.index, operand.scale)) if r is not None)
         address = self._sum(instruction, known, terms, operand.displacement)
         target, loaded = _pointee(address), None
+        if target and target.alone and (operand.index is not None or address[1]):
+            target = None
         if target and target.name and not operand.thread_local:
             path, kind = data.member_at(target.kind, address[1] % (data.size_of(target.kind) or 1 << 62))
             name = self._names[instruction.address] = self._separator.join((target.name, *path)).removeprefix("this.")

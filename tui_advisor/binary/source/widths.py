@@ -1,11 +1,12 @@
 """How many iterations were merged where no scalar copy is left to compare with, or where they were an outer loop's."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from math import gcd, nan
 
 from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop
+from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Instruction, Operation
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope
@@ -47,10 +48,17 @@ def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:
     return (factor, written - factor * trips) if written - factor * trips <= max(factor, 2) else None
 
 
-def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: bool) -> float:
+def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Block, int], has_others: bool) -> float:
     """The iterations in `1 / factor` of a trip: above 1 only if the compiler knew that it would need no remainder."""
     places, extent = witnesses.nests.places, witnesses.site.extent
     if any(places.of[each.address].position.file.endswith("intrin.h") for each in part.instructions()):
+        return 1
+    has_scalar_copy = any(count == 1 and is_scalar(block.instructions) for block, count in copies.items())
+    if has_scalar_copy and not constant_trips(part.loop):
+        return 1
+    if (passed := _elements_passed(witnesses, part)) and not passed % factor:
+        return passed // factor
+    if has_scalar_copy:
         return 1
     lanes = _lanes(part)
     vector = lanes > 1 or any(_is_wide(instruction) for instruction, _ in witnesses.streams(part))
@@ -70,7 +78,7 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: boo
         bounds = _vector_bounds(witnesses, part, lanes)
     elif steps := _marked_steps(witnesses, part, witnesses.scope):
         bounds = [steps]
-    elif not varies and ("clang" in places.producer or "-funroll" in places.producer):
+    elif (has_others or not varies) and ("clang" in places.producer or "-funroll" in places.producer):
         bounds = _unrolling_bounds(witnesses, part)
     else:
         bounds = [1]
@@ -78,7 +86,21 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, has_others: boo
         return nan
     size = gcd(*bounds)
     unit = 1 if size % factor else size // factor
-    return 1 if varies and unit.bit_count() > 1 else unit  # only a power of two can be known to divide a variable count
+    return (
+        1 if vector and varies and unit.bit_count() > 1 else unit
+    )  # only a power of two can be known to divide a variable count
+
+
+def _elements_passed(witnesses: Witnesses, part: Part) -> int:
+    """In a trip of a loop that the text shows to walk arrays one element at a time; 0 if unknown."""
+    streams = [(stride, _element(witnesses, each, stride)) for each, stride in witnesses.streams(part)]
+    if not witnesses.site.extent.contiguous or not streams or not all(size for _, size in streams):
+        return 0
+    passed, size = min((stride // size, size) for stride, size in streams)
+    agreeing = [not amount % passed for (kind, _), amount in witnesses.of_trip(part).items() if kind in FLOAT_KINDS]
+    # The array that showed it may have been optimised away, leaving only those that are walked across.
+    touched = sum(each.memory[0].size for each, stride in witnesses.streams(part) if stride == passed * size)
+    return passed if touched >= passed * min(size, 4) and 3 * sum(agreeing) >= 2 * len(agreeing) else 0
 
 
 def _has_guard(witnesses: Witnesses) -> bool:
@@ -91,19 +113,16 @@ def _has_guard(witnesses: Witnesses) -> bool:
 
 def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
     """Numbers that a trip's iterations divide: the lanes at a line, and the elements that each stream passes."""
-    by_line: Counter[tuple[int, Frame, int, bool]] = Counter()
+    lines: dict[tuple[bool, int, Frame, int], Counter[Operation]] = defaultdict(Counter)
     for instruction in part.instructions():
         work, place = isa.work(instruction), witnesses.nests.places.of[instruction.address]
         floating = bool(work.flop) or (work.operation is Operation.CONVERT and work.lanes > 1)
         integer = work.integer_ops and work.lanes > 1 and work.operation is not Operation.LOGIC
-        if floating or (integer and witnesses.in_body(place)):
-            by_line[_unrolled_trips(witnesses, place), place.frame, place.position.line, floating] += work.lanes
-    counts = [
-        (flop, amount // gcd(amount, trips))
-        for (trips, *_, flop), amount in by_line.items()
-        if trips and (flop or amount >= lanes)
-    ]
-    amounts = [count for flop, count in counts if flop] or [count for _, count in counts]
+        if (floating or (integer and witnesses.in_body(place))) and (trips := _unrolled_trips(witnesses, place)):
+            for kind in (Operation.ADD, Operation.MULTIPLY) if work.operation is Operation.FMA else (work.operation,):
+                lines[floating, trips, place.frame, place.position.line][kind] += work.lanes
+    counts = [(key[0], (amount := gcd(*kinds.values())) // gcd(amount, key[1])) for key, kinds in lines.items()]
+    amounts = [count for floating, count in counts if floating] or [count for _, count in counts if count >= lanes]
     # An instruction with a wrong line spoils two sums, so a third of the lines may disagree.
     sizes = {gcd(first, second) for first in amounts for second in amounts} | {gcd(*amounts)}
     agreed = [size for size in sizes if 3 * sum(not amount % size for amount in amounts) >= 2 * len(amounts)]
