@@ -9,6 +9,8 @@ import pytest
 import tui_advisor
 from tui_advisor.analysis.dependences.directive import parallel_for
 from tui_advisor.analysis.threading.records import ThreadingSettings
+from tui_advisor.ui.app import Explorer
+from tui_advisor.ui.panes.base import Pane
 
 INCLUDE = Path(tui_advisor.__file__).parent / "include"
 PROGRAMS = Path(__file__).parent.parent / "programs" / "threading"
@@ -122,3 +124,20 @@ def test_reports_take_the_models_options(plain, plain_project, advisor):
     assert "Load imbalance" in report().stdout
     refused = report("--scale-duration=0")
     assert refused.returncode and "out of range" in refused.stderr
+
+
+async def test_the_explorer_recomputes_as_its_controls_change(plain, plain_project):
+    app = Explorer(plain_project)
+    async with app.run_test(size=(160, 48)) as pilot:
+
+        async def text_of(pane, *keys):
+            await pilot.press(*keys)
+            await pilot.pause()
+            return next(each for each in app.main.query(Pane) if each.name == pane).as_text()
+
+        while app.workspace.loading:
+            await pilot.pause(0.02)
+        assert "carried" in await text_of("problems", "4")
+        assert "static schedule" in await text_of("sites", "5")
+        assert "dynamic schedule" in await text_of("sites", "tab", "j", "j", "l")
+        assert "[x] Reduce site overhead" in await text_of("controls", "j", "j", "j", "enter")

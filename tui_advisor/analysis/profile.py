@@ -123,15 +123,12 @@ class Profile:
         return find_sites(self)
 
     def suitability(self, settings: ThreadingSettings | None = None) -> Suitability | None:
-        return self._timing and self._suitability(settings or ThreadingSettings())
+        return self._suitability(settings or ThreadingSettings())
 
     @cached_property
-    def _timing(self) -> Timing | None:
-        return self.result.document("timing", Timing)
-
-    @cached_property
-    def _suitability(self) -> Callable[[ThreadingSettings], Suitability]:
-        return lru_cache(8)(partial(Suitability, self, self._timing))
+    def _suitability(self) -> Callable[[ThreadingSettings], Suitability | None]:
+        timing = self.result.document("timing", Timing)
+        return lru_cache(8)(partial(Suitability, self, timing)) if timing else lambda _: None
 
     @cached_property
     def machine(self) -> Machine | None:

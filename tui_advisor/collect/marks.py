@@ -25,8 +25,10 @@ def read_marks(image: ProcessImage) -> tuple[Mark, ...]:
             kinds("mark_kind")[row["kind"]],
             os.fsdecode(row["name"]).encode(errors="replace").decode(),
             os.fsdecode(row["file"]).encode(errors="replace").decode(),
-            *(int(row[field]) for field in ("line", "count", "site", "tasks", "most_tasks", "checked_tasks")),
-            tuple(fault.replace("_", "-") for bit, fault in enumerate(kinds("fault_kind")) if row["faults"] >> bit & 1),
+            **{field: int(row[field]) for field in ("line", "count", "site", "tasks", "most_tasks", "checked_tasks")},
+            faults=tuple(
+                fault.replace("_", "-") for bit, fault in enumerate(kinds("fault_kind")) if row["faults"] >> bit & 1
+            ),
         )
         for row in image.records("marks", with_arrays("mark", **texts))
     )

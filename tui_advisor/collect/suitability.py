@@ -101,6 +101,16 @@ def _entry(row: Any, tick_s: float) -> Entry:
         float(row[field]) * tick_s for field in ("total", "ticks", "head", "between", "span", "locked")
     )
     return Entry(
-        int(row["entries"]), total, seconds, head, between, span, int(row["nested_tasks"]), int(row["locks"]), locked,
-        tuple(bins["tasks"].tolist()), tuple((bins["ticks"] * tick_s).tolist()), tuple((bins["longest"] * tick_s).tolist()),
-    )  # fmt: skip
+        int(row["entries"]),
+        total,
+        seconds,
+        head,
+        between,
+        span,
+        int(row["nested_tasks"]),
+        int(row["locks"]),
+        locked,
+        tuple(bins["tasks"].tolist()),
+        tuple((bins["ticks"] * tick_s).tolist()),
+        tuple((bins["longest"] * tick_s).tolist()),
+    )

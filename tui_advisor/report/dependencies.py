@@ -87,7 +87,7 @@ def details(profile: Profile, region: Region) -> Iterator[RenderableType]:
 def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     loops = [loop for loop in judged_loops(profile) if not request.selected or loop.id in request.selected]
     shown, numbers = loops[: request.top or _ROWS], loop_numbers(profile)
-    columns = [
+    columns: list[Column | str] = [
         "ID",
         Column("Loop", shrink=True),
         "Time",

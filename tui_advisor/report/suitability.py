@@ -55,7 +55,7 @@ def scalability(model: Suitability, site: Site | None, width: int = _BAR) -> Ren
     """Of a site, or of the program."""
     predictions = {cpus: model.predict(site, cpus) if site else model.program(cpus) for cpus in CPU_COUNTS}
     best = max((each.gain for each in predictions.values() if each), default=1)
-    rows = (
+    rows: Iterator[list[Cell]] = (
         [str(cpus), gain, line(bar(each.gain / best, width), str(gain.style))]
         for cpus, each in predictions.items()
         if each and (gain := gain_text(each, cpus))
@@ -123,7 +123,7 @@ def impact(model: Suitability, site: Site) -> float | None:
 
 
 def _table(model: Suitability, sites: list[Site]) -> RenderableType:
-    columns = [
+    columns: list[Column | str] = [
         "",
         Column("Site", shrink=True),
         Column("Location", shrink=True),
@@ -137,7 +137,7 @@ def _table(model: Suitability, sites: list[Site]) -> RenderableType:
             "*" * (site in model.plan),
             site.name,
             str(site.location or ""),
-            seconds(prediction and prediction.serial_s),
+            seconds(prediction.serial_s if prediction else None),
             gain_text(prediction, model.cpus),
             factor(impact(model, site)),
             site_status(site),

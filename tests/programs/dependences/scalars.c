@@ -338,6 +338,23 @@ CASE void carried_mixed_updates(int n, const int *a, double *b) {
   for (int i = 0; i < n; i++)
     if (a[i] & 1) b[a[i] & 6] += 1; else b[a[i] & 6] *= 0.5;
 }
+CASE int next_ticket(void) {
+  static int ticket;
+  return ticket++;
+}
+CASE void carried_tickets(int n, int *a) {
+  for (int i = 0; i < n; i++) a[i] = next_ticket();
+}
+CASE void carried_shared_element(int n, const double *a, double *b) {
+  for (int i = 0; i < n; i++) b[i / 2] = a[i];
+}
+CASE void carried_last_match_stored(int n, const int *a, int *last) {
+  for (int i = 0; i < n; i++)
+    if (a[i] > 50) *last = i;
+}
+CASE void none_red_black(int n, double *a) {
+  for (int i = 1; i < n - 1; i += 2) a[i] = 0.5 * (a[i - 1] + a[i + 1]);
+}
 CASE void carried_random(int n, double *b) {
   for (int i = 0; i < n; i++) b[i] = rand();
 }
@@ -378,6 +395,8 @@ int main(int argc, char **argv) {
     s += carried_through_pointer(n) + carried_partial_passed_on(n, a, y) + carried_search(n, a);
     s += carried_until_full(n, a), carried_first_flag(n, a, y), carried_global_prefix(n, a, y);
     carried_partial_read_by_callee(n, a, y), carried_ranks(n, k, w, y), carried_mixed_updates(n, k, z);
+    carried_tickets(n, w), carried_shared_element(n, a, y), none_red_black(n, y);
+    carried_last_match_stored(n, k, w), s += w[0];
     carried_random(n, y), carried_output(m, sink);
   }
   printf("%g\n", s + y[5] + z[1] + g[4] + bytes[3] + w[2]);

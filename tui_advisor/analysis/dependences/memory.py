@@ -64,7 +64,8 @@ class LoopContext:
                 evidence.findings.append(self._finding(conflict, name, earlier, later, basis))
 
     def add_short_cuts(self, evidence: Evidence) -> None:
-        """A register that stands in for memory hides the flow through it, which a meeting within one trip gives away."""
+        """A register that stands in for memory hides the flow through it, which a meeting within one trip gives
+        away."""
         reloads = self._dataflow.with_role("reload", self.context.address)
         if not reloads and not self._partials:
             return
@@ -83,7 +84,8 @@ class LoopContext:
                     evidence.findings.append(self._between("raw", write, read, 0, "extrapolated"))
 
     def add_unrolled(self, evidence: Evidence) -> None:
-        """Iterations that meet within one trip, as those of `b[i / 2] = x` do: a store has fewer places than iterations."""
+        """Iterations that meet within one trip, as those of `b[i / 2] = x` do: a store has fewer places than
+        iterations."""
         stores = (
             [row for row in self._thread.own_rows(self._row) if self._thread.accesses[row].write]
             if self.factor > 1
@@ -118,7 +120,8 @@ class LoopContext:
                     evidence.doubt(f"The compiler moved a copy at {place} out of it, which touches the same array.")
 
     def extrapolate(self, evidence: Evidence) -> bool:
-        """Adds the meetings that lie beyond the trips that were followed. Returns whether every access was accounted for."""
+        """Adds the meetings that lie beyond the trips that were followed. Returns whether every access was accounted
+        for."""
         complete = True
         for rows in self._by_object.values():
             pairs = self._pairs(rows)
@@ -222,8 +225,8 @@ class LoopContext:
         ):
             return False
         # Another entry may have had its arrays elsewhere, so the steps must explain the conflict that was seen.
-        whole = [self._thread.seen(row, self._row) for row in (earlier, later)]
-        return self._meet(*whole) is True and self._meet(self._narrowed(earlier), self._narrowed(later)) is False
+        first, second = (self._thread.seen(row, self._row) for row in (earlier, later))
+        return self._meet(first, second) is True and self._meet(self._narrowed(earlier), self._narrowed(later)) is False
 
     def _is_chosen_write(self, row: int | None) -> bool:
         """Whether only some iterations make a store that the loop never reads. An unrolled trip may always make one."""

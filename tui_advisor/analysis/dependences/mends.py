@@ -38,10 +38,11 @@ def mend(finding: Finding) -> str:
         )
     if finding.distance and finding.distance > 1:
         return (
-            f"Any {finding.distance:,} neighbouring iterations are independent as far as {name} goes: cut the loop into "
-            f"blocks of that many and run each block in parallel, or vectorise with `omp simd safelen({finding.distance})`."
+            f"Any {finding.distance:,} neighbouring iterations are independent as far as {name} goes: cut the loop "
+            "into blocks of that many and run each block in parallel, or vectorise with "
+            f"`omp simd safelen({finding.distance})`."
         )
     return (
-        f"A later iteration needs what an earlier one left in {name}. Thread a loop around or inside this one, or reorder "
-        "the work (wavefronts, red-black). If the order of the updates does not matter, guard them with a lock."
+        f"A later iteration needs what an earlier one left in {name}. Thread a loop around or inside this one, or "
+        "reorder the work (wavefronts, red-black). If the order of the updates does not matter, guard them with a lock."
     )

@@ -21,12 +21,12 @@ _JUMPED = "Look for a return, break, continue, goto or exception that jumps"
 _KINDS: dict[str, tuple[str, _Severity, str, str]] = {
     "raw": (
         KIND_LABELS["raw"], "error", "A task reads {name} after another has written it.",
-        "If the tasks need each other's results, merge them into one task. If they only update {name}, and in any order, "
+        "If the tasks need each other's results, merge them into one task. If they only update {name}, in any order, "
         "put ANNOTATE_LOCK_ACQUIRE and ANNOTATE_LOCK_RELEASE round each update.",
     ),
     "reduction": (
         KIND_LABELS["raw"], "error", "Several tasks accumulate into {name}.",
-        "It is a reduction: mark it with ANNOTATE_REDUCTION_USES, and name {name} in a reduction clause when you thread it.",
+        "It is a reduction: mark it with ANNOTATE_REDUCTION_USES, and name {name} in a reduction clause later.",
     ),
     "war": (
         KIND_LABELS["war"], "error", "A task overwrites {name} after another has read it.",
@@ -40,7 +40,7 @@ _KINDS: dict[str, tuple[str, _Severity, str, str]] = {
         "Inconsistent lock use", "warning", "Tasks use {name} under different locks, which keep nothing apart.",
         "Take the same lock at both places.",
     ),
-    "watch": ("Memory watch", "remark", "{name} is used here.", "Remove ANNOTATE_OBSERVE_USES once you have seen enough."),
+    "watch": ("Memory watch", "remark", "{name} is used here.", "Remove ANNOTATE_OBSERVE_USES when you are done."),
     "lock-hierarchy": (
         "Lock hierarchy violation", "warning", "This lock and another are taken in both orders, which can deadlock.",
         "Always take them in one order, such as by address, or use one lock for both.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def find_sites(profile: "Profile") -> list[Site]:
         recorded = Annotations(timing.marks, ())
     annotated = _Annotated(profile, recorded).sites() if recorded else []
     if selection := latest.options.get("select"):
-        chosen = select_loops(profile, selection)
+        chosen = select_loops(profile, cast("list[str]", selection))
         return annotated + [_of_loop(profile, region) for region in profile.regions.values() if region.id in chosen]
     return annotated or [
         _of_loop(profile, region) for region in profile.regions.values() if _is_candidate(profile, region)
@@ -99,7 +99,7 @@ class _Annotated:
         ]
         kept.sort(key=lambda each: ("error", "warning", "remark").index(each.severity))
         observed = min(ratio(mark.checked_tasks, mark.tasks) or 0.0, 1.0) if self._profile.has("memory") else None
-        return Site(mark.name, place, True, loop and loop.id, mark.count, mark.tasks, observed, tuple(kept))
+        return Site(mark.name, place, True, loop.id if loop else None, mark.count, mark.tasks, observed, tuple(kept))
 
     def _faults(self, site: int) -> Iterator[Problem]:
         for mark, place in zip(self._marks, self._places, strict=True):
@@ -150,7 +150,8 @@ class _Annotated:
             yield problem(kind, name, later, None if kind == "watch" else earlier, (earlier_stack, later_stack))
 
     def _is_compilers(self, race: Race, name: str, loop: Region | None, own: set[str]) -> bool:
-        """Whether it is on storage that threading would make private by itself: spills, a task's locals, a loop's counter."""
+        """Whether it is on storage that threading would make private by itself: spills, a task's locals, a loop's
+        counter."""
         index = self._profile.index
         rows = index.instruction_rows(np.array([race.earlier, race.later]))
         places, in_frame = [index.location(row) for row in rows], index.code.instructions.frame_slot[rows]

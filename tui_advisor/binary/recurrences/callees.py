@@ -8,7 +8,7 @@ from functools import cache
 from itertools import filterfalse
 
 from tui_advisor.binary.elf import Module
-from tui_advisor.binary.flow import Callee, decode_function
+from tui_advisor.binary.flow import Block, Callee, decode_function
 from tui_advisor.binary.isa import registers, semantics
 from tui_advisor.libraries import Effect, library_call
 
@@ -44,7 +44,7 @@ def signature(module: Module, callee: Callee, depth: int) -> Signature:
             return Signature(reads, registers.mask(*INTEGER_ARGUMENTS[:2]), opaque=False)
         return Signature(opaque=known.effect is Effect.UNKNOWN)
     reads = may_read = writes = 0
-    opaque, killed = False, {}
+    opaque, killed = False, dict[Block, int]()
     for block in decode_function(module, callee.address).blocks:
         gone = -1 if block.order else 0
         for before in block.predecessors:

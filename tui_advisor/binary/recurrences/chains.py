@@ -46,8 +46,8 @@ def is_step(store: Value) -> bool:
 
 
 def follow(graph: ValueGraph, start: Value, loop: Loop | None, may_store: Callable[[Value], bool]) -> Chain | None:
-    """The chain that starts at a loop's phi and stays in that loop, or that starts at a load; None if a partial result is
-    put to any other use."""
+    """The chain that starts at a loop's phi and stays in that loop, or that starts at a load; None if a partial result
+    is put to any other use."""
     reached = {start: None}
     pending = [start]
     for value in pending:

@@ -86,7 +86,7 @@ class Frame:
                     reads[block] |= 1 << number & ~writes[block]
                 else:
                     writes[block] |= 1 << number
-        exposed, written = 0, {}
+        exposed, written = 0, dict[Block, int]()
         for block in function.blocks:
             before = -1 if block.order else 0
             for earlier in block.predecessors:

@@ -283,7 +283,8 @@ def _forward_copies(values: list[Value]) -> None:
 
 
 def _congruent(phis: list[Value]) -> list[list[Value]]:
-    """Groups the phis that cannot be told apart (Alpern, Wegman and Zadeck): a variable kept in a register and a slot."""
+    """Groups the phis that cannot be told apart (Alpern, Wegman and Zadeck): a variable kept in a register and a
+    slot."""
     labels: dict[Value, Hashable] = {phi: phi.block for phi in phis}
     count = 0
     while True:

@@ -201,7 +201,8 @@ class LoopValues:
         return steady and weights.get(phi.operands[1]) == 1
 
     def _after_first_trip(self, select: Value) -> Value | None:
-        """Where a compiler has given the first trip a path of its own, on which counters are constants: the other arm."""
+        """Where a compiler has given the first trip a path of its own, on which counters are constants: the other
+        arm."""
         compared = comparison(select.operands[0])
         if not compared or compared[0] not in (Relation.EQUAL, Relation.UNEQUAL) or len(select.operands) != 3:
             return None
@@ -275,8 +276,9 @@ class LoopValues:
     def _loaded_ahead(self, phi: Value) -> tuple[Value, ...]:
         """The loads behind a value that the next trip would otherwise fetch again, if that is what it is.
 
-        A compiler that does this primes the value with the same loads before the loop. A value that is also stored is the
-        compiler's short cut from that store to the next trip's load, unless it is primed from where it is itself loaded.
+        A compiler that does this primes the value with the same loads before the loop. A value that is also stored is
+        the compiler's short cut from that store to the next trip's load, unless it is primed from where it is itself
+        loaded.
         """
         loads: list[Value] = []
         ahead, seen = [phi], {phi}

@@ -6,8 +6,8 @@ from tui_advisor.binary.graph import Block, Function, Loop, cycles, find_loops, 
 
 
 def reducible(function: Function) -> tuple[Function, set[int]]:
-    """Jump threading gives loops several entries, which only start the first trip in different places. They are replaced
-    by one, at a block that every trip passes. Also returns the blocks of the loops that have no such block."""
+    """Jump threading gives loops several entries, which only start the first trip in different places. They are
+    replaced by one, at a block that every trip passes. Also returns the blocks of the loops that have no such block."""
     tangled: set[int] = set()
     while loop := next((each for each in function.loops if each.entries[1:]), None):
         own = [block for block in reversed(loop.ordered) if block.loop is loop]

@@ -165,8 +165,8 @@ class Assignments:
     # Needed bytes
 
     def _find_needed(self) -> None:
-        """Compilers leave no dead code. So whatever is computed is needed, and a value that no instruction reads must be
-        an argument or a result."""
+        """Compilers leave no dead code. So whatever is computed is needed, and a value that no instruction reads must
+        be an argument or a result."""
         for value in self.values:
             if value.op in EFFECTS or value.intended:
                 _spread(_needs(value, value.mask & -value.mask if value.op is Op.MERGE else 1))

@@ -1,4 +1,4 @@
-"""The Threading perspective: sites and their predicted gains, the model's controls, and problems beside their source."""
+"""The Threading perspective: sites and their gains, the model's controls, and problems beside their source."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -58,7 +58,7 @@ class SitesPane(TextPane):
             gain, status = suitability.gain_text(prediction, model.cpus), dependencies.site_status(site)
             gain.align("right", 7)
             status.truncate(14, overflow="ellipsis", pad=True)
-            start = f"{'*' if site in model.plan else ' '} {seconds(prediction and prediction.serial_s):>8} "
+            start = f"{'*' if site in model.plan else ' '} {seconds(prediction.serial_s if prediction else None):>8} "
             row = Text.assemble(
                 start, gain, f" {count(site.tasks):>7}  ", status, line(f" {site.name} {site.location or ''}")
             )
@@ -126,7 +126,7 @@ class ControlsPane(TextPane):
         if key in REMEDIES:
             self._apply(replace(settings, remedies=settings.remedies ^ {key}))
             return
-        value = _model(self.workspace).cpus if key == "cpus" else getattr(settings, key)
+        value: Any = _model(self.workspace).cpus if key == "cpus" else getattr(settings, key)
         choices = _CONTROLS[key][1]
         if isinstance(value, str):
             value = choices[(choices.index(value) + direction) % len(choices)]
