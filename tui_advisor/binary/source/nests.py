@@ -21,6 +21,8 @@ class Nests(Outline):
         self.scope_of: dict[Part, Scope] = {}
         for part in self._sites:
             self._attach(part)
+        fetches = (block for block in self.asks_for_work if block.callee and "next" in block.callee.symbol)
+        self.dispatchers = {self.part_of[block] for block in fetches if block in self.part_of}  # loops over chunks
         # The blocks that are in a whole part, or with None in the function, and in no further loop.
         self.beside: dict[Part | None, list[Block]] = defaultdict(list)
         for block in function.blocks:
@@ -28,7 +30,12 @@ class Nests(Outline):
 
     def whole(self, part: Part | None) -> Part | None:
         """Jump threading splits one loop into nested cycles. This is the outermost of them."""
-        while part and part.parent and self.scope_of[part.parent] is self.scope_of[part]:
+        while (
+            part
+            and part.parent
+            and self.scope_of[part.parent] is self.scope_of[part]
+            and part.parent not in self.dispatchers
+        ):
             part = part.parent
         return part
 

@@ -16,7 +16,7 @@ from tui_advisor.binary.source.text import Text
 Texts = Callable[[str], Text | None]
 
 HEADER_REACH = 4  # lines between a loop's header and its body, where there is no text to show them
-_SHARES_WORK = re.compile(r"omp_get_num_(threads|teams)$|GOMP_loop_\w*(start|next)|__kmpc_(for_static|dispatch)_init")
+_SHARES_WORK = re.compile(r"omp_get_num_(threads|teams)$|GOMP_loop_\w*(start|next)|__kmpc_(for_static_init|dispatch_)")
 
 
 class Outline:

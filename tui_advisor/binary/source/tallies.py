@@ -133,12 +133,13 @@ class _LoopCount:
         for inner in sorted(self._inner, key=lambda inner: inner.site.extent.whole):
             calls = self._done[inner].calls
             for outer, terms in calls.items():
-                if outer not in self._own:
-                    if outer not in counted and not self._own.isdisjoint(calls):
+                if outer not in self._own or outer in self._nests.dispatchers:
+                    if outer not in counted and not (self._own - self._nests.dispatchers).isdisjoint(calls):
                         counted.add(outer)
                         self.tally.iterations += terms
                     inside = {block for part in self._own for block in part.blocks}
-                    yield outer, {b for b in inner.blocks - inside if not outer or b in outer.blocks}
+                    if outer not in self._own:
+                        yield outer, {b for b in inner.blocks - inside if not outer or b in outer.blocks}
 
     def _count_replaced(self, groups: list[Group]) -> None:
         """Versions of a short loop may be unrolled beyond recognition, and of any loop replaced by memset or memcpy."""

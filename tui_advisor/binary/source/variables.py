@@ -22,6 +22,7 @@ from tui_advisor.binary.source import data, names
 from tui_advisor.binary.source.data import Home, type_of
 from tui_advisor.binary.source.places import in_library
 
+_BIAS = 16  # bytes
 _RETURN_ADDRESS = 8  # between the canonical frame address and the stack pointer at entry
 
 
@@ -39,6 +40,7 @@ class _Target(NamedTuple):
     name: str
     kind: Entry | None
     call: int = 0
+    address: int = 0  # of static data
     alone: bool = False  # a scalar, which no index can apply to
 
 
@@ -159,29 +161,39 @@ class Variables:
 
     def _sum(self, instruction: Instruction, known: _Known, terms: tuple[tuple[int, int], ...], constant: int) -> _Sum:
         pointers: dict[_Target, int] = defaultdict(int)
-        offset = constant
+        offset, indexed = constant, len(terms) > 1
         for register, factor in terms:
             if register in known and abs(factor) == 1:
                 offset += known[register][1] * factor
                 for target, count in known[register][0].items():
                     pointers[target] += count * factor
         pointers = {target: count for target, count in pointers.items() if count}
+        if (only := _pointee((pointers, offset))) and only.address:  # compilers reach several from one base
+            return self._static(only.address + offset, indexed or offset < 0) or (pointers, offset)
         if any(target.name for target in pointers):  # beside a pointer, a call's result is a number
             return {target: count for target, count in pointers.items() if target.name}, offset
         bases = [register for register, factor in terms if factor == 1]
         # Position-independent code can name static data only relative to the instruction.
         relative = not terms and (instruction.memory or isa.work(instruction).operation is isa.Operation.ADDRESS)
-        static = self._static(constant) if relative or self._function.module.loads[0].p_vaddr else None
+        static = self._static(constant, bool(terms)) if relative or self._function.module.loads[0].p_vaddr else None
+        if relative and not static and not instruction.memory:
+            static = self._static(constant, indexed=True)
         return self._local(instruction, bases, constant) or static or (pointers, offset)
 
-    def _static(self, address: int) -> _Sum | None:
+    def _static(self, address: int, indexed: bool) -> _Sum | None:
+        """An index from 1, or a stencil's `i - 1`, puts the base just before the array that is meant."""
+        ahead = self._static_at(address + _BIAS) if indexed else None
+        found = ahead if ahead and ahead.size > 2 * _BIAS else self._static_at(address)
+        return found and ({_Target(found.name, found.kind, address=found.address): 1}, address - found.address)
+
+    def _static_at(self, address: int) -> data.Static | None:
         row = bisect_right(self._statics, address, key=attrgetter("address")) - 1
-        if row >= 0 and address - (found := self._statics[row]).address < found.size:
-            return {_Target(found.name, found.kind): 1}, address - found.address
+        if row >= 0 and address - self._statics[row].address < self._statics[row].size:
+            return self._statics[row]
         symbols = self._function.module.variables
         row = bisect_right(symbols, address, key=attrgetter("address")) - 1
-        if row >= 0 and address - symbols[row].address < symbols[row].size:
-            return {_Target(data.symbol_name(symbols[row]), None): 1}, address - symbols[row].address
+        if row >= 0 and address - (symbol := symbols[row]).address < symbol.size:
+            return data.Static(symbol.address, symbol.size, data.symbol_name(symbol), None)
         return None
 
     def _local(self, instruction: Instruction, bases: list[int], displacement: int) -> _Sum | None:
