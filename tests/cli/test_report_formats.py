@@ -74,11 +74,36 @@ def test_the_survey_csv_has_advisors_names(job, ask):
 
 
 def test_the_summary_fits_one_screen(ask, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.delenv("COLUMNS", raising=False)
     lines = ask("report", "--target", "h100-sxm").splitlines()
     assert len(lines) <= 23
     assert max(map(len, lines)) <= 80
     assert any("loop in smooth" in line for line in lines)
+
+
+@pytest.mark.parametrize("words", [(), ("--select", "top=1"), ("--format", "csv"), ("--format", "json")])
+def test_an_offload_report_names_its_target_alone(ask, words):
+    text = ask("report", "offload", "--target", "mi300x", *words).lower()
+    assert "mi300x" in text
+    assert "h100" not in text and "gen11" not in text
+
+
+def test_an_altered_target_does_not_pass_for_the_card(ask):
+    text = ask("report", "--target", "a100-sxm", "--set", "memory_gb_per_s=100")
+    assert "with memory_gb_per_s=100" in " ".join(text.split())
+
+
+def test_a_narrow_survey_gives_up_figures_before_names(ask, monkeypatch):
+    assert "Trips" in ask("report", "survey")
+    monkeypatch.setenv("COLUMNS", "90")
+    narrow = ask("report", "survey")
+    assert "loop in smooth" in narrow and "Trips" not in narrow
+
+
+def test_text_is_not_written_under_the_name_of_a_pdf(job, tmp_path, capsys):
+    assert main(["report", "--project-dir", str(job.project), "-o", str(tmp_path / "report.pdf")]) == 1
+    assert "cannot be written as PDF" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_kind_that_was_not_collected_says_how_to_get_it(job, capsys):

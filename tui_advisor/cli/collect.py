@@ -72,11 +72,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _project_onto_gpu(project: "Project", result: "Result", args: argparse.Namespace) -> None:
     from tui_advisor.analysis.profile import Profile
-    from tui_advisor.cli.reporting import build_request, save
+    from tui_advisor.cli.reporting import build_request, print_text, save
     from tui_advisor.report.html_format import as_html
     from tui_advisor.report.kinds import KINDS
-    from tui_advisor.report.summary import render
-    from tui_advisor.report.text import show
 
     profile = Profile(result)
     KINDS["offload"].require(result)
@@ -86,5 +84,5 @@ def _project_onto_gpu(project: "Project", result: "Result", args: argparse.Names
     save(path, as_html(profile, None, request))
     stream = sys.stdout if args.analysis == "projection" else sys.stderr
     if not args.quiet:
-        show(render(profile, request), stream)
+        print_text("summary", profile, request, stream)
     print(path if args.quiet else f"HTML report: {path}", file=stream)

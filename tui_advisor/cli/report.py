@@ -14,6 +14,7 @@ from tui_advisor.cli.options import add_result_options, open_project, positive, 
 from tui_advisor.cli.streams import tell
 from tui_advisor.cli.suitability_options import add_suitability_options, threading_settings
 from tui_advisor.collect.launchers import chosen_ranks
+from tui_advisor.errors import AdvisorError
 from tui_advisor.report.kinds import KINDS, Request
 
 EXAMPLES = """
@@ -31,7 +32,7 @@ _WRITERS = {
     "chrome": "chrome_trace:as_chrome_trace",
     "xml": "csv_format:as_xml",
 }
-_WIDE = 10_000  # columns, so that nothing is cut
+_NOT_WRITTEN = ("pdf", "png", "svg", "jpg", "xls", "xlsx")  # suffixes that text must not pass for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,8 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tui_advisor.analysis.profile import Profile
     from tui_advisor.analysis.selection import select_loops
-    from tui_advisor.cli.reporting import build_request, save
-    from tui_advisor.report.text import show
+    from tui_advisor.cli.reporting import build_request, print_text, save
 
     project = open_project(args.project_dir)
     result = project.result(args.result)
@@ -72,11 +72,14 @@ def run(args: argparse.Namespace) -> int:
     )
 
     suffix = args.output.suffix[1:].lower() if args.output else ""
+    if suffix in _NOT_WRITTEN and not args.format:
+        raise AdvisorError(f"A report cannot be written as {suffix.upper()}.", "Use .html, .csv, .json or .txt.")
+    suffix = "html" if suffix == "htm" else suffix
     stream = io.StringIO() if args.output else sys.stdout
     if writer := _WRITERS.get(args.format or suffix):
         stream.write(resolve_name(f"tui_advisor.report.{writer}")(profile, args.kind, request))
     else:
-        show(kind.module.render(profile, request), stream, _WIDE if args.all_columns else None)
+        print_text(kind.name, profile, request, stream)
     if isinstance(stream, io.StringIO) and args.output:
         save(args.output, stream.getvalue())
         if not args.quiet:

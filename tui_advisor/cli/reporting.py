@@ -11,8 +11,10 @@ from tui_advisor.project.files import replace_file, writing
 from tui_advisor.project.result import Result
 from tui_advisor.project.store import Project
 from tui_advisor.report import summary
-from tui_advisor.report.kinds import Request
-from tui_advisor.report.text import show
+from tui_advisor.report.kinds import KINDS, Request
+from tui_advisor.report.text import PIPE_WIDTH, show
+
+_WIDE = 10_000  # columns, so that nothing is cut
 
 
 def build_request(project: Project, profile: Profile, args: argparse.Namespace) -> Request:
@@ -21,9 +23,14 @@ def build_request(project: Project, profile: Profile, args: argparse.Namespace) 
     return Request(offload=offload_settings(args, profile))
 
 
+def print_text(kind: str, profile: Profile, request: Request, stream: TextIO) -> None:
+    piped_width = summary.SCREEN.width if kind == "summary" else PIPE_WIDTH
+    show(KINDS[kind].module.render(profile, request), stream, _WIDE if request.all_columns else None, piped_width)
+
+
 def print_summary(project: Project, result: Result, args: argparse.Namespace, stream: TextIO) -> None:
     profile = Profile(result)
-    show(summary.render(profile, build_request(project, profile, args)), stream)
+    print_text("summary", profile, build_request(project, profile, args), stream)
 
 
 def save(path: Path, text: str) -> None:

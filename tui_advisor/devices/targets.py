@@ -191,4 +191,6 @@ def load_target(name: str | None = None, settings: Iterable[str] = (), installed
         key, equals, changes[key] = setting.partition("=")
         if not equals:
             raise AdvisorError(f"--set {setting} has no value.", "Write KEY=VALUE, as in --set memory_gb_per_s=2000.")
+    if changes and "title" not in changes:  # a project remembers --set, so its figures must not pass for the card's
+        changes["title"] = f"{target.title} with {', '.join(f'{key}={value}' for key, value in changes.items())}"
     return target.altered(changes)

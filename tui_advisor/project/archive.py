@@ -29,7 +29,8 @@ def open_archive(path: Path) -> Traversable:
             raise ValueError("it uses an unknown compression")
         if "project.json" not in archive.namelist():
             raise AdvisorError(
-                f"{path} is a zip file, but not a whole snapshot.", "Make one with: tui-advisor snapshot FILE"
+                f"{path} is a zip file, but not a whole snapshot.",
+                "If it was cut short, copy it again. To make one: tui-advisor snapshot FILE",
             )
         if corrupt := archive.testzip():
             raise ValueError(f"the checksum of {corrupt!r} is wrong")

@@ -79,7 +79,8 @@ def encode(value: object) -> bytes:
 
 
 def damaged(file: object, error: object) -> AdvisorError:
-    return AdvisorError(f"{file} is damaged: {error}", "Copy it again from where it was made, or collect again.")
+    fault = "is missing." if isinstance(error, FileNotFoundError) else f"is damaged: {error}"
+    return AdvisorError(f"{file} {fault}", "Copy it again from where it was made, or collect again.")
 
 
 def read_document(file: Traversable, kind: type[T]) -> T:

@@ -190,6 +190,8 @@ class Result:
     def code(self) -> CodeMap:
         """All that any pass or rank mapped."""
         files = self._files("code.npz")
+        if not files and "survey" in self.passes:
+            raise damaged(self.folder, "its survey has no code.npz")
         if not files:
             raise AdvisorError(f"Result {self.name} has no survey.", "Run: tui-advisor collect survey -- PROGRAM")
         if len(files) == 1:

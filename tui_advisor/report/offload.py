@@ -119,7 +119,7 @@ def _targets(projection: Projection) -> Iterator[RenderableType]:
         [
             each.target.name, factor(each.program_speedup), views.span(each.program_speedup_range) * bool(each.cost),
             seconds(each.cost.kernel_s) if each.cost else "",
-            BOUND_LABELS[each.cost.bounded_by] if each.cost else "", each.target.basis,
+            BOUND_LABELS[each.cost.bounded_by] if each.cost else "nothing to offload", each.target.basis,
         ]
         for each in projection.on_targets(all_targets())
     )  # fmt: skip
@@ -133,12 +133,16 @@ def brief(profile: Profile, request: Request) -> Iterator[RenderableType]:
         yield _plan_headline(projection)
     if shown := _recommended(projection)[:3] + projection.rejected(2):
         yield _regions_table(profile, shown[:4])
+        if not projection.program.regions:
+            yield line(f"{profile.regions[shown[0].region].place}: {shown[0].reason}")
     yield from views.assumptions(projection)
 
 
 def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     projection = _projection(profile, request)
     if request.selected:
+        yield heading(f"On the {projection.settings.target.title}")
+        yield from views.assumptions(projection)
         for estimate in filter(
             None, map(projection.estimate, (key for key in profile.regions if key in request.selected))
         ):
@@ -175,6 +179,7 @@ def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:
             del figures["speedup_range"]
             figures |= {"speedup_low": span and span.low, "speedup_high": span and span.high}
             figures["assumptions"] = "; ".join(estimate.assumptions)
+            figures["target"] = projection.settings.target.name
             yield {"id": key, "name": region.name, "file": region.file, "line": region.line} | figures
 
 

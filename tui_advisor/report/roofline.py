@@ -57,7 +57,8 @@ def limits_table(bottleneck: Bottleneck) -> RenderableType:
 def _details(profile: Profile, region: Region, in_full: bool) -> Iterator[RenderableType]:
     parts: list[RenderableType] = []
     if bottleneck := profile.roofline.bottleneck(region.id):
-        intensity = f" at {METRICS['self_intensity'].text(profile, region)} FLOP/B" if region.self_flop else ""
+        has_intensity = region.self_flop and region.self_bytes
+        intensity = f" at {METRICS['self_intensity'].text(profile, region)} FLOP/B" if has_intensity else ""
         parts.append(line(f"{seconds(bottleneck.elapsed_s)}{intensity}. {bottleneck.reason}"))
         parts += [limits_table(bottleneck)] if in_full else []
     if why := METRICS["why_scalar"].value(profile, region):

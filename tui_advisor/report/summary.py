@@ -14,7 +14,7 @@ from tui_advisor.report.regions import region_table
 from tui_advisor.report.survey import by_self_time
 from tui_advisor.report.text import line
 
-_SCREEN = ConsoleDimensions(80, 24)
+SCREEN = ConsoleDimensions(80, 24)
 _FRAME_LINES = 5  # the hot spots' gap and header, the last line, and the shell's prompt
 _LEAST_HOT_ROWS = 2
 _MOST_WARNINGS = 2
@@ -60,13 +60,13 @@ def _head(profile: Profile) -> Iterator[RenderableType]:
 
 def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     """The first analysis's findings always; the others' and the hot spots as far as the screen has room."""
-    console = Console(width=_SCREEN.width)
+    console = Console(width=SCREEN.width)
 
     def height(blocks: list[RenderableType]) -> int:
         return len(console.render_lines(Group(*blocks)))
 
     blocks = list(_head(profile))
-    room = _SCREEN.height - height(blocks) - _FRAME_LINES
+    room = SCREEN.height - height(blocks) - _FRAME_LINES
     kinds = [kind for kind in KINDS.values() if kind.needs and profile.has(kind.needs)]
     briefs = (list(kind.module.brief(profile, request)) for kind in kinds if hasattr(kind.module, "brief"))
     for index, brief in enumerate(filter(None, briefs)):

@@ -9,10 +9,11 @@ from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.selection import loop_numbers
 from tui_advisor.report.kinds import Request
 from tui_advisor.report.regions import collected, region_facts, region_table
-from tui_advisor.report.text import heading, left_out
+from tui_advisor.report.text import ByWidth, heading, left_out
 
 DEFAULT_ROWS = 30
 _COLUMNS = ("name", "location", "self_s", "total_s", "type", "trips", "self_flops", "rank_imbalance")
+_NARROW_COLUMNS = tuple(key for key in _COLUMNS if key not in ("trips", "self_flops"))  # names need the room more
 
 
 def by_self_time(profile: Profile) -> list[Region]:
@@ -27,8 +28,10 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         return
     regions = by_self_time(profile)
     shown = regions[: request.top or DEFAULT_ROWS]
-    keys = [metric.key for metric in collected(profile)] if request.all_columns else _COLUMNS
-    yield region_table(profile, shown, keys, numbered=True)
+    if request.all_columns:
+        yield region_table(profile, shown, [metric.key for metric in collected(profile)], numbered=True)
+    else:
+        yield ByWidth(*(region_table(profile, shown, keys, numbered=True) for keys in (_COLUMNS, _NARROW_COLUMNS)))
     yield from left_out(len(regions) - len(shown))
 
 

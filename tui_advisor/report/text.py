@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TextIO
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -55,6 +55,18 @@ def table(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell]]) -> Ta
     return result
 
 
+@dataclass(frozen=True)
+class ByWidth:
+    """The wide form where there is room for it, else the narrow one."""
+
+    wide: RenderableType
+    narrow: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        fits = console.measure(self.wide, options=options.update_width(PIPE_WIDTH)).maximum <= options.max_width
+        yield self.wide if fits else self.narrow
+
+
 def bar(share: float, width: int) -> str:
     halves = round(max(0.0, min(1.0, share)) * width * 2)
     return ("━" * (halves // 2) + "╸" * (halves % 2)).ljust(width)
@@ -75,9 +87,11 @@ def left_out(rows: int) -> list[Text]:
     return [line(f"{rows:,} more rows; --top N shows them.", "dim")] if rows else []
 
 
-def show(blocks: Iterable[RenderableType], stream: TextIO, width: int | None = None) -> None:
+def show(
+    blocks: Iterable[RenderableType], stream: TextIO, width: int | None = None, piped_width: int = PIPE_WIDTH
+) -> None:
     """Prints with colour on a terminal only, without trailing spaces, and in ASCII where the locale demands it."""
-    width = width or (None if stream.isatty() or "COLUMNS" in os.environ else PIPE_WIDTH)
+    width = width or (None if stream.isatty() or "COLUMNS" in os.environ else piped_width)
     console = Console(file=stream, width=width, markup=False, highlight=False, emoji=False)
     with console.capture() as capture:
         for block in blocks:

@@ -34,9 +34,8 @@ class Evidence:
             return replace(result, verdict="carried", reason=describe(findings[0]))
         if findings or self.doubts:
             return replace(result, reason=f"Unconfirmed: {describe(findings[0])}" if findings else self.doubts[0])
-        basis = (
-            "follows from its strides" if self.extrapolated else f"was seen in {percent(observed)} of its iterations"
-        )
+        watched = "any of its iterations" if observed >= 1 else f"the {percent(observed)} of iterations watched"
+        basis = "follows from its strides" if self.extrapolated else f"was seen in {watched}"
         if not reductions:
             return replace(parallel, reason=f"No dependence {basis}.")
         names = ", ".join(dict.fromkeys(f"{each.variable or 'a temporary'} ({each.operator})" for each in reductions))
