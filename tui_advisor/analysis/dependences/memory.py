@@ -38,7 +38,12 @@ class LoopContext:
         for conflict in conflicts:
             pair = {conflict.earlier, conflict.later}
             # The dataflow sees every value that passes from one direct use of a frame slot to another.
-            covered = slots if conflict.kind in ("waw", "private") else self._dataflow.followed_slots
+            # Only a variable, and never a spill, can also be read through its address.
+            covered = (
+                slots
+                if conflict.kind in ("waw", "private") and self._name(-1, *pair)
+                else self._dataflow.followed_slots
+            )
             if pair <= covered or pair <= self._partials.keys() or any(map(self._counts_trips, pair)):
                 continue
             if not conflict.certain and conflict.kind != "private" and conflict.object in scratch:

@@ -95,7 +95,7 @@ class Suitability:
             cause = ", since libgomp could not be timed on two idle cores" if self.settings.model == "openmp" else ""
             yield f"The runtime's overheads are assumed{cause}."
         if self._host_cpus and self.cpus > self._host_cpus:
-            yield f"Beyond this machine's {self._host_cpus} CPUs, bandwidth stays the same and overheads are extrapolated."
+            yield f"Beyond this machine's {self._host_cpus} CPUs, bandwidth is held and overheads are extrapolated."
 
     @cached_property
     def _timed_marks(self) -> dict[Site, TimedSite]:

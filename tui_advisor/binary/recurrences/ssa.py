@@ -153,11 +153,12 @@ class Assignments:
         return call
 
     def _prepared(self) -> int:
-        """The leading argument registers that were set since the last call and the last loop header."""
+        """The leading argument registers that were set since the last call, and in the same loop."""
         prepared = 0
         for family in (INTEGER_ARGUMENTS, FLOAT_ARGUMENTS):
             for register in family:
-                if not self.read(register).intended or self.read(register) in self._outlived:
+                value = self.read(register)
+                if not value.intended or value in self._outlived or value.loop is not self._block.loop:
                     break
                 prepared |= 1 << register
         return prepared
