@@ -36,10 +36,10 @@ class Marked:
 
 @pytest.fixture(scope="session")
 def analyse(build, collect):
-    def analyse(source, *flags, launcher=(), env=None, compiler=None):
+    def analyse(source, *flags, arguments=(), launcher=(), env=None, compiler=None):
         source = Path(__file__).parent.parent / "programs" / "offload" / source
         program = build(source, *flags, "-lm", compiler=compiler)
-        return Marked(collect(*launcher, program, analysis="offload", env=env), source)
+        return Marked(collect(*launcher, program, *arguments, analysis="offload", env=env), source)
 
     return analyse
 

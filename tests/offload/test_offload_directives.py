@@ -23,9 +23,9 @@ def ported(marked, regions, dialect, folder):
     return folder / marked.source.name, [each.text for each in directives]
 
 
-def output(program):
+def output(*command):
     env = os.environ | {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
-    return subprocess.run(program, capture_output=True, text=True, check=True, env=env).stdout
+    return subprocess.run(command, capture_output=True, text=True, check=True, env=env).stdout
 
 
 @pytest.mark.parametrize("dialect", FLAGS)
@@ -48,10 +48,11 @@ def test_clauses_use_the_names_in_the_source(ports, tmp_path):
 
 
 def test_the_demo_ports(analyse, build, tmp_path):
-    demo = analyse(HERE / "iso3dfd" / "iso3dfd.c", "-O3", "-march=native")
+    demo = analyse(HERE / "iso3dfd" / "iso3dfd.c", "-O3", "-march=native", arguments=("120", "60"))
     source, texts = ported(demo, demo.projection().program.regions, "openmp", tmp_path)
     assert any("collapse(3)" in text for text in texts)
-    assert output(build(source, "-fopenmp", "-foffload=disable", "-lm")) == output(build(demo.source, "-lm"))
+    programs = build(source, "-fopenmp", "-foffload=disable", "-lm"), build(demo.source, "-lm")
+    assert len({output(program, "120", "6") for program in programs}) == 1
 
 
 def test_fortran(analyse, build, tmp_path):

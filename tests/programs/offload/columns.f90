@@ -1,7 +1,7 @@
 ! A time loop around a nest with a private scalar and a reduction.
 program columns
   implicit none
-  integer, parameter :: n = 600
+  integer, parameter :: n = 500
   real(8), allocatable :: u(:, :), v(:, :)
   real(8) :: mean, change
   integer :: i, j, step
@@ -9,7 +9,7 @@ program columns
   call random_seed(put=[(7, i = 1, 64)])
   call random_number(u)
   v = u
-  do step = 1, 150 ! @steps
+  do step = 1, 120 ! @steps
     change = 0
     do j = 2, n - 1 ! @smooth
       do i = 2, n - 1

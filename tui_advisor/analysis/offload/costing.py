@@ -19,7 +19,7 @@ from tui_advisor.analysis.offload.what_if import REAL_SIZE, changed
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
-# Factors that held nine in ten of the errors in docs/accuracy.md. Other cards' errors are taken as wider.
+# See docs/accuracy.md. Other cards' errors have not been measured, and are taken as wider.
 KERNEL_ERROR, TRANSFER_ERROR, LAUNCH_ERROR = 1.6, 1.4, 1.2
 _UNVALIDATED = {"validated": 1.0, "calibrated": 1.2}
 _DATA_SHEET, _UNWATCHED = 1.5, 3.0

@@ -95,6 +95,7 @@ class Port:
         self.judge = cache(self._judge)
         self.heads = cache(self._heads)
         self.parallel_s = cache(self._parallel_s)
+        self.uncollapsed = cache(self._uncollapsed)
         self.nest = cache(self._nest)
         self.launched = cache(self._launched)
         self.ported = cache(self._ported)
@@ -181,9 +182,21 @@ class Port:
             return None
         if nodes.calls(inner) < 0.99 * nodes.iterations(outer) or (found and any(each.size for each in found.privates)):
             return None
-        return None if self.statement_beside(outer, inner) is not None else inner
+        return None if self._statement_beside(outer, inner) is not None else inner
 
-    def statement_beside(self, outer: int, inner: int) -> int | None:
+    def _uncollapsed(self, head: int) -> tuple[int, str] | None:
+        """A loop that a kernel's threads each run alone for a reason that the user can lift, and that reason."""
+        tree, outer = self.tree, self.nest(head)[-1]
+        children = [each for each in tree.children(outer) if self.nodes.calls(each)]
+        if len(children) != 1 or not self.nodes.is_looped(inner := children[0]) or self._sums_into_scalar(inner):
+            return None
+        if not self.judge(inner).known:
+            return inner, "taken as serial inside each thread, since it has no dependence verdict"
+        row = self._statement_beside(outer, inner) if self.is_kernel(inner) else None
+        place = None if row is None else tree.index.location(row)
+        return (inner, f"not collapsed, because of the statement at {place}") if place else None
+
+    def _statement_beside(self, outer: int, inner: int) -> int | None:
         """An instruction of the outer loop's body. Those hoisted out of the inner loop keep their lines."""
         code, ran = self.nodes.code, self.nodes.ran(outer)
         around, within = (next(code.regions.take([self.tree.region_row[each]]).rows()) for each in (outer, inner))

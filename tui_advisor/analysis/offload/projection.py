@@ -247,8 +247,9 @@ class Projection:
             return rejected(
                 "too-large", f"Its arrays take {size(cost.device_bytes)}; the device has {size(memory)}.", cost
             )
-        heads = (head for node in tops for head in port.heads(node))
+        heads = [head for node in tops for head in port.heads(node)]
         assumed = {(head, port.judge(node).why) for head in heads for node in port.launched(head).nest}
+        assumed.update(filter(None, map(port.uncollapsed, heads)))
         regions, tree = self._profile.regions, self._profile.tree
         assumptions = sorted({f"{regions[int(tree.region[head])].place}: {why}" for head, why in assumed if why})
         return Estimate(region, *self._verdict(tops, cost), cost, tuple(assumptions))
