@@ -71,6 +71,7 @@ class Buffer:
     write: bool
     length: tuple[int, ...] = ()  # their product, in bytes; empty where only the start is known
     size: int = 1  # bytes, where there is no `length`
+    described: bool = False  # the pointer is to a Fortran array descriptor, whose first word is the address
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +128,9 @@ _CALLS: list[tuple[str, Effect, tuple[Buffer, ...]]] = [
     (r"fread(_unlocked)?", Effect.IO, (_writes(0, 1, 2),)),
     (r"p?write(64)?|send(to)?|_ZNSo5writeEPKcl|gzwrite", Effect.IO, (_reads(1, 2),)),
     (r"p?read(64)?|recv(from)?|_ZNSi4readEPcl|gzread", Effect.IO, (_writes(1, 2),)),
+    (r"_gfortran_transfer_array_write", Effect.IO, (Buffer(1, False, described=True),)),
+    (r"_gfortran_transfer_array", Effect.IO, (Buffer(1, True, described=True),)),
+    (r"_gfortran_arandom_r\d+", Effect.STATEFUL, (Buffer(0, True, described=True),)),
     (r"_gfortran_transfer_(real|integer|complex|logical)_write", Effect.IO, (_reads(1),)),
     (r"_gfortran_transfer_(real|integer|complex|logical)", Effect.IO, (_writes(1),)),
     (

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from tui_advisor.binary.elf import CodeRange, Module
 from tui_advisor.binary.flow import decode_function, owner_of
 from tui_advisor.binary.graph import Block, Function
-from tui_advisor.libraries import Role, role_of
+from tui_advisor.libraries import Effect, Role, library_call, role_of
 
 SMALL_MODULE = 48 << 10  # bytes of code; all its functions are taken, since pointers may lead to any
 _ALWAYS_DECODED = 0.01  # of the run's time
 # Bytes of code to decode for the other functions: at least, and for each second of the run.
 _SAMPLED_BUDGET, _UNSAMPLED_BUDGET = (160_000, 40_000), (64_000, 10_000)
 _OVER_BUDGET = "too little time was spent in it to be worth decoding; a longer run covers more"
+_KNOWN_BY_NAME = (Effect.IO, Effect.STATEFUL, Effect.LEAVE)  # so Fortran's large I/O library is not decoded
 _TAKEN_ADDRESS = 0.25  # how likely a function is to be called where its address is taken, beside a direct call
 
 
@@ -104,7 +105,7 @@ def _callees(function: Function, block: Block, modules: Sequence[Module]) -> Ite
     own = function.module
     if block.callee and block.callee.address:
         yield own, block.callee.address, 1
-    elif block.callee and (symbol := block.callee.symbol):
+    elif block.callee and (symbol := block.callee.symbol) and library_call(symbol).effect not in _KNOWN_BY_NAME:
         yield from ((module, module.exports[symbol], 1) for module in modules if symbol in module.exports)
     for instruction in block.instructions:
         if (address := instruction.mentioned_address) and own.is_code(address):

@@ -85,5 +85,5 @@ class BlockSites:
 
     def _buffer(self, call: Instruction, buffer: libraries.Buffer) -> dict[str, int]:
         pointer, *lengths = (self._capture(call, registers.ARGUMENTS[n]) for n in (buffer.pointer, *buffer.length))
-        site = {"write": buffer.write, "size": buffer.size, "base": pointer}
+        site = {"write": buffer.write, "size": buffer.size, "base": pointer, "described": buffer.described}
         return site | dict(zip(("length", "length_factor"), lengths, strict=False))

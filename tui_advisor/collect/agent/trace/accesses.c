@@ -185,6 +185,8 @@ HOT void note_access(struct tracer *tracer, struct access *access, const struct 
     address += captures[site->index] * site->scale;
   if (site->thread_local)
     address += tracer->thread_pointer;
+  if (site->described)
+    address = *(const uintptr_t *)address;
   access->seen++;
   tracer->work++;
   if (site->lanes == 1 && site->mask < 0) {

@@ -33,6 +33,7 @@ struct site {
   word module, thread_local, frame_slot, update;
   word base, index, scale, displacement;
   word index_size, mask, mask_in_vector, length, length_factor;
+  word described; /* the address is that of a word which holds the real one */
 };
 
 /* The results. Fields after `_private` are the tracer's own. */
