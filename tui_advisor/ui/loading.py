@@ -1,5 +1,6 @@
 """Opens results. It runs in a thread after the first frame, and works out ahead what the first views will ask for."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -16,6 +17,7 @@ from tui_advisor.libraries import Role
 from tui_advisor.project.store import Project, is_intel, is_project
 
 DEFAULT_PROJECT = "advisor-project"
+MANY_REGIONS = 5000
 Modelling = Callable[[Project, Profile], OffloadSettings]
 
 
@@ -77,6 +79,10 @@ def warm_up(profile: Profile, projection: Projection | None, selected: Region | 
     for module in ("tui_advisor.ui.panes.regions", "tui_advisor.ui.panes.source", "plotext"):
         import_module(module)
     _ = projection and projection.estimates
+    if len(profile.regions) > MANY_REGIONS:  # or a full collection would walk them all in the middle of some key press
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
 
 
 def open_baseline(path: Path, name: str | None, current: Profile) -> Baseline:
