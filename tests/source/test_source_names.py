@@ -125,3 +125,20 @@ def test_code_beyond_the_budget_is_named_with_the_reason(build, monkeypatch):
 )
 def test_demangling(symbol, name):
     assert demangle(symbol) == name
+
+
+def test_arrays_shared_with_a_fortran_parallel_region(build, code_of, tmp_path):
+    source = tmp_path / "shared.f90"
+    source.write_text(
+        "subroutine scale(n, old, new)\n"
+        "  integer :: n, i\n"
+        "  real(8) :: old(n), new(n)\n"
+        "  !$omp parallel do\n"
+        "  do i = 1, n\n"
+        "    new(i) = 0.5 * (old(i) + old(i + 1))\n"
+        "  end do\n"
+        "end subroutine\n"
+    )
+    code = code_of(build(source, "-fopenmp", "-shared", "-fPIC"))
+    assert set(code.instructions.variable[code.instructions.loop > 0]) == {"", "old", "new"}
+    assert code.loops.factor.tolist() == [1]

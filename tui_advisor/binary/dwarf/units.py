@@ -113,7 +113,8 @@ class Unit:
     def outline(self) -> tuple[list[int], list[int], list[Abbreviation]]:
         """Every entry's offset, parent's offset and abbreviation, found by skipping the values."""
         self._abbreviations.update(self._unread)
-        offsets, parents, kinds = [], [], []
+        offsets: list[int] = []
+        parents, kinds = [], []
         data, at, end, abbreviations = self.data, self.root.offset, self._end, self._abbreviations
         parent, stack = -1, [-1]
         while at < end:

@@ -17,6 +17,7 @@ RECORDS = (Tag.STRUCTURE_TYPE, Tag.CLASS_TYPE, Tag.UNION_TYPE)
 FRAME_BASE = -1
 _ADDR, _DEREF, _REG, _BREG, _REGX, _FBREG, _PIECE = 0x03, 0x06, 0x50, 0x70, 0x90, 0x91, 0x93
 _LITERAL, _STACK_VALUE, _CONSTANT_SIZES = 0x30, b"\x9f", {0x08: 1, 0x0A: 2, 0x0C: 4}
+_PLUS_CONSTANT = 0x23
 _ADDRX = (0xA1, 0xFB)
 
 
@@ -51,6 +52,9 @@ def homes(expression: bytes, unit: Unit) -> Iterator[Home]:
             continue
         else:
             return
+        if expression[at : at + 1] == bytes([_PLUS_CONSTANT]) and home.offset is not None:
+            more, at = uleb(expression, at + 1)
+            home = home._replace(offset=home.offset + more)
         if expression[at : at + 1] == bytes([_DEREF]):
             home, at = home._replace(indirect=True), at + 1
         if at < len(expression) and expression[at] != _PIECE:

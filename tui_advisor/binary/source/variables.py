@@ -22,6 +22,7 @@ from tui_advisor.binary.source import data, names
 from tui_advisor.binary.source.data import Home, type_of
 from tui_advisor.binary.source.places import in_library
 
+_AGGREGATES = (Tag.ARRAY_TYPE, *data.RECORDS)
 _BIAS = 16  # bytes
 _RETURN_ADDRESS = 8  # between the canonical frame address and the stack pointer at entry
 
@@ -41,7 +42,6 @@ class _Target(NamedTuple):
     kind: Entry | None
     call: int = 0
     address: int = 0  # of static data
-    alone: bool = False  # a scalar, which no index can apply to
 
 
 _Sum = tuple[dict[_Target, int], int]  # pointers with their factors, and a constant; other numbers are left out
@@ -56,6 +56,7 @@ class Variables:
         self._elements: dict[int, tuple[int, ...]] = {}
         self._in_registers: dict[int, list[_Local]] = defaultdict(list)
         self._in_frame: dict[tuple[int, int, int], list[_Local]] = defaultdict(list)  # by base, offset and size
+        self._in_records: dict[_Slot, list[_Local]] = defaultdict(list)  # passed by reference, or shared with threads
         self._covering = cache(self._find_covering)
         self._arrivals: dict[int, list[tuple[int, _Target]]] = defaultdict(list)  # pointers, by address
         self._addresses = sorted(instruction.address for instruction in function.instructions())
@@ -114,9 +115,10 @@ class Variables:
                 self._arrive(local, register, _Target(local.name, type_of(local.kind)))
         elif in_frame:
             self._in_frame[register, offset, 8 if indirect else data.size_of(local.kind)].append(local)
-        elif not offset and not indirect and self._by_reference:
-            alone = bool(local.kind and local.kind.tag == Tag.BASE_TYPE)
-            self._arrive(local, register, _Target(local.name, local.kind, alone=alone))
+        elif not offset and not indirect and self._by_reference and local.kind and local.kind.tag in _AGGREGATES:
+            self._arrive(local, register, _Target(local.name, local.kind))
+        else:
+            self._in_records[register, offset].append(local)
 
     def _arrive(self, local: _Local, register: int, target: _Target) -> None:
         for address in self._addresses[
@@ -222,8 +224,11 @@ class Variables:
         terms = tuple((r, factor) for r, factor in ((operand.base, 1), (operand.index, operand.scale)) if r is not None)
         address = self._sum(instruction, known, terms, operand.displacement)
         target, loaded = _pointee(address), None
-        if target and target.alone and (operand.index is not None or address[1]):
-            target = None
+        for local in self._in_records.get((operand.base, operand.displacement), ()) if operand.index is None else ():
+            if local.start <= instruction.address < local.end:
+                address = {_Target(local.name, None if local.home.indirect else local.kind): 1}, 0
+                target = _pointee(address)
+                loaded = ({_Target(local.name, local.kind): 1}, 0) if local.home.indirect else None
         if target and target.name and not operand.thread_local:
             path, kind = data.member_at(target.kind, address[1] % (data.size_of(target.kind) or 1 << 62))
             name = self._names[instruction.address] = self._separator.join((target.name, *path)).removeprefix("this.")

@@ -145,7 +145,10 @@ def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
 
 def _element(witnesses: Witnesses, instruction: Instruction, stride: int) -> int:
     """The declared size of the elements that a stream passes over; 0 if unknown."""
-    return next((size for size in witnesses.nests.variables.element_sizes(instruction.address) if not stride % size), 0)
+    work = isa.work(instruction)
+    least = int(work.element[1:]) // 8 if work.element and (work.flop or work.lanes == 1) else 1
+    sizes = witnesses.nests.variables.element_sizes(instruction.address)
+    return next((size for size in sizes if not stride % size and size >= min(least, instruction.memory[0].size)), 0)
 
 
 def _unrolling_bounds(witnesses: Witnesses, part: Part) -> list[int]:
