@@ -45,9 +45,12 @@ class Files:
     hazards: dict[str, str] = field(default_factory=dict)  # what the program did to each, as "appended to"
     inputs: dict[str, tuple[int, int]] = field(default_factory=dict)  # size and time of change
     complete: bool = True  # false if there were too many to follow
+    cwd: str = ""
 
     def changed_input(self) -> str | None:
-        return next((path for path, state in self.inputs.items() if _state(path) != state), None)
+        """A temporary file that is gone was the launch's own, as those in mpirun's session folder are."""
+        changed = (path for path, state in self.inputs.items() if _state(path) != state)
+        return next((path for path in changed if os.path.exists(path) or not _is_disposable(path, self.cwd)), None)
 
 
 def _state(path: str) -> tuple[int, int]:
@@ -73,6 +76,7 @@ class FileUses:
             self._uses[path][kind] = min(use, self._uses[path].get(kind, use))
 
     def judge(self, cwd: str) -> Files:
+        cwd = os.path.realpath(cwd)
         by_file: dict[str, list[_Use]] = defaultdict(list)
         for path, uses in self._uses.items():
             by_file[os.path.realpath(os.fsdecode(path))] += uses.values()
@@ -81,7 +85,7 @@ class FileUses:
             history.sort()
             kinds = {use.kind for use in history}
             writes = bool(kinds - {_Kind.LOOK, _Kind.READ})
-            if kinds == {_Kind.LOOK} or (writes and _is_disposable(file, os.path.realpath(cwd))):
+            if kinds == {_Kind.LOOK} or (writes and _is_disposable(file, cwd)):
                 continue
             now, first = _state(file), history[0]
             if now != first.state and writes:
@@ -90,7 +94,7 @@ class FileUses:
             elif now == first.state and now[0] >= 0 and (_Kind.READ in kinds or first.was_read):
                 inputs[file] = now
         nearest = sorted(inputs, key=lambda file: not file.startswith(cwd))[:_MOST_INPUTS]
-        return Files(hazards, {file: inputs[file] for file in nearest}, self._complete)
+        return Files(hazards, {file: inputs[file] for file in nearest}, self._complete, cwd)
 
 
 def _hazard(history: list[_Use], now: tuple[int, int]) -> str | None:
