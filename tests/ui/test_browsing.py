@@ -112,7 +112,9 @@ async def test_source_has_hot_lines_search_and_assembly(explore, project):
         text = user.main.pane.text
         first = text.cursor + 1
         await user.press("n")
-        assert first in (16, 24, 32) and text.cursor + 1 != first
+        lines = user.workspace.profile.source.lines(user.workspace.selected.file)
+        hottest = sorted((figures.self_s for figures in lines.values()), reverse=True)[:2]
+        assert [lines[first].self_s, lines[text.cursor + 1].self_s] == hottest and text.cursor + 1 != first
         await user.press("N", "/", *"SQRTF", "enter")
         assert (text.cursor + 1, user.selected) == (16, 15)
         await user.press("escape", "a")
