@@ -9,7 +9,7 @@ from functools import cache
 from tui_advisor.analysis.names import file_name
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
-from tui_advisor.analysis.units import ratio
+from tui_advisor.analysis.units import percent, ratio
 
 LEAST_TIMED_S = 0.01  # a shorter time is a few samples, and its ratio to another is noise
 
@@ -117,6 +117,8 @@ def _notes(old: Profile, new: Profile) -> Iterator[str]:
     for name, profile in ("earlier", old), ("later", new):
         if profile.result.main_pass.exit_status or not profile.result.main_pass.complete:
             yield f"The {name} run did not end normally."
+        if waiting := profile.notable_waiting:
+            yield f"No thread ran in {percent(waiting)} of the {name} run (I/O or sleep); no row holds that."
 
 
 def compare(old: Profile, new: Profile) -> Comparison:

@@ -70,13 +70,19 @@ class Profile:
 
     @cached_property
     def elapsed_s(self) -> float:
-        """The wall time of the survey."""
-        return max(self.merged.wall_s or 0.0, self.busy_s)
+        """The wall time of the survey, less the time in which other jobs kept the program from a core."""
+        return max((self.merged.wall_s or 0.0) - self.merged.queued_s, self.busy_s)
 
     @cached_property
     def busy_s(self) -> float:
         """The part of that in which some thread was running."""
         return float(self.tree.self_elapsed_s.sum())
+
+    @property
+    def notable_waiting(self) -> float | None:
+        """The share of the run in I/O or sleep, if a tenth or more. No loop is charged with it."""
+        share = 1 - self.busy_s / self.elapsed_s if self.elapsed_s else 0.0
+        return share if share >= 0.1 else None
 
     @cached_property
     def imbalance_s(self) -> float:

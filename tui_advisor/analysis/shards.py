@@ -38,6 +38,7 @@ class Merged:
     def __init__(self, result: Result) -> None:
         self._result = result
         self.wall_s = result.main_pass.elapsed_s
+        self.queued_s: float = max((image.facts.get("queued_s", 0.0) for image in result.main_pass.images), default=0.0)
 
     @cached_property
     def survey(self) -> MergedSurvey:

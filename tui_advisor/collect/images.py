@@ -12,7 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 _HEADER = np.dtype([
     ("pid", "i4"), ("parent_pid", "i4"), ("rank", "i4"), ("ranks", "i4"), ("ending", "i4"), ("lost", "i4"),
     ("threads", "i4"), ("pauses", "i4"), ("started", "i8"), ("ended", "i8"), ("cpu", "i8"), ("paused", "i8"),
-    ("paused_since", "i8"), ("notes_length", "i8"), ("host", "S128"), ("executable", "S4096"), ("notes", "S12080"),
+    ("paused_since", "i8"), ("queued", "i8"), ("notes_length", "i8"), ("host", "S128"), ("executable", "S4096"),
+    ("notes", "S12080"),
 ])  # fmt: skip
 _ENDINGS = ("killed", "exit", "_exit")
 
@@ -31,6 +32,7 @@ class ProcessImage:
     ended: float | None  # None if it was killed, or still runs
     ending: str  # "exit", "_exit", "exec" or "killed"
     cpu_s: float | None  # known only if it exited
+    queued_s: float  # that the main thread was ready to run and had no core; 0 if it is not known
     pauses: int  # how often recording was paused, counting a paused start
     paused_s: float  # in pauses that ended
     paused_since: float | None
@@ -82,6 +84,7 @@ def _read_image(file: Path) -> ProcessImage | None:
         ended=header["ended"] / 1e9 if header["ending"] else None,
         ending=_ENDINGS[header["ending"]],
         cpu_s=header["cpu"] / 1e9 if header["ending"] else None,
+        queued_s=header["queued"] / 1e9,
         pauses=header["pauses"],
         paused_s=header["paused"] / 1e9,
         paused_since=header["paused_since"] / 1e9 or None,

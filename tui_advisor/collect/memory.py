@@ -44,7 +44,6 @@ class _Orders:
         updates = code.roles.take(code.roles.role == "update")
         self.operators = dict(zip(updates.instruction.tolist(), updates.operator.tolist(), strict=True))
         self.updates, self.rare = by_function(self.operators), by_function(weights.rare_blocks())
-        self.idle = by_function(header for header in code.loops.header.tolist() if header not in weights.loops)
         self.ran = by_function(weights.runs)
 
     def of(self, tag: int, functions: list[int]) -> Iterator[Order]:
@@ -52,7 +51,7 @@ class _Orders:
         for function in functions:
             if (at := tag + function) in self.ran:
                 updates = tuple((each, self.operators[tag + each]) for each in self.updates.get(at, ()))
-                yield Order(function, rare=self.rare.get(at, ()), idle=self.idle.get(at, ()), updates=updates)
+                yield Order(function, rare=self.rare.get(at, ()), updates=updates)
 
 
 class _TracePlan:

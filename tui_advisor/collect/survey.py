@@ -76,7 +76,7 @@ class SurveyCollector(Collector):
         self._samples += int(frames.samples.sum())
         for tag in np.unique(tags := address & ~OFFSET_MASK).tolist():
             self._module_s[tag] += float(frames.cpu_s[tags == tag].sum())
-        yield Shard(SurveyShard(frames), facts={"threads": image.threads})
+        yield Shard(SurveyShard(frames), facts={"threads": image.threads, "queued_s": image.queued_s})
 
     def finish(self, writer: PassWriter) -> None:
         placed, cpu_s, unplaced_s = self._addresses > 0, self.sampling.cpu_s, self._module_s[0]

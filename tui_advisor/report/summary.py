@@ -20,7 +20,6 @@ _LEAST_HOT_ROWS = 2
 _MOST_WARNINGS = 2
 _HOT_COLUMNS = ("name", "location", "self_s", "self_share", "type", "self_flops")
 _LEAST_SHARE = 0.005
-_NOTABLE_WAIT = 0.1
 
 
 def _one_line(text: str, style: str = "") -> RenderableType:
@@ -35,9 +34,9 @@ def run_facts(profile: Profile) -> list[str]:
     parts = [f"{seconds(main.elapsed_s)} elapsed"]
     if profile.has("survey"):
         parts.append(f"{seconds(profile.cpu_s)} CPU")
-        # I/O, sleep, or other jobs on the machine. No loop is charged with it, so it caps every program speed-up.
-        waiting = ratio(profile.elapsed_s - float(profile.tree.self_elapsed_s.sum()), profile.elapsed_s)
-        if waiting and waiting >= _NOTABLE_WAIT:
+        if main.elapsed_s and (queued := 1 - profile.elapsed_s / main.elapsed_s) >= 0.1:
+            parts.append(f"{percent(queued)} queued")
+        if waiting := profile.notable_waiting:
             parts.append(f"{percent(waiting)} waiting")
     if ranks:
         parts.append(f"rank {ranks[0]}" if len(ranks) == 1 else f"{len(ranks)} ranks")

@@ -170,7 +170,7 @@ class Projection:
         idle = 1 - self._profile.busy_s / self._profile.elapsed_s
         if idle > _NOTABLY_IDLE and idle * self._profile.elapsed_s > 0.1:
             notes.append(
-                f"No thread ran in {percent(idle)} of the time (I/O, or a busy machine); no GPU shortens that."
+                f"No thread ran in {percent(idle)} of the time (I/O or sleep); no GPU shortens that."
             )
         if costing.ranks > 1:
             gpus = "one GPU" if costing.gpus == 1 else f"{costing.gpus} GPUs"

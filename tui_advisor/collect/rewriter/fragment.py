@@ -13,7 +13,6 @@ class Order(NamedTuple):
     function: int
     traps: tuple[int, ...] = ()  # the blocks that count the iterations for --steps
     rare: tuple[int, ...] = ()  # the blocks that a sample of a loop's trips would miss
-    idle: tuple[int, ...] = ()  # the headers of loops that did not run
     updates: tuple[tuple[int, str], ...] = ()  # the accesses of `memory = memory OP x`, and their operators
     timed: tuple[tuple[int, int], ...] = ()  # the headers of the loops to time, and their numbers
 

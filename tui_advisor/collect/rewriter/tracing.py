@@ -54,12 +54,9 @@ def tracing_fragment(function: Function, order: Order) -> TracingFragment:
         assembler.label(("return", block))
         assembler.call_hook(_HOOK, number, plain.label(block))
         assembler.jump(traced.label(block))
-    live = None
-    for loop in function.loops:
-        if loop.header.address in order.idle:  # should it run after all, the rest of the call goes unfollowed
-            assembler.labels |= {("free", block): assembler.labels[plain.label(block)] for block in loop.entries}
-        else:
-            live = live or Liveness(function, cautious=True)
+    if function.loops:
+        live = Liveness(function, cautious=True)
+        for loop in function.loops:
             _FreeRunning(writer, loop, traced, live).write()
 
     number_of: dict[Loop | None, int] = {None: -1} | {loop: number for number, loop in enumerate(function.loops)}

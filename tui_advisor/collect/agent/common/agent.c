@@ -2,6 +2,7 @@
 #include "image.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@ volatile bool agent_paused;
 static char folder[4096];
 static int rank = -1, ranks;
 static pid_t pid;
-static int64_t cpu_at_start;
+static int64_t cpu_at_start, queued_at_start;
 
 __attribute__((weak)) void pass_end(void) {}
 __attribute__((weak)) void pass_pause(bool paused) { (void)paused; }
@@ -35,8 +36,8 @@ void agent_note(const char *text) {
 }
 
 /* strtol is a glibc 2.38 symbol when built with its headers. */
-static int read_number(const char **text) {
-  unsigned number = 0;
+static int64_t read_number(const char **text) {
+  uint64_t number = 0;
   while (**text >= '0' && **text <= '9')
     number = number * 10 + *(*text)++ - '0';
   return number;
@@ -87,9 +88,22 @@ static bool open_image(void) {
   return true;
 }
 
+/* How long the main thread has been ready to run while other threads had the cores: schedstat's second number. */
+static int64_t time_queued(void) {
+  char text[80] = "";
+  int saved = errno, file = syscall(SYS_open, "/proc/self/schedstat", O_RDONLY | O_CLOEXEC);
+  syscall(SYS_read, file, text, sizeof text - 1);
+  syscall(SYS_close, file);
+  errno = saved;
+  const char *number = strchrnul(text, ' ');
+  number += *number == ' ';
+  return read_number(&number);
+}
+
 /* After the pass has set itself up, whose time is not the program's. */
 static void start_clocks(void) {
   cpu_at_start = agent_clock(CLOCK_PROCESS_CPUTIME_ID);
+  queued_at_start = time_queued();
   image->started = agent_clock(CLOCK_REALTIME);
   image->pauses = agent_paused;
   image->paused_since = agent_paused ? image->started : 0;
@@ -143,6 +157,7 @@ static void end(enum ending how) {
     return;
   image->ended = agent_clock(CLOCK_REALTIME);
   image->cpu = agent_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start;
+  image->queued = image->pauses ? 0 : time_queued() - queued_at_start;
   bool first = image->ending == RUNNING;
   image->ending = how;
   if (first)

@@ -8,7 +8,7 @@ enum ending { RUNNING, EXITED, EXITED_AT_ONCE };
 /* The file "image"; collect/images.py reads it. Times are nanoseconds, and moments are Unix time. */
 struct image {
   int32_t pid, parent_pid, rank, ranks, ending, lost, threads, pauses;
-  int64_t started, ended, cpu, paused, paused_since, notes_length;
+  int64_t started, ended, cpu, paused, paused_since, queued, notes_length;
   char host[128], executable[4096], notes[12080];
 };
 
