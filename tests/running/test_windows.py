@@ -19,9 +19,9 @@ def test_resume_and_pause_bound_the_window(build, collect):
 
 @pytest.mark.parametrize(("flag", "then"), [("-O0", "exit"), ("-O2", "continue")])
 def test_steps_of_a_time_loop(build, collect, flag, then):
-    profile = collect(build("running/time_loop.c", flag), analysis="offload", steps="time_loop.c:16=9:13", then=then)
+    profile = collect(build("running/time_loop.c", flag), analysis="offload", steps="time_loop.c:18=9:13", then=then)
     assert (loops(profile)[9].calls, loops(profile)[9].iterations) == (5, 2000 * sum(range(9, 14)))
-    assert loops(profile)[16].iterations == 5
+    assert loops(profile)[18].iterations == 5
     assert profile.dependences[loops(profile)[10].id].verdict == "none"
     for one in profile.result.passes.values():
         assert one.complete and not one.differs
@@ -31,11 +31,11 @@ def test_steps_of_a_time_loop(build, collect, flag, then):
 @pytest.mark.parametrize(
     ("steps", "cause"),
     [
-        ("time_loop.c:16", "FILE:LINE=FIRST:LAST"),
-        ("time_loop.c:16=5:4", "Count from 1"),
-        ("time_loop.c:15=1:2", "has a loop at"),
+        ("time_loop.c:18", "FILE:LINE=FIRST:LAST"),
+        ("time_loop.c:18=5:4", "Count from 1"),
+        ("time_loop.c:17=1:2", "has a loop at"),
         ("time_loop.c:10=1:2", "vectorised"),
-        ("time_loop.c:16=50:60", "makes that many"),
+        ("time_loop.c:18=50:60", "makes that many"),
     ],
 )
 def test_steps_that_cannot_be_recorded(build, collect, steps, cause):

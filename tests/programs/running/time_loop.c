@@ -12,6 +12,8 @@ __attribute__((noinline)) void advance(void) {
 }
 
 int main(int count, char **arguments) {
+  for (int cell = 0; cell < 1000 * count; cell++) /* runs before any window opens */
+    field[cell] = cell % 7;
   puts("started");
   for (int time = 0; time < 19 * count; time++) {
     advance();
