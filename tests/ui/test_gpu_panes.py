@@ -40,3 +40,16 @@ async def test_the_timeline_filters_the_verdict_and_the_table(explore, traced):
         await user.press("down")
         await user.shows("loss.backward()")
         await user.shows("train.py:36 in <module>")
+
+
+async def test_a_trace_is_compared_with_an_earlier_one(explore, tmp_path):
+    project = Project.create(tmp_path / "ports")
+    for name in ("naive", "tuned"):
+        with project.write_pass("gpu", into=Program([name], "/")) as writer:
+            writer.add_shard(Image(1), GpuShard.load(TESTS / f"gpu/traces/iso3dfd-{name}.0.npz"))
+            writer.commit()
+    async with explore(project.path) as user:
+        await user.press("c")
+        await user.choose("r001")
+        await user.shows("All GPU work")
+        assert "as fast" in user.screen and "Compare" in user.screen

@@ -144,7 +144,7 @@ def _kernel(profile: Profile, kernel: KernelEstimate, width: int) -> Iterator[Re
     yield from _bars(((BOUND_LABELS[bound], seconds(time), time / times[0][1]) for bound, time in times), width)
     use = {"occupancy": kernel.occupancy, "coalescing": kernel.coalescing, "lane use": kernel.lane_use}
     shares = ", ".join(f"{label} {percent(share)}" for label, share in use.items())
-    yield Text(f"{kernel.collapsed} loop{'s' * (kernel.collapsed > 1)} collapsed, {shares}", "dim")
+    yield Text(f"{kernel.collapsed} loops collapsed, " * (kernel.collapsed > 1) + shares, "dim")
 
 
 def judgement(estimate: Estimate) -> Text:

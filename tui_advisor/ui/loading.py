@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from tui_advisor.analysis.compare import Comparison, compare
+from tui_advisor.analysis.gpu.compare import GpuComparison, compare_gpu
 from tui_advisor.analysis.offload.projection import Projection
 from tui_advisor.analysis.offload.records import OffloadSettings
 from tui_advisor.analysis.profile import Profile
@@ -37,7 +38,11 @@ class Baseline:
     title: str
     path: Path
     profile: Profile
-    comparison: Comparison
+    comparison: Comparison | GpuComparison
+
+    @property
+    def tab(self) -> str:
+        return "compare" if isinstance(self.comparison, Comparison) else "gpu-compare"
 
 
 def _stored_modelling(project: Project, profile: Profile) -> OffloadSettings:
@@ -88,4 +93,4 @@ def warm_up(profile: Profile, projection: Projection | None, selected: Region | 
 def open_baseline(path: Path, name: str | None, current: Profile) -> Baseline:
     profile = Profile(Project.open(path).result(name))
     title = path.name if path.is_file() else profile.result.name
-    return Baseline(title, path, profile, compare(profile, current))
+    return Baseline(title, path, profile, compare_gpu(profile, current) or compare(profile, current))

@@ -59,6 +59,7 @@ PANES = {
     "problems": PaneSpec("Problems and Verdicts", "threading:ProblemsPane", needs="memory"),
     "verdict": PaneSpec("What Should I Do Next?", "threading:VerdictPane", needs="memory"),
     "compare": PaneSpec("Comparison", "compare:ComparePane"),
+    "gpu-compare": PaneSpec("GPU Comparison", "compare:GpuComparePane", needs=None),
     "events": PaneSpec("Events", "log:EventsPane", needs=None),
     "log": PaneSpec("Collection Log", "log:CollectionLogPane", needs=None),
     "output": PaneSpec("Program Output", "log:OutputPane", needs=None),
@@ -169,6 +170,7 @@ _TABS = (
     ),
     Tab("graphics", "Graphics", down(stack("gpu-tasks"), stack("gpu-source", "gpu-timeline", "gpu-calls"))),
     Tab("compare", "Compare", stack("compare"), large=down(stack("compare"), stack("source"))),
+    Tab("gpu-compare", "Compare", stack("gpu-compare")),
     Tab("log", "Log", down(stack("events"), stack("output", "log")), small=stack("events", "output", "log")),
 )
 TABS = {tab.id: tab for tab in _TABS}

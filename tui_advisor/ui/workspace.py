@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from tui_advisor.analysis.threading.records import Site, ThreadingSettings
 from tui_advisor.errors import AdvisorError
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tui_advisor.ui.job import Job
     from tui_advisor.ui.loading import Baseline, Opened
 
+T = TypeVar("T")
 _WHAT_IS_MISSING = {
     "survey": "the survey",
     "gpu": "a GPU trace",
@@ -127,6 +128,10 @@ class Workspace:
         project.settings.marks = sorted(set(project.settings.marks) ^ {_mark(region)})
         project.save_settings()
         self.changed()
+
+    def compared(self, kind: type[T]) -> T | None:
+        """The comparison with the baseline, if it is of this kind."""
+        return self.baseline.comparison if self.baseline and isinstance(self.baseline.comparison, kind) else None
 
     def missing(self, analysis: str | None) -> str | None:
         """What to say in place of a view that needs this pass; None if the view can be shown."""

@@ -7,17 +7,21 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import Static
 
-from tui_advisor.analysis.compare import Pair
+from tui_advisor.analysis.compare import Comparison, Pair
+from tui_advisor.analysis.gpu.compare import GpuComparison
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.units import factor, seconds
+from tui_advisor.report import gpu_compare
 from tui_advisor.report.compare import headline
 from tui_advisor.report.text import line
 from tui_advisor.ui.loading import Baseline
-from tui_advisor.ui.panes.base import TablePane
+from tui_advisor.ui.panes.base import TablePane, TextPane
 from tui_advisor.ui.panes.cells import figure, region_name, region_text
+from tui_advisor.ui.widgets.document import Block
 from tui_advisor.ui.widgets.tree_table import Column, Rows
 
 CLEAR_CHANGE = 1.1
+_NO_BASELINE = "Press c to choose a result to compare with."
 _COMPARED = ("self_s", "self_flops", "total_flop", "total_bytes", "iterations", "calls", "lanes")
 
 
@@ -30,14 +34,30 @@ def _speedup(pair: Pair) -> Text:
     return Text(f"{factor(speedup)} {sign}", style)
 
 
+class GpuComparePane(TextPane):
+    """Predicted beside achieved, or one trace beside another."""
+
+    def missing(self) -> str | None:
+        return super().missing() or (None if self.workspace.compared(GpuComparison) else _NO_BASELINE)
+
+    def blocks(self) -> Iterator[Block]:
+        if comparison := self.workspace.compared(GpuComparison):
+            yield from gpu_compare.render(comparison, len(comparison.kernels))
+
+
 class ComparePane(TablePane[Pair]):
     def missing(self) -> str | None:
-        return super().missing() or (None if self.workspace.baseline else "Press c to choose a result to compare with.")
+        return super().missing() or (None if self.workspace.compared(Comparison) else _NO_BASELINE)
 
     @property
     def baseline(self) -> Baseline:
         assert self.workspace.baseline
         return self.workspace.baseline
+
+    @property
+    def comparison(self) -> Comparison:
+        assert isinstance(self.baseline.comparison, Comparison)
+        return self.baseline.comparison
 
     def compose(self) -> ComposeResult:
         yield Static()
@@ -45,7 +65,7 @@ class ComparePane(TablePane[Pair]):
 
     def show(self) -> None:
         super().show()
-        comparison = self.baseline.comparison
+        comparison = self.comparison
         against = line(f"  before: {self.baseline.title}, after: {self.profile.result.name}", "dim")
         notes = (line(note, "yellow") for note in comparison.notes)
         self.query_one(Static).update(Text("\n").join([Text.assemble(headline(comparison), against), *notes]))
@@ -89,7 +109,7 @@ class ComparePane(TablePane[Pair]):
         def key(pair: Pair) -> tuple[bool, int]:
             return bool(pair.new), pair.region.id
 
-        return Rows(self.baseline.comparison.pairs, key, name, lambda pair: region_text(pair.region))
+        return Rows(self.comparison.pairs, key, name, lambda pair: region_text(pair.region))
 
     def region_of(self, item: Pair) -> int | None:
         return item.new.id if item.new else None

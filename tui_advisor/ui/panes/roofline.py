@@ -11,6 +11,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from tui_advisor.analysis.compare import Comparison
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.roofline.projected import projected_dots
@@ -82,10 +83,11 @@ class RooflinePane(Pane):
 
     def _earlier(self) -> dict[int, Dot]:
         """By the id of the region that each became."""
-        if not (baseline := self.workspace.baseline) or not baseline.profile.has("tripcounts"):
+        baseline, comparison = self.workspace.baseline, self.workspace.compared(Comparison)
+        if not (baseline and comparison and baseline.profile.has("tripcounts")):
             return {}
         dots = {dot.region: dot for dot in baseline.profile.roofline.dots(_ARITHMETIC[self.arithmetic], self.total)}
-        pairs = baseline.comparison.pairs
+        pairs = comparison.pairs
         return {pair.new.id: dots[pair.old.id] for pair in pairs if pair.old and pair.new and pair.old.id in dots}
 
     def show(self) -> None:

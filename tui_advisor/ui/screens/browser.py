@@ -122,6 +122,6 @@ def compare_with(main: MainScreen, path: Path, name: str | None, visit: bool = F
             workspace.baseline = baseline
             workspace.changed()
             if visit:
-                main.visit("compare")
+                main.visit(baseline.tab)
 
     main.explorer.in_background(partial(open_baseline, path, name, profile), done)

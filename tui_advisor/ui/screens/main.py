@@ -76,7 +76,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def tabs(self) -> list[Tab]:
         if not self.workspace.profile and not self.workspace.loading:
             return [TABS["start"], TABS["log"]]
-        return [TABS[tab] for tab in (*self.perspective.tabs, *["compare"] * bool(self.workspace.baseline))]
+        baseline = self.workspace.baseline
+        return [TABS[tab] for tab in (*self.perspective.tabs, *([baseline.tab] if baseline else []))]
 
     @property
     def dock(self) -> Dock:
