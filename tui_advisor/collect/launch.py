@@ -6,6 +6,7 @@ mkdir and rename alone, which are atomic on shared file systems, where locks oft
 
 import os
 import shutil
+import signal
 import socket
 import tempfile
 import threading
@@ -23,6 +24,7 @@ from tui_advisor.project.files import replace_file, unique_name, writing
 from tui_advisor.project.manifest import Program, encode, read_document
 
 PREFIX = ".launch-"
+_DYING = 0x404  # PF_SIGNALED and PF_EXITING
 _HEARTBEAT_S = 10.0
 _SILENCE_S = 60.0  # after which a collector on another host is taken for dead
 
@@ -109,7 +111,10 @@ class Launch:
         _, host, pid = collector.split(" ")
         with suppress(OSError):
             if host == socket.gethostname():
-                return Path(f"/proc/{int(pid)}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
+                # mpirun may return while the collectors that it killed are still on their way out.
+                fields = Path(f"/proc/{int(pid)}/stat").read_bytes().rpartition(b")")[2].split()
+                flags, pending = int(fields[6]), int(fields[28])
+                return not (flags & _DYING or pending >> (signal.SIGKILL - 1) & 1)
             return time.time() - (self.folder / collector).stat().st_mtime < _SILENCE_S
         return False
 

@@ -157,6 +157,8 @@ class Recording:
                 "warning",
                 f"{title} did other work than the survey: {manifest.differs}. Rates and estimates are left out.",
             )
+        if not kept and self._plan.analysis in ("tripcounts", "memory"):
+            writer.event("warning", f"{title} saw no instrumented code run. See `tui-advisor report log`.")
         if lost := any(image.lost for image in images):
             writer.event("warning", f"{title} lost data, for lack of room or memory. Set TMPDIR to a larger disk.")
         dead = self._report_ranks(writer)
