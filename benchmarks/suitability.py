@@ -13,7 +13,7 @@ from pathlib import Path
 SOURCE = Path(__file__).parent / "threading" / "cases.c"
 TOOL = [sys.executable, "-m", "tui_advisor"]
 TOLERANCE = 0.15
-RUNS = 7
+RUNS = 5
 CASES = [
     ("even", "static"),
     ("triangle", "static"),
@@ -59,7 +59,7 @@ def measure(case, schedule, cpus, folder):
 def main():
     cpus, errors = len(os.sched_getaffinity(0)), []
     if os.getloadavg()[0] > 1:
-        print("This machine is busy, so the measured gains will be too low.", file=sys.stderr)
+        print("This machine is busy, so the measured gains may be too low.", file=sys.stderr)
     print(f"{cpus} CPUs\n| Case | Schedule | Predicted | Measured | Error | Timed run |\n|---|---|---|---|---|---|")
     for case, schedule in (each for each in CASES if each[0] in sys.argv[1:] or not sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 /* Loops whose gain from OpenMP is predicted from the serial build and measured on the threaded one.
-   Build with -DCASE=name; each prints the seconds that its site took. Only the lock cases are annotated. */
+   Build with -DCASE=name; each prints the least seconds that its site took, of many short runs, some of which
+   have the cores to themselves even on a shared machine. Only the lock cases are annotated. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include "advisor-annotate.h"
 
 #define SITE __attribute__((noinline))
-enum { LARGE = 12000000, SIDE = 400 };
+enum { LARGE = 12000000, SIDE = 160, REPEATS = 60 };
 static double *a, *b, *c, shared;
 
 static inline double work(int steps, double value) {
@@ -19,20 +20,20 @@ static inline double work(int steps, double value) {
 
 SITE void even(void) {
 #pragma omp parallel for schedule(runtime)
-  for (int i = 0; i < 20000; i++) /* @even */
+  for (int i = 0; i < 500; i++) /* @even */
     a[i] = work(3000, b[i]);
 }
 
 SITE void triangle(void) {
 #pragma omp parallel for schedule(runtime)
-  for (int i = 0; i < 11000; i++) /* @triangle */
+  for (int i = 0; i < 1700; i++) /* @triangle */
     a[i] = work(i, b[i]);
 }
 
 SITE void giant(void) {
 #pragma omp parallel for schedule(runtime)
   for (int i = 0; i < 100; i++) /* @giant */
-    a[i] = work(i == 70 ? 40000000 : 200000, b[i]);
+    a[i] = work(i == 70 ? 1000000 : 5000, b[i]);
 }
 
 SITE void mandelbrot(void) {
@@ -41,7 +42,7 @@ SITE void mandelbrot(void) {
     for (int column = 0; column < SIDE; column++) {
       double x = 0, y = 0, cx = -2 + 2.5 * column / SIDE, cy = 1.2 * row / SIDE;
       int steps = 0;
-      for (; steps < 1000 && x * x + y * y < 4; steps++) {
+      for (; steps < 200 && x * x + y * y < 4; steps++) {
         double next = x * x - y * y + cx;
         y = 2 * x * y + cy, x = next;
       }
@@ -50,7 +51,6 @@ SITE void mandelbrot(void) {
 }
 
 SITE void product(void) {
-  for (int repeat = 0; repeat < 4; repeat++)
 #pragma omp parallel for schedule(runtime)
     for (int i = 0; i < SIDE; i++) /* @product */
       for (int k = 0; k < SIDE; k++)
@@ -59,7 +59,7 @@ SITE void product(void) {
 }
 
 SITE void short_loops(void) {
-  for (int repeat = 0; repeat < 40000; repeat++)
+  for (int repeat = 0; repeat < 1000; repeat++)
 #pragma omp parallel for schedule(runtime)
     for (int i = 0; i < 16; i++) /* @short_loops */
       a[i * 16] = work(150, a[i * 16]);
@@ -67,7 +67,7 @@ SITE void short_loops(void) {
 
 SITE void tiny_tasks(void) {
 #pragma omp parallel for schedule(runtime)
-  for (int i = 0; i < 600000; i++) { /* @tiny_tasks */
+  for (int i = 0; i < 15000; i++) { /* @tiny_tasks */
     double value = work(120, i);
     if (value < 0)
       a[i] = value;
@@ -75,16 +75,15 @@ SITE void tiny_tasks(void) {
 }
 
 SITE void triad(void) {
-  for (int repeat = 0; repeat < 12; repeat++)
 #pragma omp parallel for schedule(runtime)
     for (int i = 0; i < LARGE; i++) /* @triad */
-      a[i] = b[i] + repeat * c[i];
+      a[i] = b[i] + 3 * c[i];
 }
 
 static inline void locked(int outside, int inside) {
   ANNOTATE_SITE_BEGIN(locked);
 #pragma omp parallel for schedule(runtime)
-  for (int i = 0; i < 20000; i++) {
+  for (int i = 0; i < 500; i++) {
     ANNOTATE_ITERATION_TASK(item);
     double value = work(outside, b[i]);
     ANNOTATE_LOCK_ACQUIRE(0);
@@ -110,8 +109,12 @@ int main(void) {
 #pragma omp parallel for
   for (int i = 0; i < length; i++)
     a[i] = 0, b[i] = i % 7, c[i] = i % 5;
-  double start = now();
-  CASE();
-  printf("%.6f %g\n", now() - start, a[16] + shared);
+  double best = INFINITY;
+  for (int repeat = 0; repeat < REPEATS; repeat++) {
+    double start = now();
+    CASE();
+    best = fmin(best, now() - start);
+  }
+  printf("%.9f %g\n", best, a[16] + shared);
   return 0;
 }

@@ -48,10 +48,10 @@ class Dataflow:
         # A remainder is the same code as the body, where unrolling may have hidden a recurrence with a short period.
         idle = {loop.header for loop in loops.rows() if loop.part == "remainder"} - ran if ran else set()
         for each in recurrences.take(matching_rows(recurrences.loop, loops.header)[1]).rows():
-            if each.loop not in ran and not (each.loop in idle and each.kind == "carried" and each.variable):
-                continue
             if each.kind in ("reduction", "carried", "overwritten"):
                 each = each._replace(variable=variable_at(self._source, location(each.write), each.variable))
+            if each.loop not in ran and not (each.loop in idle and each.kind == "carried" and each.variable):
+                continue
             if each.kind == "unknown":
                 evidence.doubt(f"Its registers could not be followed, because {each.operator}.")
             elif each.kind == "reduction":
