@@ -91,3 +91,13 @@ def test_only_active_and_gathered_lanes_touch_memory(build, collect):
     conflicts = trace.shard.conflicts
     found = {(trace.function(each.context), each.kind, each.distance) for each in conflicts.rows() if each.certain}
     assert {each for each in found if each[0] != "main"} == {("earlier_cells", "raw", 1005 // 8 - 900 // 8)}
+
+
+def test_main_is_not_taken_for_a_callee_of_a_constructor(build, collect):
+    trace = Trace(collect(build("rewriting/constructor.c"), analysis="memory"))
+    callers = {
+        trace.function(row): trace.function(each.parent)
+        for row, each in enumerate(trace.shard.contexts.rows())
+        if row and not each.is_loop
+    }
+    assert callers["main"] == callers["prepare"]
