@@ -100,6 +100,13 @@ static int64_t time_queued(void) {
   return read_number(&number);
 }
 
+/* Ends a stretch of the run, and starts the next. */
+static void count_queued(bool recorded) {
+  int64_t now = time_queued();
+  image->queued += recorded ? now - queued_at_start : 0;
+  queued_at_start = now;
+}
+
 /* After the pass has set itself up, whose time is not the program's. */
 static void start_clocks(void) {
   cpu_at_start = agent_clock(CLOCK_PROCESS_CPUTIME_ID);
@@ -157,7 +164,7 @@ static void end(enum ending how) {
     return;
   image->ended = agent_clock(CLOCK_REALTIME);
   image->cpu = agent_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start;
-  image->queued = image->pauses ? 0 : time_queued() - queued_at_start;
+  count_queued(!agent_paused);
   bool first = image->ending == RUNNING;
   image->ending = how;
   if (first)
@@ -183,6 +190,7 @@ void image_set_paused(bool paused) {
   else
     image->paused += now - image->paused_since;
   image->paused_since = paused ? now : 0;
+  count_queued(paused);
   pass_pause(paused);
 }
 
