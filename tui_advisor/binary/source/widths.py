@@ -54,7 +54,10 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
     if any(places.of[each.address].position.file.endswith("intrin.h") for each in part.instructions()):
         return 1
     has_scalar_copy = any(count == 1 and is_scalar(block.instructions) for block, count in copies.items())
+    varies = not constant_trips(part.loop) and _has_guard(witnesses)
     if has_scalar_copy and not constant_trips(part.loop):
+        return 1
+    if varies and not has_others and len(part.exits) == 1 and is_scalar(list(part.instructions())):
         return 1
     if (passed := _elements_passed(witnesses, part)) and not passed % factor:
         return passed // factor
@@ -65,7 +68,6 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
     # Lanes can also come from alike statements of one iteration, and must if any trip count is possible.
     streams = witnesses.streams(part)
     declared = bool(streams) and all(_element(witnesses, *stream) for stream in streams)
-    varies = not constant_trips(part.loop) and _has_guard(witnesses)
     if vector and _outer_width(witnesses, part) > 1:
         return 1
     if vector:
@@ -86,9 +88,8 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
         return nan
     size = gcd(*bounds)
     unit = 1 if size % factor else size // factor
-    return (
-        1 if vector and varies and unit.bit_count() > 1 else unit
-    )  # only a power of two can be known to divide a variable count
+    # Only a power of two can be known to divide a variable count.
+    return 1 if vector and varies and unit.bit_count() > 1 else unit
 
 
 def _elements_passed(witnesses: Witnesses, part: Part) -> int:
