@@ -1,4 +1,4 @@
-"""The records of agent/trace/records.h as numpy types, read from that header so that the two cannot differ."""
+"""The records of agent/trace and agent/marks as numpy types, read from their headers so that they cannot differ."""
 
 import re
 from functools import cache
