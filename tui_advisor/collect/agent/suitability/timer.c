@@ -98,9 +98,9 @@ void entry_end(struct entry *entry, word ticks) {
     return;
   struct entry *kept = &entries[*row - 1];
   entry->ticks = ticks, entry->entries = ++kept->entries, entry->total = kept->total += ticks;
-  if (kept->entries & (kept->entries - 1))
+  /* The quickest is kept: cold caches and interrupts would pass for uneven tasks. */
+  if (kept->entries > 1 && ticks >= kept->ticks)
     return;
-  /* The detail is replaced ever more rarely, so that it is neither the cold first entry's nor costly to keep. */
   const word *from = (const word *)entry, *end = (const word *)&entry->bins[entry->bin_count];
   for (volatile word *to = (word *)kept; from < end;)
     *to++ = *from++;
