@@ -159,7 +159,7 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     if recommended := _recommended(projection):
         yield from ("", views.top_metrics(program), *views.time_bars(program, _WIDTH))
         yield from ("", heading("Offload"), _regions_table(profile, recommended[:most]))
-        yield from left_out(max(len(recommended) - most, 0))
+        yield from (*left_out(max(len(recommended) - most, 0)), *views.alone_note(program))
     if rejected := projection.rejected(most):
         yield from ("", heading("Leave on the host"), _regions_table(profile, rejected))
         yield from (line(f"{profile.regions[each.region].place}: {each.reason}") for each in rejected)

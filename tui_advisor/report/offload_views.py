@@ -81,6 +81,12 @@ def verdict(profile: Profile, program: ProgramEstimate) -> Text:
     return text
 
 
+def alone_note(program: ProgramEstimate) -> Iterator[Text]:
+    """Under the table of the recommended loops, whose figures need not add up to the program's."""
+    if len(program.regions) > 1:
+        yield Text("Each row is that loop ported alone. Together they can save copies.", "dim")
+
+
 def top_metrics(program: ProgramEstimate) -> Table:
     figures = {
         "Whole program": factor(program.program_speedup),

@@ -91,4 +91,5 @@ class SourceFile:
 
     def is_container(self, name: str) -> bool:
         """A C++ class, whose data a map clause cannot name without a pointer to it."""
-        return bool(re.search(rf"\w<[^;(){{}}]*>[\s&]*(?:\w+(?:\([^;]*\))?\s*,\s*)*\b{re.escape(name)}\b", self.text))
+        earlier = r"(?:\w+(?:\([^;]*\)|\{[^;]*\})?\s*,\s*)*"  # in the same declaration
+        return bool(re.search(rf"\w<[^;(){{}}]*>[\s&]*{earlier}\b{re.escape(name)}\b", self.text))

@@ -77,14 +77,15 @@ class SummaryPane(TextPane):
         if program.regions:
             yield from (offload_views.top_metrics(program), "", *offload_views.time_bars(program, self.width), "")
         chosen = nlargest(TOP, program.regions, key=lambda region: regions[region].elapsed_s)
-        yield from self._estimates("Top offloaded", [*filter(None, map(projection.estimate, chosen))])
+        title = "Top offloaded" + ", each alone" * (len(chosen) > 1)  # together they can save copies
+        yield from self._estimates(title, [*filter(None, map(projection.estimate, chosen))])
         rejected = projection.rejected(TOP)
         yield from self._estimates("Top not offloaded", rejected, reasons=True)
         plan = Text("→ Loops that lose to their copies may gain together: see the plan", "blue")
         if any(estimate.bounded_by == "transfer" for estimate in rejected):
             yield from (Item(plan, choose=partial(self.main.visit, "plan")), "")
         if program.regions:
-            yield Text.assemble(heading("Bounded by"), ("  share of the measured time", "dim"))
+            yield Text.assemble(heading("Bounded by"), ("  share of the measured time, each loop alone", "dim"))
             yield from (*offload_views.bound_shares(program, self.width), "")
 
     def _estimates(self, title: str, estimates: Sequence[Estimate], reasons: bool = False) -> Iterator[Block]:
