@@ -18,7 +18,7 @@ def _body(keyword: str, name: str) -> str:
 @cache
 def record(name: str) -> np.dtype[Any]:
     """A struct's leading words; an array counts as its first."""
-    fields = re.findall(r"\w+", ",".join(re.findall(r"word ([\w, ]+)", _body("struct", name))))
+    fields = re.findall(r"\w+", ",".join(re.findall(r"word ([\w,\s]+)", _body("struct", name))))
     return np.dtype([(field, "<i8") for field in fields])
 
 

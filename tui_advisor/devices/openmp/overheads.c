@@ -63,7 +63,9 @@ static void take_locks(void *unused) {
   }
 }
 
-static int by_value(const void *one, const void *other) { return (*(double *)one > *(double *)other) - (*(double *)one < *(double *)other); }
+static int by_value(const void *one, const void *other) {
+  return (*(double *)one > *(double *)other) - (*(double *)one < *(double *)other);
+}
 
 /* Seconds for one round on each thread. A low quantile, because other jobs only ever add time. */
 static double time_of(void (*body)(void *), int threads, int regions, long count, double budget) {
@@ -90,7 +92,8 @@ __attribute__((visibility("default"))) bool measure_overheads(int threads, doubl
       !BIND(lock, "GOMP_critical_start") || !BIND(unlock, "GOMP_critical_end") || !BIND(barrier, "GOMP_barrier") ||
       !BIND(task, "GOMP_task") || !BIND(thread_number, "omp_get_thread_num"))
     return false;
-  double budget = 0.05, pause = time_of(only_pause, 1, 1, 200, budget), shared_pause = time_of(only_pause, threads, 1, 200, budget);
+  double budget = 0.05, pause = time_of(only_pause, 1, 1, 200, budget),
+         shared_pause = time_of(only_pause, threads, 1, 200, budget);
   costs[FORK] = time_of(nothing, threads, 8, 1, budget);
   costs[CHUNK] = time_of(take_chunks, threads, 1, 200, budget) - shared_pause;
   costs[TASK] = time_of(spawn_tasks, threads, 1, 200, budget) - shared_pause;

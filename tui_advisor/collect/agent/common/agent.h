@@ -17,8 +17,8 @@ void pass_thread_start(void); /* on each later thread, before its start routine 
 void pass_thread_end(void);   /* on that thread, however it ends */
 
 /* It may define these too. */
-void pass_end(void);            /* on the thread that calls exit or _exit; an exec gives no notice */
-void pass_pause(bool paused);   /* on the thread that calls __itt_pause or __itt_resume, once the state has changed */
+void pass_end(void);          /* on the thread that calls exit or _exit; an exec gives no notice */
+void pass_pause(bool paused); /* on the thread that calls __itt_pause or __itt_resume, once the state has changed */
 void *pass_thread_legacy(void *routine); /* on a thread that is creating another; returns its `agent_thread.legacy` */
 
 struct agent_thread {
@@ -58,12 +58,12 @@ void *agent_dynamic_address(const struct link_map *object, int64_t tag);
 uint64_t agent_dynamic_value(const struct link_map *object, int64_t tag);
 
 /* `agent_next` for a function declared here, looked up once. */
-#define NEXT(function) \
-  ({ \
-    static __typeof__(&function) next_; \
-    if (!next_) \
-      next_ = agent_next(#function); \
-    next_; \
+#define NEXT(function)                                                                                                 \
+  ({                                                                                                                   \
+    static __typeof__(&function) next_;                                                                                \
+    if (!next_)                                                                                                        \
+      next_ = agent_next(#function);                                                                                   \
+    next_;                                                                                                             \
   })
 
 /* Takes a signal for the agent: it is never blocked, while the program sees its own handler and mask as it set them.

@@ -13,9 +13,7 @@
 enum { PAGE = 4096, MOST_MAPPINGS = 1 << 14 };
 
 static char own_folder[4096 + 256], rank_page[sizeof own_folder];
-static struct {
-  uintptr_t start, end;
-} mappings[MOST_MAPPINGS];
+static struct { uintptr_t start, end; } mappings[MOST_MAPPINGS];
 static unsigned mapping_count;
 
 bool files_open_folder(const char *folder, int rank) {

@@ -22,9 +22,7 @@ static size_t words; /* in an area; 0 while nothing is instrumented */
 static THREAD_LOCAL struct area *own;
 
 /* While paused the copies count on, and what they add is taken off again. */
-static struct {
-  uint64_t paused, adjustment[];
-} *pauses;
+static struct { uint64_t paused, adjustment[]; } * pauses;
 
 void pass_module(const struct copy *copy) {
   char name[40];

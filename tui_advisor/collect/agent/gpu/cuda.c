@@ -25,15 +25,30 @@ static const struct {
   const char *pattern;
   enum call_kind kind;
 } traced[] = {
-    {"LaunchKernel*", CALL_LAUNCH},   {"LaunchCooperative*", CALL_LAUNCH}, {"GraphLaunch", CALL_LAUNCH},
-    {"Memcpy*", CALL_COPY},           {"MemPrefetch*", CALL_COPY},         {"Memset*", CALL_MEMORY},
-    {"*Synchronize", CALL_WAIT},      {"Malloc*", CALL_MEMORY},            {"Free*", CALL_MEMORY},
-    {"MemAlloc*", CALL_MEMORY},       {"MemFree*", CALL_MEMORY},           {"*HostAlloc", CALL_MEMORY},
-    {"*HostRegister", CALL_MEMORY},   {"*HostUnregister", CALL_MEMORY},    {"ModuleLoad*", CALL_SETUP},
-    {"LibraryLoad*", CALL_SETUP},     {"Link*", CALL_SETUP},               {"GraphInstantiate*", CALL_SETUP},
-    {"CtxCreate", CALL_SETUP},        {"DevicePrimaryCtxRetain", CALL_SETUP},
-    {"StreamBeginCapture*", CALL_SETUP}, {"StreamEndCapture", CALL_SETUP},
-    {"ProfilerStart", CALL_START},    {"ProfilerStop", CALL_STOP},
+    {"LaunchKernel*", CALL_LAUNCH},
+    {"LaunchCooperative*", CALL_LAUNCH},
+    {"GraphLaunch", CALL_LAUNCH},
+    {"Memcpy*", CALL_COPY},
+    {"MemPrefetch*", CALL_COPY},
+    {"Memset*", CALL_MEMORY},
+    {"*Synchronize", CALL_WAIT},
+    {"Malloc*", CALL_MEMORY},
+    {"Free*", CALL_MEMORY},
+    {"MemAlloc*", CALL_MEMORY},
+    {"MemFree*", CALL_MEMORY},
+    {"*HostAlloc", CALL_MEMORY},
+    {"*HostRegister", CALL_MEMORY},
+    {"*HostUnregister", CALL_MEMORY},
+    {"ModuleLoad*", CALL_SETUP},
+    {"LibraryLoad*", CALL_SETUP},
+    {"Link*", CALL_SETUP},
+    {"GraphInstantiate*", CALL_SETUP},
+    {"CtxCreate", CALL_SETUP},
+    {"DevicePrimaryCtxRetain", CALL_SETUP},
+    {"StreamBeginCapture*", CALL_SETUP},
+    {"StreamEndCapture", CALL_SETUP},
+    {"ProfilerStart", CALL_START},
+    {"ProfilerStop", CALL_STOP},
 };
 /* Those that take a destination, a source and a length, in that order. */
 static const char *const plain_copies[] = {"Memcpy", "MemcpyAsync", "MemcpyHtoD*", "MemcpyDtoH*"};
@@ -49,7 +64,8 @@ static bool program_has_cupti, exiting;
 
 static void on_call(void *user, int domain, uint32_t id, const struct callback_data *data) {
   (void)user;
-  if (domain > DOMAIN_RUNTIME || id >= CALLBACK_IDS) return;
+  if (domain > DOMAIN_RUNTIME || id >= CALLBACK_IDS)
+    return;
   if (data->site != API_ENTER) {
     leave_call();
     return;
@@ -68,25 +84,32 @@ static void on_call(void *user, int domain, uint32_t id, const struct callback_d
 static void enable_callback(int domain, uint32_t id) {
   const char *whole = NULL;
   char name[64] = "";
-  if (cupti.GetCallbackName(domain, id, &whole) || !whole || strncmp(whole, "cu", 2)) return;
+  if (cupti.GetCallbackName(domain, id, &whole) || !whole || strncmp(whole, "cu", 2))
+    return;
   size_t length = strcspn(whole, "_"), prefix = domain == DOMAIN_RUNTIME ? 4 : 2; /* drops _v2, _ptsz and the like */
-  if (length <= prefix || length >= sizeof name) return;
+  if (length <= prefix || length >= sizeof name)
+    return;
   memcpy(name, whole + prefix, length - prefix);
   for (size_t row = 0; row < COUNT(traced); row++) {
-    if (fnmatch(traced[row].pattern, name, 0)) continue;
+    if (fnmatch(traced[row].pattern, name, 0))
+      continue;
     __auto_type callback = &callbacks[domain][id];
     callback->function = intern_function(whole, length, traced[row].kind);
     callback->launch = traced[row].kind == CALL_LAUNCH;
     callback->from_host = !fnmatch("MemcpyHtoD*", name, 0);
-    for (size_t copy = 0; copy < COUNT(plain_copies); copy++) callback->plain_copy |= !fnmatch(plain_copies[copy], name, 0);
+    for (size_t copy = 0; copy < COUNT(plain_copies); copy++)
+      callback->plain_copy |= !fnmatch(plain_copies[copy], name, 0);
     cupti.EnableCallback(1, subscriber, domain, id);
     return;
   }
 }
 
 static void add_kernel(const struct kernel_record *kernel) {
-  struct operation operation = {.device = kernel->device, .stream = kernel->stream, .kind = TASK_KERNEL,
-                                .registers = kernel->registers, .name = intern_text(kernel->name)};
+  struct operation operation = {.device = kernel->device,
+                                .stream = kernel->stream,
+                                .kind = TASK_KERNEL,
+                                .registers = kernel->registers,
+                                .name = intern_text(kernel->name)};
   for (int axis = 0; axis < 3; axis++) {
     operation.block[axis] = kernel->block[axis];
     operation.grid[axis] = (int64_t)kernel->grid[axis] * kernel->block[axis];
@@ -96,8 +119,10 @@ static void add_kernel(const struct kernel_record *kernel) {
 
 static void add_memory_task(const struct memory_record *record) {
   struct operation operation = {.device = record->device, .stream = record->stream, .kind = TASK_ON_DEVICE};
-  if (record->kind == ACTIVITY_MEMSET) operation.kind = TASK_FILL;
-  else if (record->direction == COPY_HTOH) return;
+  if (record->kind == ACTIVITY_MEMSET)
+    operation.kind = TASK_FILL;
+  else if (record->direction == COPY_HTOH)
+    return;
   else if (record->direction == COPY_HTOD || record->direction == COPY_HTOA) {
     operation.kind = TASK_TO_DEVICE;
     operation.pageable = record->source_kind == MEMORY_PAGEABLE;
@@ -121,8 +146,10 @@ static void on_buffer_filled(void *context, uint32_t stream, uint8_t *buffer, si
   size_t dropped = 0;
   while (header && !cupti.ActivityGetNextRecord(buffer, valid, &record)) {
     uint32_t kind = *(uint32_t *)record;
-    if (kind == ACTIVITY_CONCURRENT_KERNEL) add_kernel(record);
-    else if (kind == ACTIVITY_MEMCPY || kind == ACTIVITY_MEMSET || kind == ACTIVITY_PEER_MEMCPY) add_memory_task(record);
+    if (kind == ACTIVITY_CONCURRENT_KERNEL)
+      add_kernel(record);
+    else if (kind == ACTIVITY_MEMCPY || kind == ACTIVITY_MEMSET || kind == ACTIVITY_PEER_MEMCPY)
+      add_memory_task(record);
   }
   if (header && !cupti.ActivityGetNumDroppedRecords(context, stream, &dropped))
     __atomic_fetch_add(&header->dropped, dropped, __ATOMIC_RELAXED);
@@ -133,9 +160,12 @@ static void on_buffer_filled(void *context, uint32_t stream, uint8_t *buffer, si
 static bool describe_devices(void) {
   void *library = loaded_library("libcuda.so");
   int count;
-#define FIND_IN_DRIVER(name, ...) if (!library || !(driver.name = NEXT(dlsym)(library, "cu" #name))) return true;
+#define FIND_IN_DRIVER(name, ...)                                                                                      \
+  if (!library || !(driver.name = NEXT(dlsym)(library, "cu" #name)))                                                   \
+    return true;
   DRIVER_FUNCTIONS(FIND_IN_DRIVER)
-  if (driver.DeviceGetCount(&count)) return false;
+  if (driver.DeviceGetCount(&count))
+    return false;
   for (int ordinal = 0, handle; ordinal < count && !driver.DeviceGet(&handle, ordinal); ordinal++) {
     struct device device = {.id = ordinal};
     driver.DeviceGetName(device.name, sizeof device.name, handle);
@@ -152,8 +182,10 @@ static void *flush_periodically(void *unused) {
     usleep(described ? FLUSH_PERIOD_US : FLUSH_PERIOD_US / 10);
     pthread_mutex_lock(&lock);
     if ((more = subscriber && !exiting)) {
-      if (described) cupti.ActivityFlushAll(0);
-      else described = describe_devices();
+      if (described)
+        cupti.ActivityFlushAll(0);
+      else
+        described = describe_devices();
     }
     pthread_mutex_unlock(&lock);
   }
@@ -163,26 +195,35 @@ static void *flush_periodically(void *unused) {
 static void flush_at_exit(void) {
   pthread_mutex_lock(&lock);
   exiting = true;
-  if (subscriber) cupti.ActivityFlushAll(FLUSH_FORCED);
+  if (subscriber)
+    cupti.ActivityFlushAll(FLUSH_FORCED);
   pthread_mutex_unlock(&lock);
 }
 
 static void stop_cupti(void) {
-  for (size_t i = 0; i < COUNT(activities); i++) cupti.ActivityDisable(activities[i]);
+  for (size_t i = 0; i < COUNT(activities); i++)
+    cupti.ActivityDisable(activities[i]);
   cupti.Unsubscribe(subscriber);
   subscriber = NULL;
 }
 
 static enum cupti_state start_cupti(void *library) {
-#define FIND_IN_CUPTI(name, ...) if (!library || !(cupti.name = NEXT(dlsym)(library, "cupti" #name))) return CUPTI_MISSING;
+#define FIND_IN_CUPTI(name, ...)                                                                                       \
+  if (!library || !(cupti.name = NEXT(dlsym)(library, "cupti" #name)))                                                 \
+    return CUPTI_MISSING;
   CUPTI_FUNCTIONS(FIND_IN_CUPTI)
   int error = cupti.Subscribe(&subscriber, on_call, NULL);
-  if (error) subscriber = NULL;
-  if (!error) error = cupti.ActivityRegisterTimestampCallback(now);
-  if (!error) error = cupti.ActivityRegisterCallbacks(on_buffer_wanted, on_buffer_filled);
-  for (size_t i = 0; !error && i < COUNT(activities); i++) error = cupti.ActivityEnable(activities[i]);
+  if (error)
+    subscriber = NULL;
+  if (!error)
+    error = cupti.ActivityRegisterTimestampCallback(now);
+  if (!error)
+    error = cupti.ActivityRegisterCallbacks(on_buffer_wanted, on_buffer_filled);
+  for (size_t i = 0; !error && i < COUNT(activities); i++)
+    error = cupti.ActivityEnable(activities[i]);
   if (error) {
-    if (subscriber) stop_cupti();
+    if (subscriber)
+      stop_cupti();
     header->cupti_detail = error;
     return error == ERROR_MULTIPLE_SUBSCRIBERS ? CUPTI_TAKEN : CUPTI_REFUSED;
   }
@@ -200,14 +241,16 @@ static enum cupti_state start_any_cupti(void) {
   char *paths = strdup(setting ? setting : ""), *rest = paths, *path;
   while (state != CUPTI_TRACING && state != CUPTI_TAKEN && (path = strsep(&rest, ":"))) {
     enum cupti_state tried = start_cupti(*path ? NEXT(dlopen)(path, RTLD_NOW) : NULL);
-    if (tried != CUPTI_MISSING) state = tried;
+    if (tried != CUPTI_MISSING)
+      state = tried;
   }
   free(paths);
   return state;
 }
 
 EXPORT int InitializeInjection(void) {
-  if (!start_tracing() || header->cupti != CUPTI_UNUSED) return 1;
+  if (!start_tracing() || header->cupti != CUPTI_UNUSED)
+    return 1;
   header->cupti = program_has_cupti ? CUPTI_TAKEN : start_any_cupti();
   if (header->cupti == CUPTI_TRACING) {
     atexit(flush_at_exit);

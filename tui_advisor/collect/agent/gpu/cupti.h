@@ -56,23 +56,23 @@ typedef void api_callback(void *user, int domain, uint32_t id, const struct call
 typedef void buffer_request(uint8_t **buffer, size_t *size, size_t *max_records);
 typedef void buffer_completion(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid);
 
-#define CUPTI_FUNCTIONS(F) \
-  F(Subscribe, void **, api_callback *, void *) \
-  F(Unsubscribe, void *) \
-  F(EnableCallback, uint32_t, void *, int, uint32_t) \
-  F(GetCallbackName, int, uint32_t, const char **) \
-  F(ActivityRegisterCallbacks, buffer_request *, buffer_completion *) \
-  F(ActivityRegisterTimestampCallback, int64_t (*)(void)) \
-  F(ActivityEnable, int) \
-  F(ActivityDisable, int) \
-  F(ActivityFlushAll, uint32_t) \
-  F(ActivityGetNextRecord, uint8_t *, size_t, void **) \
+#define CUPTI_FUNCTIONS(F)                                                                                             \
+  F(Subscribe, void **, api_callback *, void *)                                                                        \
+  F(Unsubscribe, void *)                                                                                               \
+  F(EnableCallback, uint32_t, void *, int, uint32_t)                                                                   \
+  F(GetCallbackName, int, uint32_t, const char **)                                                                     \
+  F(ActivityRegisterCallbacks, buffer_request *, buffer_completion *)                                                  \
+  F(ActivityRegisterTimestampCallback, int64_t (*)(void))                                                              \
+  F(ActivityEnable, int)                                                                                               \
+  F(ActivityDisable, int)                                                                                              \
+  F(ActivityFlushAll, uint32_t)                                                                                        \
+  F(ActivityGetNextRecord, uint8_t *, size_t, void **)                                                                 \
   F(ActivityGetNumDroppedRecords, void *, uint32_t, size_t *)
 
-#define DRIVER_FUNCTIONS(F) \
-  F(DeviceGetCount, int *) \
-  F(DeviceGet, int *, int) \
-  F(DeviceGetName, char *, int, int) \
-  F(DeviceGetUuid, uint8_t *, int) \
+#define DRIVER_FUNCTIONS(F)                                                                                            \
+  F(DeviceGetCount, int *)                                                                                             \
+  F(DeviceGet, int *, int)                                                                                             \
+  F(DeviceGetName, char *, int, int)                                                                                   \
+  F(DeviceGetUuid, uint8_t *, int)                                                                                     \
   F(DeviceGetAttribute, int *, int, int)
 #endif

@@ -37,7 +37,8 @@ bool open_log(void) {
   ranges = agent_map_file("ranges", limit * sizeof *ranges, NULL);
   samples = agent_map_file("samples", MAX_SAMPLES * sizeof *samples, NULL);
   slots = calloc(SLOTS, sizeof *slots);
-  if (!file || !tasks || !calls || !ranges || !samples || !slots) return false;
+  if (!file || !tasks || !calls || !ranges || !samples || !slots)
+    return false;
   epoch = agent_clock(CLOCK_REALTIME) - agent_clock(CLOCK_MONOTONIC);
   blobs = file + HEADER_BYTES;
   *(struct header *)file = (struct header){.limit = limit, .blob_bytes = 8};
@@ -53,8 +54,10 @@ static uint64_t hash(const char *bytes, size_t length) {
   uint64_t sum = length, word;
   for (size_t at = 0; at < length; at += 8) {
     word = 0;
-    if (length - at >= 8) memcpy(&word, bytes + at, 8);
-    else memcpy(&word, bytes + at, length - at);
+    if (length - at >= 8)
+      memcpy(&word, bytes + at, 8);
+    else
+      memcpy(&word, bytes + at, length - at);
     sum = (sum ^ word) * 0x9e3779b97f4a7c15u;
     sum ^= sum >> 29;
   }
@@ -63,7 +66,8 @@ static uint64_t hash(const char *bytes, size_t length) {
 
 /* Lock-free: a blob is written before a slot points to it, and the loser of a race leaves its copy unused. */
 blob intern(const void *bytes, size_t length) {
-  if (!length) return 0;
+  if (!length)
+    return 0;
   uint64_t first = hash(bytes, length);
   blob mine = 0;
   for (int probe = 0; probe < PROBES; probe++) {
@@ -72,14 +76,17 @@ blob intern(const void *bytes, size_t length) {
       if (!mine) {
         size_t size = (sizeof(struct blob_header) + length + 7) & ~7;
         int64_t offset = ADD(header->blob_bytes, size);
-        if (offset + size > BLOB_BYTES) return 0;
+        if (offset + size > BLOB_BYTES)
+          return 0;
         mine = offset;
         blob_at(mine)->length = length;
         memcpy(blob_at(mine) + 1, bytes, length);
       }
-      if (__atomic_compare_exchange_n(slot, &found, mine, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) return mine;
+      if (__atomic_compare_exchange_n(slot, &found, mine, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return mine;
     }
-    if (blob_at(found)->length == (int64_t)length && !memcmp(blob_at(found) + 1, bytes, length)) return found;
+    if (blob_at(found)->length == (int64_t)length && !memcmp(blob_at(found) + 1, bytes, length))
+      return found;
   }
   return mine;
 }
@@ -108,8 +115,10 @@ static bool full(void) {
 void add_task(const struct operation *operation, int64_t start, int64_t end, int64_t bytes, uint32_t correlation) {
   blob id = intern(operation, sizeof *operation);
   int64_t row;
-  if (!id || !start || end < start) ADD(header->dropped, 1);
-  else if (full() || (row = ADD(header->tasks, 1)) >= header->limit) add_to_totals(id, end - start, bytes);
+  if (!id || !start || end < start)
+    ADD(header->dropped, 1);
+  else if (full() || (row = ADD(header->tasks, 1)) >= header->limit)
+    add_to_totals(id, end - start, bytes);
   else {
     tasks[row] = (struct task){start, 0, bytes, correlation, id};
     PUBLISH(tasks[row].end, end);
@@ -118,7 +127,8 @@ void add_task(const struct operation *operation, int64_t start, int64_t end, int
 
 void add_call(const struct call *call) {
   int64_t row;
-  if (!call->function) return;
+  if (!call->function)
+    return;
   if (full() || (row = ADD(header->calls, 1)) >= 2 * header->limit) {
     add_to_totals(call->function, call->end - call->start, 0);
   } else {
@@ -131,7 +141,8 @@ void add_call(const struct call *call) {
 
 struct range *add_range(blob name) {
   int64_t row = ADD(header->ranges, 1);
-  if (row >= header->limit) return NULL;
+  if (row >= header->limit)
+    return NULL;
   ranges[row] = (struct range){.thread = this_thread(), .name = name};
   PUBLISH(ranges[row].start, now());
   return &ranges[row];
@@ -139,12 +150,14 @@ struct range *add_range(blob name) {
 
 void add_sample(enum sample_kind kind, int thread, int64_t time, int64_t value, blob stack) {
   int64_t row;
-  if (full() || (row = ADD(header->samples, 1)) >= MAX_SAMPLES) return;
+  if (full() || (row = ADD(header->samples, 1)) >= MAX_SAMPLES)
+    return;
   samples[row] = (struct sample){.value = value, .thread = thread, .kind = kind, .stack = stack};
   PUBLISH(samples[row].time, time);
 }
 
 void add_device(const struct device *device) {
   int64_t row = ADD(header->devices, 1);
-  if (row < MAX_DEVICES) header->device[row] = *device;
+  if (row < MAX_DEVICES)
+    header->device[row] = *device;
 }

@@ -1,4 +1,5 @@
-/* The GPU pass's record of one process image: a mapped file that collect/gpu/log.py reads. Times are Unix nanoseconds. */
+/* The GPU pass's record of one process image: a mapped file that collect/gpu/log.py reads. Times are Unix nanoseconds.
+ */
 #ifndef GPU_LOG_H
 #define GPU_LOG_H
 #include "../common/agent.h"

@@ -20,40 +20,50 @@ struct tables {
   int (*get)(int module, void ****table, unsigned *length);
 };
 
-static THREAD_LOCAL struct { const void *domain; struct range *range; } pushed[DEEPEST];
+static THREAD_LOCAL struct {
+  const void *domain;
+  struct range *range;
+} pushed[DEEPEST];
 static THREAD_LOCAL int depth;
 
 static blob ascii(const char *text) { return start_tracing() ? intern_text(text) : 0; }
 
 static blob wide(const wchar_t *text) {
   char narrow[256] = "";
-  for (size_t at = 0; text && text[at] && at < sizeof narrow - 1; at++) narrow[at] = text[at] < 128 ? text[at] : '?';
+  for (size_t at = 0; text && text[at] && at < sizeof narrow - 1; at++)
+    narrow[at] = text[at] < 128 ? text[at] : '?';
   return ascii(narrow);
 }
 
 static blob message(const struct attributes *event) {
-  if (!event || !event->message_type) return 0;
+  if (!event || !event->message_type)
+    return 0;
   return event->message_type == MESSAGE_WIDE ? wide(event->message) : ascii(event->message);
 }
 
 static struct range *start(blob name) { return name ? add_range(name) : NULL; }
 
 static void end(struct range *range) {
-  if (range && header) range->end = now();
+  if (range && header)
+    range->end = now();
 }
 
 static int push(const void *domain, blob name) {
-  if (depth < DEEPEST) pushed[depth] = (__typeof__(*pushed)){domain, start(name)};
+  if (depth < DEEPEST)
+    pushed[depth] = (__typeof__(*pushed)){domain, start(name)};
   return depth++;
 }
 
 /* Each domain has a stack of its own. */
 static int domain_pop(const void *domain) {
-  if (depth > DEEPEST) return --depth;
+  if (depth > DEEPEST)
+    return --depth;
   for (int level = depth - 1; level >= 0; level--) {
-    if (pushed[level].domain != domain) continue;
+    if (pushed[level].domain != domain)
+      continue;
     end(pushed[level].range);
-    for (depth--; level < depth; level++) pushed[level] = pushed[level + 1];
+    for (depth--; level < depth; level++)
+      pushed[level] = pushed[level + 1];
     return depth;
   }
   return -1;
@@ -87,17 +97,20 @@ static uintptr_t create_domain(const char *name) { return ascii(name); }
 static void fill(const struct tables *tables, int module, void *const *functions, unsigned count) {
   void ***table;
   unsigned length;
-  if (!tables->get(module, &table, &length)) return;
+  if (!tables->get(module, &table, &length))
+    return;
   for (unsigned id = 0; id < count && id < length; id++)
-    if (functions[id] && table[id]) *table[id] = functions[id];
+    if (functions[id] && table[id])
+      *table[id] = functions[id];
 }
 
 EXPORT int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t id)) {
   static void *const core[] = {[4] = start_event, start_ascii, start_wide, end, push_event, push_ascii, push_wide, pop};
-  static void *const domains[] = {[2] = domain_start, domain_end, domain_push, domain_pop,
-                                  [10] = register_ascii, register_wide, create_domain};
+  static void *const domains[] = {
+      [2] = domain_start, domain_end, domain_push, domain_pop, [10] = register_ascii, register_wide, create_domain};
   const struct tables *tables = export_table(CALLBACK_TABLES);
-  if (!tables) return 0;
+  if (!tables)
+    return 0;
   fill(tables, MODULE_CORE, core, sizeof core / sizeof *core);
   fill(tables, MODULE_DOMAINS, domains, sizeof domains / sizeof *domains);
   return 1;

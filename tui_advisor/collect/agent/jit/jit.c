@@ -9,6 +9,7 @@ EXPORT __attribute__((weak)) void tui_advisor_generated(const void *method);
 EXPORT int Initialize(void) { return SAMPLING_ON; }
 
 EXPORT int NotifyEvent(int event, const void *data) {
-  if (event == METHOD_LOADED && tui_advisor_generated) tui_advisor_generated(data);
+  if (event == METHOD_LOADED && tui_advisor_generated)
+    tui_advisor_generated(data);
   return 1;
 }

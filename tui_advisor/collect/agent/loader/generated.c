@@ -46,7 +46,8 @@ static void complete(struct copy *copy) {
   char *image = NULL;
   if (!unprotect(code))
     return;
-  if (!matches(plan, code, 1, false) || loader_place(plan, bias, ADDRESS, ADDRESS + plan->surveyed.size / 2, refresh, &image))
+  if (!matches(plan, code, 1, false) ||
+      loader_place(plan, bias, ADDRESS, ADDRESS + plan->surveyed.size / 2, refresh, &image))
     agent_note("A generated function could not be instrumented: it changed, or no free memory lies within its reach.");
   else
     loader_patch(copy, bias, image);

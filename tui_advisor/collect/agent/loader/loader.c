@@ -50,7 +50,8 @@ static bool is_for(const struct dl_phdr_info *module, const struct plan *plan) {
   if (plan->build_id.size)
     return has_build_id(module, plan);
   static char path[PATH_MAX]; /* the loader's lock is held, and the stack may be small */
-  return realpath(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", path) && !strcmp(path, SECTION(plan, path));
+  return realpath(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", path) &&
+         !strcmp(path, SECTION(plan, path));
 }
 
 static char *map_at(uintptr_t address, size_t bytes) {
@@ -145,7 +146,8 @@ static const char *install(struct copy *copy, const struct dl_phdr_info *module)
       high = segment->p_vaddr + segment->p_memsz < REACH ? segment->p_vaddr + segment->p_memsz : high;
     }
   char *image;
-  const char *obstacle = protect_code(module, PROT_WRITE) ? loader_place(copy->plan, bias, low, high, NULL, &image) : FORBIDDEN;
+  const char *obstacle =
+      protect_code(module, PROT_WRITE) ? loader_place(copy->plan, bias, low, high, NULL, &image) : FORBIDDEN;
   if (!obstacle)
     loader_patch(copy, bias, image);
   protect_code(module, 0);
@@ -211,11 +213,12 @@ __attribute__((used)) static void *before_dlsym(void) {
   return next ? next : (next = agent_next("dlsym"));
 }
 
-__asm__(".text\n.globl dlsym\n.type dlsym, @function\ndlsym: .cfi_startproc\n"
-        "push %rdi\n.cfi_adjust_cfa_offset 8\npush %rsi\n.cfi_adjust_cfa_offset 8\npush %rdx\n.cfi_adjust_cfa_offset 8\n"
-        "call before_dlsym\n"
-        "pop %rdx\n.cfi_adjust_cfa_offset -8\npop %rsi\n.cfi_adjust_cfa_offset -8\npop %rdi\n.cfi_adjust_cfa_offset -8\n"
-        "jmp *%rax\n.cfi_endproc\n.size dlsym, . - dlsym");
+__asm__(
+    ".text\n.globl dlsym\n.type dlsym, @function\ndlsym: .cfi_startproc\n"
+    "push %rdi\n.cfi_adjust_cfa_offset 8\npush %rsi\n.cfi_adjust_cfa_offset 8\npush %rdx\n.cfi_adjust_cfa_offset 8\n"
+    "call before_dlsym\n"
+    "pop %rdx\n.cfi_adjust_cfa_offset -8\npop %rsi\n.cfi_adjust_cfa_offset -8\npop %rdi\n.cfi_adjust_cfa_offset -8\n"
+    "jmp *%rax\n.cfi_endproc\n.size dlsym, . - dlsym");
 
 uint64_t loader_call_site(const void *address) {
   for (const struct copy *copy = copies; copy < copies + copy_count; copy++) {

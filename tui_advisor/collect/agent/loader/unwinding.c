@@ -34,7 +34,9 @@ EXPORT int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), 
     if (!module.dlpi_addr)
       continue;
     segments[n][0] = (ElfW(Phdr)){.p_type = PT_LOAD, .p_flags = PF_R | PF_X, .p_memsz = plan->image.size};
-    segments[n][1] = (ElfW(Phdr)){.p_type = PT_GNU_EH_FRAME, .p_flags = PF_R, .p_vaddr = plan->unwind,
+    segments[n][1] = (ElfW(Phdr)){.p_type = PT_GNU_EH_FRAME,
+                                  .p_flags = PF_R,
+                                  .p_vaddr = plan->unwind,
                                   .p_memsz = plan->image.size - plan->unwind};
     /* The short size tells libgcc that there are no load counts, so that it does not cache this answer. */
     stopped = visit(&module, offsetof(struct dl_phdr_info, dlpi_adds), data);

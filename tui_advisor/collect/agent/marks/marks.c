@@ -25,7 +25,8 @@ static bool is_named(const struct mark *row, const struct source_mark *mark) {
   int n = 0;
   while (n < mark->name_length && row->name[n] == mark->name[n])
     n++;
-  return !row->line && row->kind == mark->kind && (n == sizeof row->name - 1 || (n == mark->name_length && !row->name[n]));
+  return !row->line && row->kind == mark->kind &&
+         (n == sizeof row->name - 1 || (n == mark->name_length && !row->name[n]));
 }
 
 static struct mark *row_of(struct source_mark *mark) {
@@ -116,9 +117,7 @@ static void end_task(word mark) {
     fault(mark, FAULT_MISSING_BEGIN_TASK);
 }
 
-static struct lock_pair {
-  uintptr_t outer, inner;
-} *pair_slot(uintptr_t outer, uintptr_t inner) {
+static struct lock_pair { uintptr_t outer, inner; } * pair_slot(uintptr_t outer, uintptr_t inner) {
   static struct lock_pair pairs[LOCK_PAIRS];
   return &pairs[((outer * 0x9e3779b97f4a7c15u + inner) * 0xd6e8feb86659fd93u >> 40) % LOCK_PAIRS];
 }

@@ -8,12 +8,12 @@ enum { OMITTED = 0xff, PC_RELATIVE = 0x10, SIGNED_4 = 0x0b, TABLE_RELATIVE = 0x3
 
 typedef const uint8_t *bytes;
 
-#define TAKE(type, at) \
-  ({ \
-    type value_; \
-    memcpy(&value_, *(at), sizeof value_); \
-    *(at) += sizeof value_; \
-    value_; \
+#define TAKE(type, at)                                                                                                 \
+  ({                                                                                                                   \
+    type value_;                                                                                                       \
+    memcpy(&value_, *(at), sizeof value_);                                                                             \
+    *(at) += sizeof value_;                                                                                            \
+    value_;                                                                                                            \
   })
 
 static int64_t take_leb(bytes *at, bool is_signed) {
@@ -36,13 +36,20 @@ static uint64_t take_pointer(bytes *at, uint8_t encoding) {
     return 0;
   uint64_t base = (encoding & 0x70) == PC_RELATIVE ? (uint64_t)*at : 0;
   switch (encoding & 0x0f) {
-  case 0x01: return base + take_unsigned(at);
-  case 0x02: return base + TAKE(uint16_t, at);
-  case 0x03: return base + TAKE(uint32_t, at);
-  case 0x09: return base + take_signed(at);
-  case 0x0a: return base + TAKE(int16_t, at);
-  case SIGNED_4: return base + TAKE(int32_t, at);
-  default: return base + TAKE(uint64_t, at);
+  case 0x01:
+    return base + take_unsigned(at);
+  case 0x02:
+    return base + TAKE(uint16_t, at);
+  case 0x03:
+    return base + TAKE(uint32_t, at);
+  case 0x09:
+    return base + take_signed(at);
+  case 0x0a:
+    return base + TAKE(int16_t, at);
+  case SIGNED_4:
+    return base + TAKE(int32_t, at);
+  default:
+    return base + TAKE(uint64_t, at);
   }
 }
 
@@ -52,9 +59,7 @@ static bytes find_fde(bytes header, uintptr_t address) {
   bytes at = header + 4;
   take_pointer(&at, header[1]);
   uint64_t low = 0, high = take_pointer(&at, header[2]);
-  const struct {
-    int32_t start, fde;
-  } *entries = (const void *)at;
+  const struct { int32_t start, fde; } *entries = (const void *)at;
   while (low < high) {
     uint64_t middle = (low + high) / 2;
     if ((uintptr_t)header + entries[middle].start <= address)
@@ -148,22 +153,41 @@ static bool run(const struct cie *cie, bytes at, bytes end, int64_t distance, st
     bool names_register = operation && strchr("\x05\x06\x07\x08\x09\x0c\x0d\x10\x11\x12\x14\x15\x16", operation);
     uint64_t number = names_register ? take_unsigned(&at) : code & 0x3fu, length;
     switch (operation) {
-    case 0x00: /* nop */ break;
-    case 0x40: /* advance_loc */ distance -= number * cie->code_factor; break;
-    case 0x02: /* advance_loc1 */ distance -= TAKE(uint8_t, &at) * cie->code_factor; break;
-    case 0x03: /* advance_loc2 */ distance -= TAKE(uint16_t, &at) * cie->code_factor; break;
-    case 0x04: /* advance_loc4 */ distance -= TAKE(uint32_t, &at) * cie->code_factor; break;
+    case 0x00: /* nop */
+      break;
+    case 0x40: /* advance_loc */
+      distance -= number * cie->code_factor;
+      break;
+    case 0x02: /* advance_loc1 */
+      distance -= TAKE(uint8_t, &at) * cie->code_factor;
+      break;
+    case 0x03: /* advance_loc2 */
+      distance -= TAKE(uint16_t, &at) * cie->code_factor;
+      break;
+    case 0x04: /* advance_loc4 */
+      distance -= TAKE(uint32_t, &at) * cie->code_factor;
+      break;
     case 0x80: /* offset */
-    case 0x05: /* offset_extended */ save(rule, number, AT_CFA, 0, take_unsigned(&at) * cie->data_factor); break;
-    case 0x11: /* offset_extended_sf */ save(rule, number, AT_CFA, 0, take_signed(&at) * cie->data_factor); break;
+    case 0x05: /* offset_extended */
+      save(rule, number, AT_CFA, 0, take_unsigned(&at) * cie->data_factor);
+      break;
+    case 0x11: /* offset_extended_sf */
+      save(rule, number, AT_CFA, 0, take_signed(&at) * cie->data_factor);
+      break;
     case 0xc0: /* restore */
     case 0x06: /* restore_extended */
       if (saved_in(rule, number))
         *saved_in(rule, number) = *saved_in(&initial, number);
       break;
-    case 0x07: /* undefined */ save(rule, number, UNDEFINED, 0, 0); break;
-    case 0x08: /* same_value */ save(rule, number, UNCHANGED, 0, 0); break;
-    case 0x09: /* register */ save(rule, number, IN_REGISTER, take_unsigned(&at), 0); break;
+    case 0x07: /* undefined */
+      save(rule, number, UNDEFINED, 0, 0);
+      break;
+    case 0x08: /* same_value */
+      save(rule, number, UNCHANGED, 0, 0);
+      break;
+    case 0x09: /* register */
+      save(rule, number, IN_REGISTER, take_unsigned(&at), 0);
+      break;
     case 0x0a: /* remember_state */
       if (depth == sizeof remembered / sizeof *remembered)
         return false;
@@ -174,11 +198,21 @@ static bool run(const struct cie *cie, bytes at, bytes end, int64_t distance, st
         return false;
       *rule = remembered[--depth];
       break;
-    case 0x0c: /* def_cfa */ define_cfa(rule, number), rule->offset = take_unsigned(&at); break;
-    case 0x12: /* def_cfa_sf */ define_cfa(rule, number), rule->offset = take_signed(&at) * cie->data_factor; break;
-    case 0x0d: /* def_cfa_register */ define_cfa(rule, number); break;
-    case 0x0e: /* def_cfa_offset */ rule->offset = take_unsigned(&at); break;
-    case 0x13: /* def_cfa_offset_sf */ rule->offset = take_signed(&at) * cie->data_factor; break;
+    case 0x0c: /* def_cfa */
+      define_cfa(rule, number), rule->offset = take_unsigned(&at);
+      break;
+    case 0x12: /* def_cfa_sf */
+      define_cfa(rule, number), rule->offset = take_signed(&at) * cie->data_factor;
+      break;
+    case 0x0d: /* def_cfa_register */
+      define_cfa(rule, number);
+      break;
+    case 0x0e: /* def_cfa_offset */
+      rule->offset = take_unsigned(&at);
+      break;
+    case 0x13: /* def_cfa_offset_sf */
+      rule->offset = take_signed(&at) * cie->data_factor;
+      break;
     case 0x0f: /* def_cfa_expression */
       length = take_unsigned(&at);
       read_cfa_expression(rule, at, at + length);
@@ -195,9 +229,14 @@ static bool run(const struct cie *cie, bytes at, bytes end, int64_t distance, st
       at += length;
       break;
     case 0x14: /* val_offset */
-    case 0x15: /* val_offset_sf */ take_unsigned(&at), save(rule, number, LOST, 0, 0); break;
-    case 0x2e: /* GNU_args_size */ take_unsigned(&at); break;
-    default: return false;
+    case 0x15: /* val_offset_sf */
+      take_unsigned(&at), save(rule, number, LOST, 0, 0);
+      break;
+    case 0x2e: /* GNU_args_size */
+      take_unsigned(&at);
+      break;
+    default:
+      return false;
     }
   }
   return true;

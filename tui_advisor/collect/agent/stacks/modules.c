@@ -21,7 +21,7 @@ static struct listing {
     uint8_t build_id[64];
     char path[1024];
   } records[MOST_MODULES];
-} *listing;
+} * listing;
 
 static struct module modules[MOST_MODULES];
 static unsigned module_count;

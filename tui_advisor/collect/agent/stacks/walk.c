@@ -57,11 +57,16 @@ static bool recover(struct walker *walker, const struct registers *registers, ui
   int source = saved.how == UNCHANGED ? number : saved.base;
   bool known = registers->known >> source & 1;
   switch (saved.how) {
-  case AT_CFA: return load(walker, cfa + saved.offset, value);
-  case AT_REGISTER: return known && load(walker, registers->value[source] + saved.offset, value);
+  case AT_CFA:
+    return load(walker, cfa + saved.offset, value);
+  case AT_REGISTER:
+    return known && load(walker, registers->value[source] + saved.offset, value);
   case UNCHANGED:
-  case IN_REGISTER: *value = registers->value[source]; return known;
-  default: return false;
+  case IN_REGISTER:
+    *value = registers->value[source];
+    return known;
+  default:
+    return false;
   }
 }
 

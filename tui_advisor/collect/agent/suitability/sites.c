@@ -24,7 +24,9 @@ bool mark_arrives(void) {
 void mark_leaves(void) { clock_start(); }
 
 /* The entry that a task's time is binned in: none for a child task, or under recursion. */
-static struct entry *entry_of_task(int depth) { return marks.scopes[depth].site == depth - 1 ? scopes[depth - 1].entry : NULL; }
+static struct entry *entry_of_task(int depth) {
+  return marks.scopes[depth].site == depth - 1 ? scopes[depth - 1].entry : NULL;
+}
 
 static void count_nested(int below, word tasks) {
   for (int depth = 0; depth < below; depth++)

@@ -69,7 +69,8 @@ void clock_start(void) { started = ticks(); }
 struct entry *entry_begin(word site, word bin_tasks) {
   struct entry *entry = &under_way[site];
   entry->site = site, entry->bin_tasks = bin_tasks;
-  entry->head = entry->between = entry->span = entry->nested_tasks = entry->locks = entry->locked = entry->bin_count = 0;
+  entry->head = entry->between = entry->span = entry->nested_tasks = entry->locks = entry->locked = entry->bin_count =
+      0;
   return entry;
 }
 
@@ -84,7 +85,8 @@ void entry_add(struct entry *entry, word tasks, word ticks) {
   if (entry->bin_count == BINS && bin->tasks >= entry->bin_tasks) {
     for (int n = 0; n < BINS / 2; n++) {
       struct bin one = bins[2 * n], other = bins[2 * n + 1];
-      bins[n] = (struct bin){one.tasks + other.tasks, one.ticks + other.ticks, one.longest > other.longest ? one.longest : other.longest};
+      bins[n] = (struct bin){one.tasks + other.tasks, one.ticks + other.ticks,
+                             one.longest > other.longest ? one.longest : other.longest};
     }
     entry->bin_count /= 2, entry->bin_tasks *= 2;
   }

@@ -21,7 +21,7 @@ static struct uses {
     int32_t use, was_read;          /* a Fortran unit */
     char path[992];
   } records[MOST_USES];
-} *uses;
+} * uses;
 
 static uint64_t *seen;
 
@@ -139,21 +139,21 @@ static void note_stat(long folder, long name, void *caller) {
 }
 
 /* All of these take at most five integers or pointers, so one signature forwards them. */
-#define INTERPOSE(name, before, after) \
-  EXPORT long interposed_##name(long, long, long, long, long) __asm__(#name); \
-  long interposed_##name(long a, long b, long c, long d, long e) { \
-    static long (*next)(long, long, long, long, long); \
-    before; \
-    next = next ? next : agent_next(#name); \
-    long result = next(a, b, c, d, e); \
-    after; \
-    return result; \
+#define INTERPOSE(name, before, after)                                                                                 \
+  EXPORT long interposed_##name(long, long, long, long, long) __asm__(#name);                                          \
+  long interposed_##name(long a, long b, long c, long d, long e) {                                                     \
+    static long (*next)(long, long, long, long, long);                                                                 \
+    before;                                                                                                            \
+    next = next ? next : agent_next(#name);                                                                            \
+    long result = next(a, b, c, d, e);                                                                                 \
+    after;                                                                                                             \
+    return result;                                                                                                     \
   }
 #define CALLER __builtin_return_address(0)
 #define WATCH(name, before) INTERPOSE(name, before, )
 #define WATCH_64(name, before) WATCH(name, before) WATCH(name##64, before)
-#define OPENS(name, folder, path, flags) \
-  INTERPOSE(name, struct record *unit = note_open((int)folder, path, flags, CALLER), \
+#define OPENS(name, folder, path, flags)                                                                               \
+  INTERPOSE(name, struct record *unit = note_open((int)folder, path, flags, CALLER),                                   \
             if ((unsigned)result < MOST_UNITS) units[(unsigned)result] = unit)
 
 OPENS(open, AT_FDCWD, a, b)

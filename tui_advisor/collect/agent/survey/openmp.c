@@ -64,9 +64,7 @@ void openmp_start(void) {
 }
 
 static void *find_entry(const char *name, void **linked, void *body) {
-  static struct {
-    uint64_t check, entry;
-  } cache[1024];
+  static struct { uint64_t check, entry; } cache[1024];
   if (*linked || (linked_runtime && (*linked = agent_symbol_in(linked_runtime, name))))
     return *linked;
   uint64_t key = ((uint64_t)body >> 12) * 0x9e3779b97f4a7c15 + (uint64_t)name * 0xbf58476d1ce4e5b9 + modules_generation;
@@ -93,11 +91,11 @@ static uint64_t fork_threads(void *entry, const uint64_t *arguments, uint64_t co
 }
 
 /* None has more than eight arguments, and the first is the region's body. */
-#define FORKS(name) \
-  EXPORT uint64_t name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, \
-                       uint64_t h) { \
-    static void *linked; \
-    return fork_threads(find_entry(#name, &linked, (void *)a), (uint64_t[]){a, b, c, d, e, f, g, h}, 8); \
+#define FORKS(name)                                                                                                    \
+  EXPORT uint64_t name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g,             \
+                       uint64_t h) {                                                                                   \
+    static void *linked;                                                                                               \
+    return fork_threads(find_entry(#name, &linked, (void *)a), (uint64_t[]){a, b, c, d, e, f, g, h}, 8);               \
   }
 
 FORKS(GOMP_parallel)

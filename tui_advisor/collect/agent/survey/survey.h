@@ -25,10 +25,10 @@ struct thread {
   long faults;
   struct time {
     int64_t cpu, wall;
-  } owed;            /* spent in system calls, and not yet charged to one */
-  node_t last_call;  /* the last sample that fell in one */
-  int64_t cpu; /* on the thread's clock, up to which its time has been charged */
-  node_t leaf; /* of the last sample, which may be of an earlier thread with the same routine */
+  } owed;           /* spent in system calls, and not yet charged to one */
+  node_t last_call; /* the last sample that fell in one */
+  int64_t cpu;      /* on the thread's clock, up to which its time has been charged */
+  node_t leaf;      /* of the last sample, which may be of an earlier thread with the same routine */
   bool leaf_waits;
   void *routine;
   struct fork *forked_by;

@@ -15,7 +15,7 @@ static struct tree {
     uint32_t thread;
     int64_t samples, cpu, elapsed;
   } nodes[MOST_NODES];
-} *tree;
+} * tree;
 
 static node_t *slots;
 

@@ -93,7 +93,8 @@ COLD void note_flow(struct tracer *tracer, const struct access *access, const st
   for (; at && tracer->frames[at].entry_time > state->write_time; at--)
     level -= tracer->frames[at].loop >= 0;
   const struct frame *common = &tracer->frames[at];
-  struct flow wanted = {access->last_object, state->writer - 1, access->context, access->write, common->context, .time = -1};
+  struct flow wanted = {access->last_object, state->writer - 1, access->context,
+                        access->write,       common->context,   .time = -1};
   uint64_t key = mix(mix(mix(wanted.object, wanted.writer), wanted.toucher * 2 + wanted.write), wanted.common);
   bool fresh;
   word row = find_row(tracer, FLOWS, key, &fresh);
@@ -132,7 +133,8 @@ COLD size_t affordable_bytes(struct tracer *tracer, size_t size) {
   return size < most ? size : most;
 }
 
-HOT void note_bytes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size) {
+HOT void note_bytes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
+                    size_t size) {
   if (!site->frame_slot) {
     note_touch(tracer, access, address, size);
     bool due = access->samples % SAMPLE_RUN || access->seen % 32 == 1;
@@ -160,7 +162,8 @@ static bool is_active(const word *captures, const struct site *site, int lane) {
   return captures[site->mask] >> lane & 1;
 }
 
-COLD void note_lanes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, bool stepping) {
+COLD void note_lanes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
+                     bool stepping) {
   const word *captures = tracer->area->captures;
   for (int lane = 0; lane < site->lanes; lane++) {
     const void *indices = &captures[site->index];
@@ -191,7 +194,8 @@ HOT void note_access(struct tracer *tracer, struct access *access, const struct 
   tracer->work++;
   if (site->lanes == 1 && site->mask < 0) {
     if (site->length >= 0)
-      access->size = site->size * captures[site->length] * (site->length_factor < 0 ? 1 : captures[site->length_factor]);
+      access->size =
+          site->size * captures[site->length] * (site->length_factor < 0 ? 1 : captures[site->length_factor]);
     if (stepping)
       note_steps(tracer, access, address);
     if (access->size > 0)
@@ -208,7 +212,7 @@ COLD word add_accesses(struct tracer *tracer, const struct block *block, word co
   for (word n = 0; first >= 0 && n < block->sites; n++, step += depth) {
     const struct site *site = &plan.sites[block->first_site + n];
     *ROW(tracer, ACCESSES, access, first + n) = (struct access){
-        context, site->instruction, site->write, site->index_size ? site->size : site->size * site->lanes,
+        context,           site->instruction,  site->write,   site->index_size ? site->size : site->size * site->lanes,
         .last_object = -1, .first_step = step, .conflict = -1};
     for (word at = context; at; at = CONTEXT(tracer, at)->parent)
       if (CONTEXT(tracer, at)->is_loop)

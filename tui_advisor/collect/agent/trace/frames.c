@@ -17,7 +17,8 @@ void note_gap(struct tracer *tracer, int levels) {
 
 static void push(struct tracer *tracer, word context, word function, word loop, uintptr_t entry_sp) {
   uintptr_t returns_to = loop >= 0 ? top(tracer)->returns_to : 0;
-  tracer->frames[tracer->frame_count++] = (struct frame){context, function, loop, entry_sp, ++tracer->clock, 0, returns_to};
+  tracer->frames[tracer->frame_count++] =
+      (struct frame){context, function, loop, entry_sp, ++tracer->clock, 0, returns_to};
 }
 
 static word child_context(struct tracer *tracer, word address, word site, const struct loop *loop) {
@@ -64,9 +65,14 @@ static void enter_loop(struct tracer *tracer, const struct block *block, word nu
   const struct loop *loop = &plan.loops[number];
   push(tracer, child_context(tracer, loop->header, 0, loop), block->function, number, top(tracer)->entry_sp);
   struct level *level = &tracer->levels[tracer->depth++];
-  *level = (struct level){.entry_time = tracer->clock, .clean_since = NEVER, .partial = partial,
-                          .stack_floor = sp - block->red_zone, .context = top(tracer)->context,
-                          .frame = tracer->frame_count - 1, .loop = loop, .history = level->history};
+  *level = (struct level){.entry_time = tracer->clock,
+                          .clean_since = NEVER,
+                          .partial = partial,
+                          .stack_floor = sp - block->red_zone,
+                          .context = top(tracer)->context,
+                          .frame = tracer->frame_count - 1,
+                          .loop = loop,
+                          .history = level->history};
   struct context *context = CONTEXT(tracer, level->context);
   tracer->times[tracer->depth] = (struct level_times){level->entry_time, 0};
   tracer->work += ENTRY_WORK;
@@ -85,7 +91,8 @@ static void sample_trips(struct tracer *tracer, struct context *context, const s
     return;
   word row = table_add(&tracer->tables[TRIP_SAMPLES], 1);
   if (row >= 0)
-    *ROW(tracer, TRIP_SAMPLES, trip_sample, row) = (struct trip_sample){level->context, level->trip + 1, level[-1].trip};
+    *ROW(tracer, TRIP_SAMPLES, trip_sample, row) =
+        (struct trip_sample){level->context, level->trip + 1, level[-1].trip};
   context->samples++;
   context->sampled_window = tracer->windows;
 }
@@ -259,8 +266,8 @@ bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp
   finish_block(tracer);
   tracer->sp = sp;
   const struct frame *frame = top(tracer);
-  if (block->kind > BLOCK_HEADER || tracer->skipped || frame->loop != block->loop || frame->function != block->function ||
-      frame->entry_sp < sp)
+  if (block->kind > BLOCK_HEADER || tracer->skipped || frame->loop != block->loop ||
+      frame->function != block->function || frame->entry_sp < sp)
     return move_to(tracer, block, sp);
   if (block->kind == BLOCK_HEADER) {
     struct level *level = &tracer->levels[tracer->depth - 1];

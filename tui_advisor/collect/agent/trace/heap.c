@@ -101,7 +101,8 @@ EXPORT void free(void *block) {
   NEXT(free)(block);
 }
 
-static void *map(void *address, size_t size, int protection, int flags, int descriptor, off_t offset, const void *caller) {
+static void *map(void *address, size_t size, int protection, int flags, int descriptor, off_t offset,
+                 const void *caller) {
   void *memory = NEXT(mmap)(address, size, protection, flags, descriptor, offset);
   if (memory != MAP_FAILED && protection && !(flags & MAP_STACK))
     born(OBJECT_MAPPED, memory, size, caller);

@@ -131,7 +131,8 @@ bool follows_call(struct tracer *tracer, const struct block *entry) {
     return true;
   if (!tracer->recursion_frame) {
     tracer->recursion_frame = frame;
-    tracer->recursion_end = tracer->work - tracer->window_work + LEAST_RECURSION + nth_share(entry->quota, ++state->trees);
+    tracer->recursion_end =
+        tracer->work - tracer->window_work + LEAST_RECURSION + nth_share(entry->quota, ++state->trees);
   }
   return tracer->work - tracer->window_work < tracer->recursion_end;
 }

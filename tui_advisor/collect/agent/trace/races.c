@@ -5,7 +5,12 @@
 #include "tracer.h"
 
 enum { PAGE_BITS = 12, WORDS = 1 << (PAGE_BITS - 2), MOST_PAGES = 1024, DIRECTORY = 4 * MOST_PAGES };
-enum { MOST_RACES = 4096, MOST_USES = 64, SITE_ACCESSES = 4000000, RACE_STACK = sizeof((struct race *)0)->later_stack / sizeof(word) };
+enum {
+  MOST_RACES = 4096,
+  MOST_USES = 64,
+  SITE_ACCESSES = 4000000,
+  RACE_STACK = sizeof((struct race *)0)->later_stack / sizeof(word)
+};
 
 struct use {
   uint64_t tasks; /* which of the scopes then open were tasks, below a leading 1; 0 for no use */
@@ -24,7 +29,7 @@ static struct checker {
   uint16_t rows[DIRECTORY], races[2 * MOST_RACES]; /* plus one */
   int page_count;
   struct cell pages[MOST_PAGES][WORDS];
-} *checker;
+} * checker;
 
 struct tracer *checked_tracer;
 static struct table races;

@@ -22,7 +22,8 @@ struct block {
 struct loop {
   word header, parent, depth;
   word first_quota, least_quota; /* for a context's first window, and what makes one worth starting */
-  word quota, due, long_entries; /* later windows: their work, the credit they need, and whether they start in mid-entry */
+  word quota, due;               /* later windows: their work, and the credit that they need */
+  word long_entries;             /* they may start in mid-entry */
   word earned;                   /* credit towards the next window */
   word glance;                   /* allowance for following single trips with their inner loops cut short */
 };

@@ -8,7 +8,7 @@ enum { CHUNK_BITS = 7, PAGE_BITS = 12, CHUNKS = 1 << (PAGE_BITS - CHUNK_BITS), C
 enum { DIRECTORY_BITS = 18, MOST_PAGES = 1 << (DIRECTORY_BITS - 1), CHUNK_WORK = 6 };
 
 struct cell {
-  moment written, read; /* `read` is since the last write */
+  moment written, read;    /* `read` is since the last write */
   uint32_t writer, reader; /* sites */
   uint32_t overwrite;      /* a conflict, plus one, that counts if this value is read after its loop */
   uint16_t read_earlier;   /* an earlier trip than that of `read` has read this value too */
@@ -145,7 +145,8 @@ static bool is_certain(const struct meeting *meeting, const struct level *level,
 }
 
 /* Records that an access at `time` met this one across trips of a loop. Returns the row, plus one. */
-static uint32_t conflict(const struct meeting *meeting, int number, enum conflict_kind kind, uint32_t earlier, moment time, int count) {
+static uint32_t conflict(const struct meeting *meeting, int number, enum conflict_kind kind, uint32_t earlier,
+                         moment time, int count) {
   struct tracer *tracer = meeting->tracer;
   struct access *access = meeting->access;
   const struct level *level = &tracer->levels[number];
@@ -161,9 +162,10 @@ static uint32_t conflict(const struct meeting *meeting, int number, enum conflic
     if (fresh) {
       struct extent in = meeting->site->frame_slot ? stack_frame_at(tracer, meeting->address)
                                                    : (struct extent){access->low, 0, access->last_object};
-      *ROW(tracer, CONFLICTS, conflict, row) = (struct conflict){
-          level->context, kind, plan.sites[earlier].instruction, access->instruction, in.object,
-          in.object > 0 ? meeting->address - in.low : 0, .key = key, .level = number};
+      *ROW(tracer, CONFLICTS, conflict, row) =
+          (struct conflict){level->context,      kind,           plan.sites[earlier].instruction,
+                            access->instruction, in.object,      in.object > 0 ? meeting->address - in.low : 0,
+                            .key = key,          .level = number};
     }
     if (count)
       access->conflict = row;
@@ -193,7 +195,8 @@ COLD void judge_overwrite(struct tracer *tracer, struct cell *cell, int levels) 
   if (found->level < levels)
     return;
   const struct context *loop = CONTEXT(tracer, found->context);
-  found->count += cell->missed >> found->level & 1 || (cell->written >= loop->entry_time && cell->written < loop->before_last_trip);
+  found->count +=
+      cell->missed >> found->level & 1 || (cell->written >= loop->entry_time && cell->written < loop->before_last_trip);
   cell->overwrite = 0;
 }
 
@@ -253,11 +256,14 @@ HOT void write_cell(const struct meeting *meeting, struct cell *cell) {
         overwrite = conflict(meeting, levels - 1, CONFLICT_WAW, cell->writer, cell->written, 0);
     }
   }
-  *cell = (struct cell){
-      .written = tracer->clock, .writer = meeting->site - plan.sites, .overwrite = overwrite,
-      .exposed = (cell->exposed & kept) | (below(update ? tracer->depth : read_levels) & ~kept),
-      .doubtful = (cell->doubtful & kept) | ((tracer->gapped | readers) & ~kept),
-      .used = cell->used & kept, .summed = update ? (cell->summed & kept) | (carried & cell->exposed) : 0, .missed = missed};
+  *cell = (struct cell){.written = tracer->clock,
+                        .writer = meeting->site - plan.sites,
+                        .overwrite = overwrite,
+                        .exposed = (cell->exposed & kept) | (below(update ? tracer->depth : read_levels) & ~kept),
+                        .doubtful = (cell->doubtful & kept) | ((tracer->gapped | readers) & ~kept),
+                        .used = cell->used & kept,
+                        .summed = update ? (cell->summed & kept) | (carried & cell->exposed) : 0,
+                        .missed = missed};
 }
 
 static bool same(const struct cell *one, const struct cell *other) {
@@ -274,7 +280,8 @@ HOT void meet(const struct meeting *meeting, struct cell *cell) {
     read_cell(meeting, cell);
 }
 
-void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size) {
+void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
+                   size_t size) {
   struct meeting meeting = {tracer, access, site, address};
   int grain = __builtin_ctzl(address | size | 1 << COARSEST), bits = grain;
   struct cell *cell = cell_of(tracer, access, address, &bits);

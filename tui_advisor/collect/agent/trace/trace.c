@@ -42,8 +42,8 @@ static struct tracer *create_tracer(int number) {
     size_t width, capacity;
   } layout[TABLES] = {
 #define TABLE(name, capacity) {#name, sizeof(struct name), capacity}
-      TABLE(context, 50000),  TABLE(visit, 250000),    TABLE(access, 200000),
-      TABLE(step, 500000),    TABLE(touch, 250000),    TABLE(flow, 150000),
+      TABLE(context, 50000),   TABLE(visit, 250000),          TABLE(access, 200000),
+      TABLE(step, 500000),     TABLE(touch, 250000),          TABLE(flow, 150000),
       TABLE(conflict, 100000), TABLE(address_sample, 300000), TABLE(trip_sample, 200000),
   };
   struct tracer *tracer = reserve(sizeof *tracer);
@@ -122,7 +122,8 @@ void pass_end(void) {
     tracer->pending = NULL;
   leave_all_frames(tracer);
   if (tracer->exhausted)
-    agent_note("The program has more contexts or accesses than the memory pass has room for; later ones were not followed.");
+    agent_note(
+        "The program has more contexts or accesses than the memory pass has room for; later ones were not followed.");
 }
 
 void pass_thread_end(void) {
@@ -145,7 +146,8 @@ void pass_module(const struct copy *copy) {
   const word *extra = SECTION(copy->plan, extra), *end = extra + COUNT(copy->plan, extra, word);
   plan.biases[*extra++] = copy->bias;
   for (; extra < end; extra += 2)
-    object_born(OBJECT_STATIC, copy->plan->tag + (extra[0] < 1l << 32 ? extra[0] : 0), -1, copy->bias + extra[0], extra[1]);
+    object_born(OBJECT_STATIC, copy->plan->tag + (extra[0] < 1l << 32 ? extra[0] : 0), -1, copy->bias + extra[0],
+                extra[1]);
 }
 
 void pass_start(void) {

@@ -1,4 +1,5 @@
-/* The tracer follows a thread block by block, and decides at each loop header whether to let it run free for a while. */
+/* The tracer follows a thread block by block, and decides at each loop header whether to let it run free for a while.
+ */
 #ifndef TRACER_H
 #define TRACER_H
 #include "../common/agent.h"
@@ -71,7 +72,7 @@ struct level {
   struct past_trip {
     moment time;
     uint32_t trip;
-  } *history;
+  } * history;
 };
 
 struct object_state {
@@ -88,8 +89,8 @@ struct tracer {
   volatile bool ended;
   bool exhausted;
   moment clock;
-  uint64_t started; /* time stamp counter */
-  word work, window_work; /* all that was followed, and the part in windows that have ended */
+  uint64_t started;            /* time stamp counter */
+  word work, window_work;      /* all that was followed, and the part in windows that have ended */
   const struct block *pending; /* it has captured its registers, and its accesses are yet to be looked at */
 
   int frame_count, depth;
@@ -98,9 +99,9 @@ struct tracer {
   struct level_times {
     moment entry, trip;
   } times[MOST_LEVELS + 1]; /* of level n at n + 1, packed for the search that each access makes; zeros come first */
-  uint32_t gapped;      /* the levels whose trip has had a gap */
-  uint32_t blind;       /* and those where it hid more than the later trips of an inner loop */
-  uint32_t after_whole; /* the levels whose trip follows a whole one */
+  uint32_t gapped;          /* the levels whose trip has had a gap */
+  uint32_t blind;           /* and those where it hid more than the later trips of an inner loop */
+  uint32_t after_whole;     /* the levels whose trip follows a whole one */
 
   int window_level; /* all is followed until this loop has had its quota; -1 for none */
   word window_start, window_end, window_limit, windows;
@@ -114,12 +115,12 @@ struct tracer {
   struct slot {
     uint64_t key;
     word row;
-  } *index;
+  } * index;
   struct block_state {
     word context, first_access; /* of its last visit; the context plus one */
     word calls, trees;          /* of an entry: outside windows so far, and those that were recursive */
     word stack_object;
-  } *block_states;
+  } * block_states;
   word *loop_contexts;
   struct object_state *object_states;
   struct shadow *shadow;
@@ -140,7 +141,9 @@ static inline int levels_since(const struct tracer *tracer, moment time) {
 }
 
 /* Whether the innermost of those loops has moved on to another trip. */
-static inline bool in_later_trip(const struct tracer *tracer, int levels, moment time) { return time < tracer->times[levels].trip; }
+static inline bool in_later_trip(const struct tracer *tracer, int levels, moment time) {
+  return time < tracer->times[levels].trip;
+}
 
 /* frames.c */
 bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp); /* false diverts the thread */
@@ -160,7 +163,8 @@ struct extent stack_frame_at(struct tracer *tracer, uintptr_t address);
 
 /* shadow.c */
 struct shadow *shadow_create(size_t cells);
-void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address, size_t size);
+void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
+                   size_t size);
 void shadow_forget(struct shadow *shadow, uintptr_t address, size_t size);
 
 /* races.c */
