@@ -73,6 +73,7 @@ def tracing_fragment(function: Function, order: Order) -> TracingFragment:
             "first_site": len(sites),
             "sites": len(own),
             "call": block.last.address if block.calls else 0,
+            "ends_call": not block.successors and not block.calls,
             "red_zone": red_zone,
         })  # fmt: skip
         sites += own

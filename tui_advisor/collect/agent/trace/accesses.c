@@ -247,6 +247,7 @@ void finish_block(struct tracer *tracer) {
   struct frame *frame = &tracer->frames[tracer->frame_count - 1];
   if (block->call)
     frame->site = block->call;
+  frame->ended = block->ends_call;
   word first = agent_paused || tracer->exhausted ? -1 : visit(tracer, block, frame->context);
   if (first < 0) {
     tracer->exhausted |= !agent_paused;

@@ -16,9 +16,7 @@ void note_gap(struct tracer *tracer, int levels) {
 }
 
 static void push(struct tracer *tracer, word context, word function, word loop, uintptr_t entry_sp) {
-  uintptr_t returns_to = loop >= 0 ? top(tracer)->returns_to : 0;
-  tracer->frames[tracer->frame_count++] =
-      (struct frame){context, function, loop, entry_sp, ++tracer->clock, 0, returns_to};
+  tracer->frames[tracer->frame_count++] = (struct frame){context, function, loop, entry_sp, ++tracer->clock, 0, false};
 }
 
 static word child_context(struct tracer *tracer, word address, word site, const struct loop *loop) {
@@ -191,16 +189,9 @@ static bool start_trip(struct tracer *tracer, bool resumed) {
   return false;
 }
 
-/* Untraced code may call one function and then, from further down, another: libc calls constructors and then main.
-   The first has returned if its return address is gone. One that is far away may be on a stack that is gone too. */
-static bool has_returned(const struct frame *frame, uintptr_t sp) {
-  if (frame->entry_sp <= sp)
-    return true;
-  return frame->returns_to && frame->entry_sp - sp < 4096 && *(const uintptr_t *)frame->entry_sp != frame->returns_to;
-}
-
 static bool follow_entry(struct tracer *tracer, const struct block *block, uintptr_t sp) {
-  while (has_returned(top(tracer), sp))
+  /* The stack pointer alone would not do: libc calls constructors, and then main from further down. */
+  while (top(tracer)->ended || top(tracer)->entry_sp <= sp)
     pop(tracer);
   if (tracer->frame_count + block->nest >= MOST_FRAMES || tracer->depth + block->nest > MOST_LEVELS ||
       !follows_call(tracer, block)) {
@@ -208,7 +199,6 @@ static bool follow_entry(struct tracer *tracer, const struct block *block, uintp
     return false;
   }
   enter_call(tracer, block, sp);
-  top(tracer)->returns_to = *(const uintptr_t *)sp;
   return true;
 }
 

@@ -14,6 +14,7 @@ struct block {
   word address, kind, function, loop;
   word first_site, sites;
   word call;        /* the instruction that ends it, if that is a call */
+  word ends_call;   /* by a return or a tail call */
   word red_zone;    /* bytes below the stack pointer that its function may keep data in */
   word nest, quota; /* of an entry: its deepest loop, and the work to follow in one recursive call tree */
 };

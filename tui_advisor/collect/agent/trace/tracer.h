@@ -56,8 +56,8 @@ struct frame {
   word context, function, loop;
   uintptr_t entry_sp; /* of the call */
   moment entry_time;
-  word site;            /* its last call */
-  uintptr_t returns_to; /* what `entry_sp` pointed at; 0 if its entry was not seen */
+  word site;  /* its last call */
+  bool ended; /* by a return or a tail call */
 };
 
 /* A loop that is under way. The outermost is level 0. */
