@@ -51,7 +51,8 @@ def test_loops_that_lose_alone_gain_in_teams(flat):
     projection, regions = flat.projection(), flat.profile.regions
     loops = [key for key, each in regions.items() if each.kind == "loop" and each.name.startswith("work")]
     assert len(loops) == 200
-    assert max(regions[key].total_s for key in loops) < 0.02 * flat.profile.cpu_s
+    work = [regions[key].total_work.instructions for key in loops]  # one sample more or less would sway their times
+    assert max(work) < 0.02 * sum(work)
     assert all(projection.port([key]).program_speedup < 1 for key in loops)
 
     plan = projection.plan

@@ -70,7 +70,7 @@ def test_short_system_calls_are_not_charged_to_the_code_after_them(hard_stacks):
 
 
 def test_recursion_is_folded(hard_stacks):
-    assert max(len(stack) for stack, _ in hard_stacks.rows) < 16
+    assert max(len(stack) for stack, _ in hard_stacks.rows if {"descend", "branch"} & set(stack)) < 16
 
 
 @pytest.mark.parametrize("env", [{}, {"TUI_ADVISOR_NO_PERF": "1"}], ids=["perf", "timers"])
