@@ -2,6 +2,10 @@
 
 import pytest
 
+from tui_advisor.analysis.profile import Profile
+from tui_advisor.demo_projects import DEMOS
+from tui_advisor.project.store import Project
+
 TEAMS, LOOPS = 10, 20
 SOURCE = """#include <stdio.h>
 #include <stdlib.h>
@@ -74,3 +78,8 @@ def test_any_ticked_set_is_costed_together(flat):
         projection.port(first.regions[::2]).cost.to_device_bytes
         > 20 * projection.port(first.regions).cost.to_device_bytes
     )
+
+
+def test_the_plan_reaches_what_the_recommended_loops_gain():
+    projection = Profile(Project.open(DEMOS["iso3dfd"].snapshot).result()).offload()
+    assert projection.plan[-1].program_speedup > 0.95 * projection.program.program_speedup

@@ -1,7 +1,7 @@
 """An order of work for a program whose loops each lose to their own copies, and gain only together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from math import ceil, isinf
 from typing import TYPE_CHECKING
 
@@ -108,15 +108,23 @@ def _steps(moves: list[tuple[frozenset[int], float]], least_s: float) -> list[fr
     return steps
 
 
+def _kernel_heads(profile: "Profile", costing: Costing, recommended: Iterable[int]) -> Iterator[int]:
+    """The outermost parallel loops, but where a loop inside one makes the better kernel."""
+    better = outermost_nodes(profile.tree, list(recommended))
+    for head in costing.port.heads(-1):
+        inside = [node for node in better if head < node < profile.tree.end[head]]
+        yield from [inner for node in inside for inner in costing.port.heads(node)] or [head]
+
+
 def plan_steps(
-    profile: "Profile", costing: Costing, port: Callable[[Iterable[int]], ProgramEstimate]
+    profile: "Profile", costing: Costing, port: Callable[[Iterable[int]], ProgramEstimate], recommended: Iterable[int]
 ) -> list[PlanStep]:
     tree, regions = profile.tree, profile.regions
     least_s = _LEAST_GAIN * profile.busy_s
     if costing.port.parallel_s(-1) < least_s:
         return []
     kernels: dict[int, list[Launched]] = defaultdict(list)
-    for launched in map(costing.port.launched, costing.port.heads(-1)):
+    for launched in map(costing.port.launched, _kernel_heads(profile, costing, recommended)):
         if not isinf(costing.kernel(launched, 0.0).kernel_s):
             kernels[int(tree.region[launched.node])].append(launched)
     savings = _Savings(costing, kernels)

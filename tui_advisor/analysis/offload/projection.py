@@ -88,7 +88,7 @@ class Projection:
     @cached_property
     def plan(self) -> list[PlanStep]:
         """Empty where no set of loops gains."""
-        return [] if self._unusable else plan_steps(self._profile, self._costing, self.port)
+        return [] if self._unusable else plan_steps(self._profile, self._costing, self.port, self._chosen)
 
     def port(self, regions: Iterable[int]) -> ProgramEstimate:
         """With these loops ported together. Those that hold no kernel, or lie within another, add nothing."""

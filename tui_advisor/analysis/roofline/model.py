@@ -168,7 +168,7 @@ class Roofline:
     ) -> str:
         bound = limits[0]
         share = min(1.0, bound.least_s / elapsed_s)
-        text = f"{bound.name} accounts for {percent(share)} of its time: {bound.evidence}."
+        text = f"{bound.name} ({percent(share)} of its time): {bound.evidence}."
         if bound.least_s > AT_THE_ROOF * elapsed_s:
             text += " It ran faster than that allows, so the figure is too high or the roof too low."
         own_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
