@@ -91,10 +91,6 @@ class Instruction:
         return self.raw.is_stack_instruction
 
     @property
-    def is_system_call(self) -> bool:
-        return self.raw.mnemonic == Mnemonic.SYSCALL
-
-    @property
     def repeat_count(self) -> int | None:
         """The register that says how many elements a repeated string instruction moves."""
         return registers.RCX if self.raw.is_string_instruction and self.raw.has_rep_prefix else None
