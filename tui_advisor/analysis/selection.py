@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tui_advisor.analysis.records import Region
 from tui_advisor.errors import AdvisorError
+from tui_advisor.project.sources import names_file
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
@@ -37,8 +38,7 @@ def _enclosing(profile: "Profile", region: Region) -> Iterable[Region]:
 
 def _named(item: str, loops: list[Region]) -> list[Region]:
     if place := _PLACE.fullmatch(item):
-        tail = "/" + place[1].removeprefix("./").lstrip("/")
-        return [loop for loop in loops if loop.line == int(place[2]) and f"/{loop.file}".endswith(tail)]
+        return [loop for loop in loops if loop.line == int(place[2]) and names_file(place[1], loop.file)]
     return [loop for number, loop in enumerate(loops, 1) if int(item) in (number, loop.id)]
 
 

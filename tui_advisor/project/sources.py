@@ -45,3 +45,8 @@ def find_source(file: str, search_dirs: Sequence[SearchDir] = ()) -> Path | None
         yield from (path for folder in folders if not folder.first for path in _candidates(Path(file), folder))
 
     return next((path for path in places() if os.path.isfile(path) and os.access(path, os.R_OK)), None)
+
+
+def names_file(name: str, file: str | None) -> bool:
+    """Whether `name`, as a user would type it, is the last whole parts of the path `file`."""
+    return f"/{file}".endswith("/" + name.removeprefix("./").lstrip("/"))

@@ -14,6 +14,7 @@ from tui_advisor.analysis.threading.problems import from_finding, problem
 from tui_advisor.analysis.threading.records import Problem, Site
 from tui_advisor.analysis.units import ratio
 from tui_advisor.project.sites import Annotations, Mark, Race, Timing
+from tui_advisor.project.sources import names_file
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
@@ -47,8 +48,8 @@ def mark_key(profile: "Profile", mark: Mark) -> tuple[str, Location | None]:
     if not mark.line:
         calls = AnnotationText(profile.result.source).calls(files, _CALLS.get(mark.kind, mark.kind), mark.name)
         return mark.name, next(calls, None)
-    tail = "/" + mark.file.rpartition("../")[2].removeprefix("./").lstrip("/")
-    return mark.name, Location(next((file for file in files if f"/{file}".endswith(tail)), mark.file), mark.line)
+    tail = mark.file.rpartition("../")[2]
+    return mark.name, Location(next((file for file in files if names_file(tail, file)), mark.file), mark.line)
 
 
 def _is_candidate(profile: "Profile", region: Region) -> bool:

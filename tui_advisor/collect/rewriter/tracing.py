@@ -12,7 +12,7 @@ from typing import Any
 
 from tui_advisor.binary.graph import Block, Function, Loop
 from tui_advisor.binary.isa import Flow, Instruction, registers
-from tui_advisor.binary.isa.x86_64.assembler import BELOW, NOT_EQUAL, Fixup
+from tui_advisor.binary.isa.x86_64.assembler import BELOW, NOT_EQUAL, RED_ZONE, Fixup
 from tui_advisor.binary.liveness import Liveness
 from tui_advisor.collect.rewriter.copier import Copier, FragmentWriter
 from tui_advisor.collect.rewriter.fragment import Fragment, Order
@@ -25,7 +25,6 @@ _HOOK, _ARMED, _COUNTDOWN, _SPARE, _CAPTURES = (
 _VISITS = _CAPTURES + 8 * array_length("area", "captures")
 _RARE_VISITS = 8  # how often a rare block calls the tracer back
 _PLAIN, _HEADER, _ENTRY, _RETURN = map(kinds("block_kind").index, ("plain", "header", "entry", "return"))
-_RED_ZONE = 128
 
 
 @dataclass
@@ -61,7 +60,7 @@ def tracing_fragment(function: Function, order: Order) -> TracingFragment:
 
     number_of: dict[Loop | None, int] = {None: -1} | {loop: number for number, loop in enumerate(function.loops)}
     nest = max((loop.depth for loop in function.loops), default=0)
-    red_zone = 0 if any(block.calls for block in function.blocks) else _RED_ZONE
+    red_zone = 0 if any(block.calls for block in function.blocks) else RED_ZONE
     blocks = [{"address": function.address, "kind": _ENTRY, "loop": -1, "nest": nest}]
     sites: list[dict[str, int]] = []
     for block in function.blocks:

@@ -20,7 +20,7 @@ from tui_advisor.binary.isa.x86_64.instruction import Instruction, signed
 PATCH_SIZE = 5  # a jump with a 32-bit displacement
 LANDING_MARK = bytes.fromhex("f30f1efa")  # endbr64
 BELOW, EQUAL, NOT_EQUAL = 2, 4, 5  # condition codes
-_RED_ZONE = 128
+RED_ZONE = 128
 _GS = b"\x65"
 
 
@@ -122,7 +122,7 @@ class Assembler:
 
     def call_hook(self, hook: int, number: int, otherwise: Hashable = None) -> None:
         """Calls the agent with a block's number. It keeps every register, and may divert control to `otherwise`."""
-        self._move_stack(-_RED_ZONE)
+        self._move_stack(-RED_ZONE)
         self.code += b"\x68"
         self.field(number, Fixup.NUMBER)
         self._thread(b"\xff", 2, hook, wide=False)  # it returns with `ret 136`
@@ -218,12 +218,12 @@ class Assembler:
         if live >> scratch & 1:
             saves.append((prefix + bytes([0x50 + scratch % 8]), prefix + bytes([0x58 + scratch % 8])))
         if saves:
-            self._move_stack(-_RED_ZONE)
+            self._move_stack(-RED_ZONE)
             self.code += b"".join(push for push, _ in saves)
         yield scratch
         if saves:
             self.code += b"".join(pop for _, pop in reversed(saves))
-            self._move_stack(_RED_ZONE)
+            self._move_stack(RED_ZONE)
 
     def _move_stack(self, distance: int) -> None:
         self._add_keeping_flags(registers.RSP, distance)
