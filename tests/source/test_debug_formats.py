@@ -120,6 +120,14 @@ def test_damage_loses_names_but_no_code(plain, code_of, tmp_path):
     assert any("damaged" in note for note in noted)
 
 
+def test_a_fault_of_our_own_is_not_blamed_on_the_debug_information(build, code_of, monkeypatch):
+    monkeypatch.setattr("tui_advisor.binary.source.text.Text.trips", lambda *_: {}["trips"])
+    code = code_of(build(SOURCE, "-O1"))
+    assert "a fault in tui-advisor" in notes(code) and "KeyError('trips')" in notes(code)
+    assert "damaged" not in notes(code)
+    assert len(code.loops)
+
+
 def test_the_cache_gives_the_same_map_until_the_source_changes(build, code_of, tmp_path, monkeypatch):
     monkeypatch.setattr(codemap, "_WORTH_CACHING", 0)
     source = Path(shutil.copy(SOURCE, tmp_path))

@@ -1,5 +1,6 @@
 """Builds the code map from the survey's addresses."""
 
+import traceback
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -8,9 +9,9 @@ from typing import Any, NamedTuple, get_type_hints
 
 from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.binary.dwarf.info import DebugInfo
-from tui_advisor.binary.dwarf.sections import UNREADABLE, find_debug_file
+from tui_advisor.binary.dwarf.sections import UNREADABLE, find_debug_file, is_damage
 from tui_advisor.binary.elf import Module, Symbol, shared_module
-from tui_advisor.binary.flow import decode_function
+from tui_advisor.binary.flow import Function, decode_function
 from tui_advisor.binary.source.data import static_variables
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.places import Places
@@ -28,6 +29,7 @@ from tui_advisor.project.tables import Float, Int
 
 _WORTH_CACHING, _BYTES_PER_WORKER = 2_000, 30_000  # of code; mapping does about 30,000 bytes a second
 _NO_DEBUG = "it has no debug information; rebuild it with -g, or give its debug file's folder with --search-dir"
+_DAMAGED = "its debug information is damaged or of an unknown kind; rebuild it with -g"
 
 
 class Mapped(NamedTuple):
@@ -101,8 +103,8 @@ class _Mapper:
         try:
             debug = _debug_info(module, self.folders)
             return mapped(debug, _lack(debug, address))
-        except UNREADABLE:
-            return mapped(None, "its debug information is damaged or of an unknown kind; rebuild it with -g")
+        except Exception as error:  # one function's lines are not worth a whole collection
+            return mapped(None, _DAMAGED if is_damage(error) else _own_fault(function, error))
 
     def map_all(self, module: Module, functions: list[int]) -> list[Mapped]:
         size = sum(code.end - code.start for code in map(module.range_at, functions) if code)
@@ -122,6 +124,14 @@ class _Mapper:
         fresh = dict(zip(missing, map_functions(self, module, missing, _BYTES_PER_WORKER), strict=True))
         store.save({address: mapped for address, mapped in fresh.items() if mapped.note in ("", _NO_DEBUG)})
         return [kept.get(address) or fresh[address] for address in functions]
+
+
+def _own_fault(function: Function, error: Exception) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"{function.symbol or hex(function.address)} is shown without its source because of a fault in tui-advisor; "
+        f"please report it ({error!r} at {Path(frame.filename).name}:{frame.lineno})"
+    )
 
 
 def _lack(debug: DebugInfo | None, address: int) -> str:

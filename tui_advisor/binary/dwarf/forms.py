@@ -32,6 +32,7 @@ class Kind(Enum):
 
 # Sizes other than a number of bytes: that of a section offset, or a LEB128 number. For a block, the size of its length.
 _OFFSET, _LEB = -1, -2
+_BLOCK = Kind.BLOCK  # an enumeration's members are slow to look up
 
 _FORMS: dict[int, tuple[Kind, int]] = {
     0x01: (Kind.ADDRESS, 8),
@@ -134,6 +135,6 @@ def read(form: int, data: memoryview, at: int, offset_size: int) -> tuple[Kind, 
     else:
         size = offset_size if size == _OFFSET else size
         value, at = int.from_bytes(data[at : at + size], "little") if size else 1, at + size
-    if kind is Kind.BLOCK:
+    if kind is _BLOCK:
         return kind, bytes(data[at : at + value]), at + value
     return kind, value, at

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import traceback
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -20,6 +21,12 @@ _ZSTD = 2
 
 # What reading a damaged or unsupported file can raise.
 UNREADABLE = (ELFError, OSError, LookupError, ValueError, TypeError, RecursionError, zlib.error, zstandard.ZstdError)
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether an exception arose while debug information was being read, and not in the code that uses it."""
+    files = (Path(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, UNREADABLE) and any(file.parent == Path(__file__).parent for file in files)
 
 
 class DebugFile:

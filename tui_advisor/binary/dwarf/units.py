@@ -13,12 +13,13 @@ from tui_advisor.binary.dwarf.sections import DebugFile
 
 _TYPE_UNITS, _SPLIT_UNITS = (2, 6), (4, 5)
 _MAX_ORIGINS = 8
+_PLAIN = (Kind.CONSTANT, Kind.BLOCK, Kind.STRING, Kind.ADDRESS)  # values that stand for themselves
 
 
 class Abbreviation(NamedTuple):
     tag: int
     has_children: bool
-    attributes: dict[int, tuple[int, int]]  # name -> form, implicit value
+    attributes: dict[int, tuple[int, int, int, int]]  # name -> form, implicit value, `varying` values and bytes before
     size: int  # of the fixed-size values after the last of `varying`
     varying: list[tuple[int, int]]  # fixed bytes to skip, then the form of a value of varying size
 
@@ -97,12 +98,13 @@ class Unit:
             code, at = uleb(data, at)
             tag, at = uleb(data, at)
             has_children, at = bool(data[at]), at + 1
-            attributes, varying, size = {}, [], 0
+            varying: list[tuple[int, int]] = []
+            attributes, size = {}, 0
             while data[at]:
                 name, at = uleb(data, at)
                 form, at = uleb(data, at)
                 implicit, at = sleb(data, at) if form == forms.IMPLICIT_CONST else (0, at)
-                attributes[name] = form, implicit
+                attributes[name] = form, implicit, len(varying), size
                 if (fixed := forms.fixed_size(form, self.offset_size)) is None:
                     varying.append((size, form))
                 size = 0 if fixed is None else size + fixed
@@ -213,20 +215,31 @@ class Unit:
 class Entry:
     """A debugging information entry. There is one object for each, so they compare by identity."""
 
-    __slots__ = ("_values", "offset", "tag", "unit")
+    __slots__ = ("_abbreviation", "_attributes", "_start", "_values", "offset", "tag", "unit")
 
     def __init__(self, unit: Unit, offset: int) -> None:
         self.unit, self.offset = unit, offset
-        code, at = uleb(unit.data, offset)
-        abbreviation = unit.abbreviation(code)
-        self.tag = abbreviation.tag
-        self._values: dict[int, tuple[Kind, Any]] = {}
-        for name, (form, implicit) in abbreviation.attributes.items():
-            kind, value, at = forms.read(form, unit.data, at, unit.offset_size)
-            self._values[name] = kind, implicit if form == forms.IMPLICIT_CONST else value
+        code, self._start = uleb(unit.data, offset)
+        self._abbreviation = abbreviation = unit.abbreviation(code)
+        self.tag, self._attributes = abbreviation.tag, abbreviation.attributes
+        self._values: dict[int, Any] = {}  # few of an entry's are ever asked for
+
+    def _read(self, attribute: int) -> tuple[Kind, Any]:
+        form, implicit, varying, size = self._attributes[attribute]
+        if form == forms.IMPLICIT_CONST:
+            return Kind.CONSTANT, implicit
+        data, at, offset_size = self.unit.data, self._start, self.unit.offset_size
+        for skipped, earlier in self._abbreviation.varying[:varying]:
+            at = forms.read(earlier, data, at + skipped, offset_size)[2]
+        return forms.read(form, data, at + size, offset_size)[:2]
 
     def get(self, attribute: int) -> Any:
-        return self.unit.resolve(*self._values[attribute]) if attribute in self._values else None
+        if attribute not in self._attributes:
+            return None
+        if attribute not in self._values:
+            kind, value = self._read(attribute)
+            self._values[attribute] = value if kind in _PLAIN else self.unit.resolve(kind, value)
+        return self._values[attribute]
 
     def origins(self) -> Iterator["Entry"]:
         """This entry, then the abstract instance and the declaration that it completes."""
@@ -238,12 +251,17 @@ class Entry:
             entry = entry.get(At.ABSTRACT_ORIGIN) or entry.get(At.SPECIFICATION)
 
     def inherited(self, attribute: int) -> Any:
-        return next((entry.get(attribute) for entry in self.origins() if attribute in entry._values), None)
+        if attribute in self._attributes:
+            return self.get(attribute)
+        for entry in self.origins():
+            if attribute in entry._attributes:
+                return entry.get(attribute)
+        return None
 
     def file(self, attribute: int) -> str:
         """The path that an attribute numbers, in the line table of whichever unit holds the attribute."""
         for entry in self.origins():
-            if attribute in entry._values and entry.unit.lines:
+            if attribute in entry._attributes and entry.unit.lines:
                 return entry.unit.lines.file(entry.get(attribute))
         return ""
 
@@ -254,6 +272,8 @@ class Entry:
         return self.unit.entry(parent) if parent >= 0 else None
 
     def children(self, *tags: int) -> Iterator["Entry"]:
+        if not self._abbreviation.has_children:
+            return
         offsets, parents, kinds = self.unit.outline
         row = bisect_right(offsets, self.offset)
         while row < len(offsets) and parents[row] == self.offset:
@@ -263,16 +283,16 @@ class Entry:
 
     def ranges(self) -> list[tuple[int, int]]:
         """The addresses of its code. A range may be empty: it then only marks a place."""
-        if At.RANGES in self._values:
-            return [(start, end) for start, end, _ in self.unit.spans(*self._values[At.RANGES], False) if start > 1]
-        if not (start := self.get(At.LOW_PC)) or At.HIGH_PC not in self._values:
+        if At.RANGES in self._attributes:
+            return [(start, end) for start, end, _ in self.unit.spans(*self._read(At.RANGES), False) if start > 1]
+        if not (start := self.get(At.LOW_PC)) or At.HIGH_PC not in self._attributes:
             return []
-        return [(start, self.get(At.HIGH_PC) + (start if self._values[At.HIGH_PC][0] is Kind.CONSTANT else 0))]
+        return [(start, self.get(At.HIGH_PC) + (start if self._read(At.HIGH_PC)[0] is Kind.CONSTANT else 0))]
 
     def locations(self, attribute: int = At.LOCATION) -> list[lists.Span]:
-        if attribute not in self._values:
+        if attribute not in self._attributes:
             return []
-        kind, value = self._values[attribute]
+        kind, value = self._read(attribute)
         if kind is Kind.BLOCK:
             return [(0, lists.ALL_ADDRESSES, value)]
         return list(self.unit.spans(kind, value, True))

@@ -74,8 +74,10 @@ def measure_outer(witnesses: Witnesses, group: Group) -> None:
         for kind, place in witnesses.common(group.parts)
         if kind in ("store", "call") and place and not any(site.holds(place) for site in inner)
     ]
+    if not own:
+        return
     factors, copies, _ = _vote(witnesses, group, own)
-    if own and all(factor == part.factor for factor, part in zip(factors, group.parts, strict=True)):
+    if all(factor == part.factor for factor, part in zip(factors, group.parts, strict=True)):
         # What follows a loop that was not unrolled is only the rest of its last iteration.
         after = forward([block for part in group.parts for block in part.blocks], set(group.beside))
         group.copies = {block: count for block, count in copies.items() if max(factors) > 1 or block not in after}

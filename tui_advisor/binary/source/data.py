@@ -1,7 +1,9 @@
 """Variables as DWARF declares them: where they live, how large they are, and what their members are called."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from tui_advisor.binary.dwarf.constants import At, Tag
@@ -79,6 +81,7 @@ def constant_value(entry: Entry) -> int | None:
     return unsigned(expression, 1, size) if size == len(expression) - 2 else None
 
 
+@cache
 def type_of(entry: Entry | None) -> Entry | None:
     """Past typedefs and qualifiers."""
     for _ in range(32):
@@ -136,17 +139,20 @@ def member_at(kind: Entry | None, offset: int) -> tuple[tuple[str, ...], Entry |
         return member_at(element, offset % (size_of(element) or 1))
     if not kind or kind.tag not in RECORDS:
         return (), kind
-    members = [
-        (start, member)
-        for member in kind.children(Tag.MEMBER, Tag.INHERITANCE)
-        if isinstance(start := member.get(At.DATA_MEMBER_LOCATION), int) and start <= offset
-    ]
-    if not members:
+    members = _members(kind)
+    if (row := bisect_right(members, offset, key=itemgetter(0)) - 1) < 0:
         return (), None
-    start, member = max(reversed(members), key=lambda pair: pair[0])
+    start, member = members[row]
     path, inner = member_at(type_of(member), offset - start)
     name = member.get(At.NAME) or "_M_"
     return (path if name.startswith(("_M_", "__")) else (name, *path)), inner
+
+
+@cache
+def _members(record: Entry) -> list[tuple[int, Entry]]:
+    """By offset."""
+    members = ((each.get(At.DATA_MEMBER_LOCATION), each) for each in record.children(Tag.MEMBER, Tag.INHERITANCE))
+    return sorted(((start, each) for start, each in members if isinstance(start, int)), key=itemgetter(0))
 
 
 class Static(NamedTuple):

@@ -6,8 +6,7 @@ there, through moves, spills and address arithmetic.
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ from tui_advisor.binary.source.data import Home, type_of
 from tui_advisor.binary.source.places import in_library
 
 _AGGREGATES = (Tag.ARRAY_TYPE, *data.RECORDS)
+_INTERNAL = ("__", "_M_")
 _BIAS = 16  # bytes
 _RETURN_ADDRESS = 8  # between the canonical frame address and the stack pointer at entry
 
@@ -50,53 +50,65 @@ _Known = dict[int | _Slot, _Sum]
 
 
 class Variables:
+    """Nothing is read or traced until it is asked for."""
+
     def __init__(self, function: Function, debug: DebugInfo | None) -> None:
         self._function = function
-        self._names: dict[int, str] = {}
-        self._elements: dict[int, tuple[int, ...]] = {}
-        self._in_registers: dict[int, list[_Local]] = defaultdict(list)
+        self._entry = debug.subprogram_at(function.address) if debug else None
+        self.returns = data.result_registers(self._entry)
+
+    @cached_property
+    def _tracer(self) -> "_Tracer":
+        return _Tracer(self._function, self._entry)
+
+    def used_by(self, instruction: int) -> str:
+        """The variable that an instruction loads or stores, or that receives a call's result; "" if unknown."""
+        return self._tracer.names.get(instruction, "")
+
+    def element_sizes(self, instruction: int) -> tuple[int, ...]:
+        """Of the array that an instruction uses, and then of the member within an element; none if unknown."""
+        kinds = self._tracer.kinds.get(instruction, ())
+        return tuple(filter(None, (data.size_of(data.element_of(kind)) for kind in kinds)))
+
+    def in_register(self, register: int, *instructions: int) -> str:
+        """The variable that a register holds just before the first of these instructions at which it holds one."""
+        held = self._tracer.in_registers.get(register, ())
+        return next((each.name for at in instructions for each in reversed(held) if each.start <= at < each.end), "")
+
+
+class _Tracer:
+    def __init__(self, function: Function, entry: Entry | None) -> None:
+        self._function = function
+        self.names: dict[int, str] = {}
+        self.kinds: dict[int, tuple[Entry | None, Entry | None]] = {}  # of the object, and of the member
+        self.in_registers: dict[int, list[_Local]] = defaultdict(list)
         self._in_frame: dict[tuple[int, int, int], list[_Local]] = defaultdict(list)  # by base, offset and size
         self._in_records: dict[_Slot, list[_Local]] = defaultdict(list)  # passed by reference, or shared with threads
         self._covering = cache(self._find_covering)
         self._arrivals: dict[int, list[tuple[int, _Target]]] = defaultdict(list)  # pointers, by address
         self._addresses = sorted(instruction.address for instruction in function.instructions())
-        entry = debug.subprogram_at(function.address) if debug else None
-        self.returns = data.result_registers(entry)
         self._statics = data.declared_statics(entry.unit) if entry else []
         self._by_reference = bool(entry and names.is_fortran(entry))  # in C, such a place is only a copy's origin
         self._separator = "%" if self._by_reference else "."
+        self._is_fixed = bool(function.module.loads[0].p_vaddr)  # not position-independent
         if entry:
             bases = (home for *_, where in entry.locations(At.FRAME_BASE) for home in data.homes(where, entry.unit))
             self._frame_base = next(bases, None)  # None for the canonical frame address
-            for local in self._locals(entry, [(code.start, code.end) for code in function.ranges]):
-                self._place(local)
+            self._spans = [(code.start, code.end) for code in function.ranges]
+            self._read_scope(entry, own=True)
             self._follow_pointers()
 
-    def used_by(self, instruction: int) -> str:
-        """The variable that an instruction loads or stores, or that receives a call's result; "" if unknown."""
-        return self._names.get(instruction, "")
-
-    def element_sizes(self, instruction: int) -> tuple[int, ...]:
-        """Of the array that an instruction uses, and then of the member within an element; none if unknown."""
-        return self._elements.get(instruction, ())
-
-    def in_register(self, register: int, *instructions: int) -> str:
-        """The variable that a register holds just before the first of these instructions at which it holds one."""
-        held = self._in_registers.get(register, ())
-        return next((each.name for at in instructions for each in reversed(held) if each.start <= at < each.end), "")
-
-    def _locals(self, scope: Entry, spans: list[tuple[int, int]], own: bool = True) -> Iterator[_Local]:
+    def _read_scope(self, scope: Entry, own: bool) -> None:
         for child in scope.children(Tag.FORMAL_PARAMETER, Tag.VARIABLE) if own else ():
-            name = child.inherited(At.NAME) or ""
-            if name.isidentifier() and not name.startswith(("__", "_M_")):
-                for start, end, expression in child.locations():
-                    for home in data.homes(expression, child.unit):
-                        for low, high in spans if not start else [(start, end)]:
-                            yield _Local(low, high, home, name, type_of(child))
+            name = (child.inherited(At.NAME) or "") if (locations := child.locations()) else ""
+            for start, end, expression in locations if name.isidentifier() and not name.startswith(_INTERNAL) else ():
+                for home in data.homes(expression, child.unit):
+                    for low, high in [(start, end)] if start else self._spans:
+                        self._place(_Local(low, high, home, name, type_of(child)))
         for child in scope.children(Tag.LEXICAL_BLOCK):
-            yield from self._locals(child, spans, own)
+            self._read_scope(child, own)
         for child in scope.children(Tag.INLINED_SUBROUTINE):
-            yield from self._locals(child, spans, not in_library(child.file(At.DECL_FILE)))
+            self._read_scope(child, not in_library(child.file(At.DECL_FILE)))
 
     def _place(self, local: _Local) -> None:
         number, offset, indirect = local.home
@@ -110,7 +122,7 @@ class Variables:
             offset and register == registers.FRAME_POINTER
         )
         if offset is None:
-            self._in_registers[register].append(local)
+            self.in_registers[register].append(local)
             if local.kind and local.kind.tag in data.POINTERS:
                 self._arrive(local, register, _Target(local.name, type_of(local.kind)))
         elif in_frame:
@@ -136,8 +148,8 @@ class Variables:
                 known = {at: value for at, value in known.items() if at in other and other[at][0] == value[0]}
             for instruction in block.instructions:
                 for register, target in self._arrivals.get(instruction.address, ()):
-                    self._receive(known.get(register), target.name)
-                    held = _pointee(known.get(register))
+                    if (held := _pointee(known.get(register))) and held.call:
+                        self._receive(known[register], target.name)
                     if not (held and held.name and target.name == "this"):
                         known[register] = {target: 1}, 0
                 self._step(instruction, known)
@@ -145,17 +157,19 @@ class Variables:
 
     def _receive(self, value: _Sum | None, name: str) -> None:
         if (target := _pointee(value)) and target.call and name and name != "this":
-            self._names.setdefault(target.call, name)
+            self.names.setdefault(target.call, name)
 
     def _step(self, instruction: Instruction, known: _Known) -> None:
         result: _Sum | None = None
+        changed = changed_by(instruction)
+        if not changed and not instruction.memory:
+            return
         if instruction.flow is Flow.CALL:
             result = {_Target("", None, instruction.address): 1}, 0
         elif instruction.memory and not instruction.is_push_or_pop:
             result = self._access(instruction, known)
         elif update := isa.linear_update(instruction):
             result = self._sum(instruction, known, update.terms, update.constant)
-        changed = changed_by(instruction)
         for register in registers.members(changed):
             known.pop(register, None)
         if result and result[0] and changed:
@@ -177,7 +191,7 @@ class Variables:
         bases = [register for register, factor in terms if factor == 1]
         # Position-independent code can name static data only relative to the instruction.
         relative = not terms and (instruction.memory or isa.work(instruction).operation is isa.Operation.ADDRESS)
-        static = self._static(constant, bool(terms)) if relative or self._function.module.loads[0].p_vaddr else None
+        static = self._static(constant, bool(terms)) if relative or self._is_fixed else None
         if relative and not static and not instruction.memory:
             static = self._static(constant, indexed=True)
         return self._local(instruction, bases, constant) or static or (pointers, offset)
@@ -199,7 +213,7 @@ class Variables:
         return None
 
     def _local(self, instruction: Instruction, bases: list[int], displacement: int) -> _Sum | None:
-        if registers.STACK_POINTER not in bases and registers.FRAME_POINTER not in bases:
+        if not self._in_frame or (registers.STACK_POINTER not in bases and registers.FRAME_POINTER not in bases):
             return None
         from_entry = frame_offsets(self._function).get(instruction.address)
         offsets = dict.fromkeys(bases, displacement) | ({} if from_entry is None else {data.FRAME_BASE: from_entry})
@@ -231,19 +245,18 @@ class Variables:
                 loaded = ({_Target(local.name, local.kind): 1}, 0) if local.home.indirect else None
         if target and target.name and not operand.thread_local:
             path, kind = data.member_at(target.kind, address[1] % (data.size_of(target.kind) or 1 << 62))
-            name = self._names[instruction.address] = self._separator.join((target.name, *path)).removeprefix("this.")
-            sizes = (data.size_of(data.element_of(each)) for each in (target.kind, kind))
-            self._elements[instruction.address] = tuple(filter(None, sizes))
+            name = self.names[instruction.address] = self._separator.join((target.name, *path)).removeprefix("this.")
+            self.kinds[instruction.address] = target.kind, kind
             at_start = bool(path) or not address[1]
             if (kind and kind.tag in data.POINTERS) or (
                 at_start and (data.has_descriptor(kind) or not (target.kind or terms))
             ):
                 loaded = {_Target(name, type_of(kind)): 1}, 0
         slot = (operand.base, operand.displacement) if uses_frame_slot(self._function, instruction) else None
-        others = list(registers.members(instruction.reads & registers.GENERAL & ~registers.mask(*dict(terms))))
         if operand.writes and not operand.reads:
-            value = known.get(others[0]) if others and operand.size == 8 else None
-            self._receive(value, self.used_by(instruction.address))
+            others = instruction.reads & registers.GENERAL & ~registers.mask(*dict(terms))
+            value = known.get(next(registers.members(others))) if others and operand.size == 8 else None
+            self._receive(value, self.names.get(instruction.address, ""))
             if slot and value:
                 known[slot] = value
             elif slot:
@@ -260,4 +273,7 @@ class Variables:
 
 
 def _pointee(value: _Sum | None) -> _Target | None:
-    return next(iter(value[0])) if value and list(value[0].values()) == [1] else None
+    if not value or len(value[0]) != 1:
+        return None
+    [(target, factor)] = value[0].items()
+    return target if factor == 1 else None
