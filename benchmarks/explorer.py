@@ -25,7 +25,7 @@ from tui_advisor.collect.options import Request
 from tui_advisor.collect.session import Session
 from tui_advisor.project.store import Project
 
-FILES, FUNCTIONS = 3, 3800  # in each file; a function and its four loops are five regions on six lines
+FILES, FUNCTIONS = 3, 3340  # in each file; a function and its four loops are five regions on six lines
 ARRAYS = "double a[1200][1200], b[1200][1200];"  # large enough for every function to be sampled
 FUNCTION = """__attribute__((noinline)) static void step_{file}_{index}(void) {{
     for (int i = 0; i < n; i++)
@@ -34,6 +34,10 @@ FUNCTION = """__attribute__((noinline)) static void step_{file}_{index}(void) {{
         for (int j = 0; j < n; j++) b[i][j] = 0.25 * a[i][j];
 }}
 """
+HOT_LOOP = """    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < {steps}; k++) a[i][j] = 0.5 * a[i][j] * a[i][j] + 0.25;
+"""  # a few of these get estimates, and make the run long enough for every function to be decoded
 BYTECODE = tempfile.TemporaryDirectory()
 EMPTY_APP = """
 from textual.app import App
@@ -60,10 +64,14 @@ def collect(folder: Path) -> Path:
             text = f"extern int n; extern {ARRAYS}\n{steps}void part_{file}(void) {{ {calls} }}\n"
             (folder / f"part_{file}.c").write_text(text)
         parts = " ".join(f"void part_{file}(void); part_{file}();" for file in range(FILES))
-        main = f"int main(void) {{\n{parts}\n}}\n"
+        hot = "".join(HOT_LOOP.format(steps=steps) for steps in range(200, 700, 100))
+        main = f"int main(void) {{\n{parts}\n{hot}}}\n"
         (folder / "main.c").write_text(f"int n = 1200; {ARRAYS}\n{main}")
         subprocess.run("gcc -O1 -g -o wide *.c", shell=True, cwd=folder, check=True)
-        Session(Project.create(project), Request(["./wide"], ("roofline",), cwd=str(folder))).run()
+        created = Project.create(project)
+        created.settings.accuracy = "low"  # verdicts from counts alone
+        created.save_settings()
+        Session(created, Request(["./wide"], ("roofline",), cwd=str(folder))).run()
     return project
 
 
