@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tui_advisor.analysis.memory.reuse import covered
+from tui_advisor.analysis.memory.patches import covered
 from tui_advisor.analysis.roofline.traffic import node_traffic
 
 REPEATS = 3

@@ -97,13 +97,13 @@ def _block(loop: HotLoop, gain_s: float) -> Advice | None:
     cache, depth = shares[limit.name], nest_depth(profile, loop.node)
 
     def wasted(access: Access, blocked: int = depth) -> float:
-        return sum(profile.accesses.traffic(access, cache)) - sum(profile.accesses.traffic(access, cache, blocked))
+        return profile.accesses.traffic(access, cache).bytes - profile.accesses.traffic(access, cache, blocked).bytes
 
     worst = max(loop.accesses, key=wasted)
     if wasted(worst) <= 0:
         return None
     level = next(at for at in range(len(worst.steps)) if wasted(worst, at + 1) >= wasted(worst) / 2)
-    reuser, need = loop.region_at(worst.steps[level].node), profile.accesses.working_sets(worst)[level]
+    reuser, need = loop.region_at(worst.steps[level].node), profile.accesses.working_set(worst, level)
     text = (
         f"Block (tile) the loops inside the one at {reuser.place}, so that one of its iterations touches less than "
         f"{size(cache / 2)}."
@@ -122,7 +122,7 @@ def _irregular(loop: HotLoop, gain_s: float) -> Advice | None:
     scattered = [access for access in loop.accesses if access.stride == "irregular"]
     if not caches or not scattered:
         return None
-    fetched = [profile.accesses.traffic(access, caches[-1])[0] for access in scattered]
+    fetched = [profile.accesses.traffic(access, caches[-1]).fetched for access in scattered]
     misses = sum(fetched) / LINE
     if sum(fetched) < 2 * _bytes(scattered) or misses * _MISS_S < _NOTABLE * loop.region.self_s:
         return None

@@ -8,7 +8,16 @@ import numpy as np
 
 from tui_advisor.analysis.instruction_mix import ARITHMETIC
 from tui_advisor.analysis.memory.objects import name_objects
-from tui_advisor.analysis.memory.records import LINE, Access, AccessRow, LoopMemory, MemoryObject, Step, Strides
+from tui_advisor.analysis.memory.records import (
+    LINE,
+    Access,
+    AccessRow,
+    LoopMemory,
+    MemoryObject,
+    Step,
+    Strides,
+    Traffic,
+)
 from tui_advisor.analysis.memory.reuse import Reuse
 from tui_advisor.analysis.memory.streams import IRREGULAR, Streams
 from tui_advisor.analysis.tree import CallTree
@@ -63,17 +72,18 @@ class Accesses:
         least, most = max(parts.values(), key=lambda part: part[1])
         return (round(least), round(most)) if least <= mean <= most else None
 
-    def traffic(self, access: Access, cache: float, blocked: int = 1) -> tuple[float, float]:
-        """Bytes that a cache of this size fetches for an access over the whole run, and bytes that it writes back."""
-        if not access.executions or not access.bytes or not access.steps or access.frame_slot:
-            return 0.0, 0.0
-        index, runs = self._tree.index, self._tree.counts.instruction_runs
-        fetched, written = self._reuse[access.trace].traffic(access.row, cache, min(blocked, len(access.steps)))
+    def traffic(self, access: Access, cache: float, blocked: int = 1) -> Traffic:
+        """That an access causes over the whole run, beyond a cache of this size."""
+        if not access.executions or not access.bytes or access.frame_slot:
+            return Traffic()
+        index, ran = self._tree.index, self._tree.counts.instruction_runs
+        each = self._reuse[access.trace].traffic(access.row, cache, min(blocked, len(access.steps)))
         # An access under a condition skips trips, but touches the same lines until it skips whole ones.
         header = index.instruction_header[access.instruction]
-        skipping = max(1.0, runs[header] / runs[access.instruction]) if header >= 0 else 1.0
+        skipping = max(1.0, ran[header] / ran[access.instruction]) if header >= 0 else 1.0
         most = access.bytes + access.executions * LINE * self._streams[access.trace].lanes[access.row]
-        return min(fetched * skipping * access.executions, most), min(written * skipping * access.executions, most)
+        runs = skipping * access.executions
+        return each * (min(runs, most / max(each.fetched, each.written)) if each.bytes else 0.0)
 
     def footprint(self, access: Access, depth: int = 1, line: int = LINE) -> float:
         """Of the access and those that move with it, in one entry of its `depth` innermost loops."""
@@ -83,9 +93,9 @@ class Accesses:
     def line_use(self, access: Access, depth: int = 1) -> float:
         return min(1.0, self.footprint(access, depth, line=1) / self.footprint(access, depth))
 
-    def working_sets(self, access: Access) -> list[float]:
-        """For each of its steps: the cache that keeps its lines from one iteration of that loop to the next."""
-        return [level.working_set for level in self._reuse[access.trace].levels(access.row)[:-1]]
+    def working_set(self, access: Access, depth: int) -> float:
+        """The cache that keeps its lines from one iteration of the loop so far out to the next."""
+        return self._reuse[access.trace].working_set(self._streams[access.trace].of_row[access.row][0], depth)
 
     def loop(self, region: int) -> LoopMemory | None:
         if region not in self._loops:

@@ -7,7 +7,31 @@ from tui_advisor.analysis.records import Location
 from tui_advisor.project.tables import Int
 
 LINE = 64  # of a CPU cache
+_ROUGH = 0.15
 StrideClass = Literal["uniform", "unit", "constant", "irregular"]
+
+
+@dataclass(frozen=True, slots=True)
+class Traffic:
+    """Between a cache and the level beyond it."""
+
+    fetched: float = 0.0
+    written: float = 0.0
+    doubt: float = 0.0  # how far `fetched` could be off, for irregular accesses or a working set near the cache's size
+
+    def __add__(self, other: "Traffic") -> "Traffic":
+        return Traffic(self.fetched + other.fetched, self.written + other.written, self.doubt + other.doubt)
+
+    def __mul__(self, times: float) -> "Traffic":
+        return Traffic(self.fetched * times, self.written * times, self.doubt * times)
+
+    @property
+    def bytes(self) -> float:
+        return self.fetched + self.written
+
+    @property
+    def is_rough(self) -> bool:
+        return bool(self.doubt > _ROUGH * self.fetched)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,66 +1,38 @@
-"""Footprints and reuse at each loop level, worked out from steps and trip counts. No cache is assumed.
+"""Footprints and cache misses, worked out from steps and trip counts.
 
-A cache that holds all that one iteration of a loop touches keeps whatever the next iteration uses again. Each line
-is then fetched once for each entry of that loop. So the outermost loop whose iteration fits decides the traffic.
+Each line that a stream touches was last touched by a nest earlier in the same trip of some loop around it, or in the
+trip before, or never. What was touched in between decides whether a cache still holds it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from math import expm1, gcd, prod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from math import exp, prod
 
-from tui_advisor.analysis.memory.records import LINE
-from tui_advisor.analysis.memory.streams import IRREGULAR, Member, Stream, Streams
+import numpy as np
+
+from tui_advisor.analysis.memory.nests import POINTS, Nests, Point
+from tui_advisor.analysis.memory.patches import Patch
+from tui_advisor.analysis.memory.records import LINE, Traffic
+from tui_advisor.analysis.memory.sequence import Sequence, Visit
+from tui_advisor.analysis.memory.streams import IRREGULAR, SAMPLE_RUN, Stream, Streams
+from tui_advisor.project.tables import Float
 
 PROGRAM = -1  # the level above all loops
-_PAGE = 4096  # addresses a multiple of this apart compete for the same sets in any cache
-_OVERFLOWS = 1.2  # of a cache's size: short of this some of its sets overflow and others do not
-_TRIANGULAR = 1.5  # trip counts that range this far to each side of their mean
-_SMALL_PART = 8  # an irregular access that stayed within this fraction of an object is taken never to leave it
-
-Interval = tuple[float, float]
-Sweep = tuple[int, float]  # step, trips
-
-
-def covered(intervals: Collection[Interval], sweeps: Sequence[Sweep], line: int, grain: int = 1) -> float:
-    """Bytes, in whole lines, that intervals cover as they move by each step. Steps are positive, the largest first.
-
-    An address's place in its line is known up to a multiple of `grain`, and the rest is averaged over.
-    """
-    if not sweeps:
-        total, end = 0.0, float("-inf")
-        for low, high in sorted(intervals):
-            low, high = low // grain * grain, -(-high // grain) * grain + line - grain
-            total, end = total + max(0.0, high - max(low, end)), max(end, high)
-        return total
-    (step, trips), base = sweeps[0], min(low for low, _ in intervals)
-    within_one = max(low for low, _ in intervals) - base < step
-    moved = sorted((0 if within_one else round((low - base) / step), low, high) for low, high in intervals)
-    cuts = [0, *(at + 1 for at, (one, other) in enumerate(pairwise(moved)) if other[0] - one[0] >= trips), len(moved)]
-    total = 0.0
-    for start, stop in pairwise(cuts):
-        within = {(low - by * step, high - by * step) for by, low, high in moved[start:stop]}
-        inner = covered(within, sweeps[1:], line, grain)
-        total += inner + min(inner, step) * (trips - 1 + moved[stop - 1][0] - moved[start][0])
-    return total
+_MOST_SAMPLED = 300  # streams in a triangular nest; a larger one is taken at its average trip
+_REPEATED = 2
+_NEGLIGIBLE = 1e-7  # bytes in a run of an instruction
 
 
 @dataclass(frozen=True, slots=True)
-class Level:
-    """One loop around an access. Bytes are those of one run of the instruction."""
+class _Use:
+    """Some of the lines that a stream needs, and when they were last touched."""
 
-    working_set: float  # the cache that one iteration needs
-    fetched: float
-    written_back: float
-
-
-@dataclass(slots=True)
-class _Union:
-    """All that some trips of a loop touch."""
-
-    total: float
-    shares: dict[int, float]  # by row of the shard's accesses: lines go to the first stream that touches them
+    bytes: float  # for each run of its instructions
+    depth: int  # of the loop in which that was; the innermost is 0
+    sequence: Sequence | None  # None for never
+    earlier: int = 0
 
 
 class Reuse:
@@ -68,160 +40,171 @@ class Reuse:
 
     def __init__(self, streams: Streams) -> None:
         self._streams = streams
+        self._nests = Nests(streams)
         self._inside: dict[int, list[tuple[Stream, int]]] = defaultdict(list)  # with the loops below that level
         for stream in streams.all:
-            for depth, loop in enumerate((*stream.loops, PROGRAM)):
+            for depth, loop in enumerate((*stream.loops, PROGRAM) if stream.objects else ()):
                 self._inside[loop].append((stream, depth))
-        self._sizes: list[int] = streams.shard.objects.size.tolist()
-        self._footprints: dict[tuple[int, int, int], float] = {}
-        self._crowding: dict[tuple[int, int], float] = {}
-        self._moving: dict[int, bool] = {}
-        self._levels: dict[int, list[Level]] = {}
-        self._unions: dict[tuple[int, bool, bool, int], _Union] = {}
+        self._box = cache(lambda stream, trips, line: Patch.of(streams, stream, trips, line))
+        self._sequence = cache(self._make_sequence)
+        self._trips_to_fill = cache(self._count_trips_to_fill)
+        self._varies = cache(self._loop_varies)
+        self._uses = cache(lambda *key: list(self._find_uses(*key)))
+        self._missed = cache(self._missed_bytes)
 
     def footprint(self, loop: int, line: int = LINE) -> float:
         """Of one entry."""
-        return self._union(loop, line=line).total
+        return self._sequence(loop, None, self._streams.trips[loop], line).footprint()
 
     def own_footprint(self, stream: Stream, depth: int, line: int = LINE) -> float:
         """Of a stream alone, in one entry of its `depth` innermost loops."""
-        if (key := (id(stream), depth, line)) not in self._footprints:
-            self._footprints[key] = min(self._cover(stream, stream.members, depth, line), self._room(stream))
-        return self._footprints[key]
+        return self._patch(stream, depth, None, line).size
 
-    def levels(self, row: int) -> list[Level]:
-        """From the innermost loop around an access out to the whole program."""
-        if row in self._levels:
-            return self._levels[row]
-        stream, member = self._streams.of_row[row]
-        levels, need = self._levels.setdefault(row, []), 0.0
-        for depth, loop in enumerate((*stream.loops, PROGRAM)):
-            runs = prod(self._streams.trips[each] for each in stream.loops[: depth + 1])
-            if (key := (id(stream), depth)) not in self._crowding:
-                self._crowding[key] = self._crowded(stream, depth)
-            need = max(need, self._union(loop, whole=False).total + self._crowding[key])
-            dirty = self._union(loop, writes=True).shares[row] if member.write else 0.0
-            levels.append(Level(need, self._union(loop).shares[row] / runs, dirty / runs))
-        return levels
+    def working_set(self, stream: Stream, depth: int) -> float:
+        """The cache that keeps its lines for one trip of the loop so far out. It may crowd into few of the sets."""
+        own = self._patch(stream, depth, None)
+        crowded = own.size * float(own.slots @ own.slots) * len(own.slots)
+        return self._sequence(stream.loops[depth], None).footprint() + crowded - own.size
 
-    def traffic(self, row: int, cache: float, blocked: int = 1) -> tuple[float, float]:
-        """Bytes fetched into a cache of this size, and written back from it, for one run of the instruction.
+    def traffic(self, row: int, cache: float, blocked: int = 1) -> Traffic:
+        """Into and out of a cache of this size, for one run of the instruction.
 
         The `blocked` innermost loops are taken to keep all that they reuse.
         """
         stream, member = self._streams.of_row[row]
-        levels, kept = self.levels(row), 1.0
-        fetched, written = levels[blocked - 1].fetched, levels[blocked - 1].written_back
-        for depth in range(blocked, len(levels)):
-            kept = min(kept, self._share_that_fits(stream, depth, cache / levels[depth].working_set))
-            fetched += kept * (levels[depth].fetched - levels[depth - 1].fetched)
-            written += kept * (levels[depth].written_back - levels[depth - 1].written_back)
+        if not stream.objects:
+            return Traffic()
+        fetched, low, high = self._missed(stream, cache, blocked, False) / len(stream.members)
+        written, doubt = 0.0, abs(high - low) / 2
+        if member.write:
+            distinct = len({each.origin for each in stream.members})
+            share = self._written_share(stream) if distinct > 1 else 1.0
+            written = self._missed(stream, cache, blocked, True)[0] * share / sum(each.write for each in stream.members)
         if IRREGULAR in stream.walk:
-            # Reuse at random distances: the cache keeps only its share of what the access ranges over.
-            depth = max(at for at, move in enumerate(stream.walk) if move == IRREGULAR) + 1
             first = stream.walk.index(IRREGULAR)
-            missing = 1 - cache / self.own_footprint(stream, depth)
-            each = self.own_footprint(stream, first) / len(stream.members)
-            each /= prod(self._streams.trips[loop] for loop in stream.loops[:first])
-            if first == 0:
-                each *= self._streams.lanes[row]
-                scattered = each * min(missing, self._streams.novelty(row))
-            else:
-                scattered = each * missing
+            most = self.own_footprint(stream, first) * self._streams.lanes[row] / len(stream.members)
+            most /= prod(self._streams.trips[loop] for loop in stream.loops[:first])
+            scattered = most * self._random_misses(stream, first, cache)
             fetched, written = max(fetched, scattered), max(written, scattered * member.write)
-        return float(fetched), float(written)
+            doubt = max(doubt, min(most - fetched, fetched) / 2)
+        if (repeats := self._streams.repeats(stream)) > _REPEATED:
+            # Where the repeats go is not known: to the same lines at best, and anywhere in its range at worst.
+            best, worst = 1 / repeats, max(1 / repeats, 1 - cache / max(self._streams.extent[row], 1))
+            fetched, written, doubt = (
+                (best + worst) / 2 * fetched,
+                (best + worst) / 2 * written,
+                (worst - best) / 2 * fetched,
+            )
+        return Traffic(float(fetched), float(written), float(doubt))
 
-    def _share_that_fits(self, stream: Stream, depth: int, room: float) -> float:
-        """Of the work of a loop whose average iteration fits in the cache `room` times.
+    def _written_share(self, stream: Stream) -> float:
+        writer = replace(stream, members=[each for each in stream.members if each.write])
+        trips = self._nests.extents(stream, min(2, len(stream.loops)), None)
+        return Patch.of(self._streams, writer, trips).size / self._box(stream, tuple(trips), LINE).size
 
-        In a triangular nest the iterations differ in size, and the large ones do most of the work. Their sizes are
-        taken to follow the beta distribution that has the range and mean that were seen.
-        """
-        contexts, least, most = self._streams.shard.contexts, 1.0, 1.0
-        for loop, move in zip(stream.loops[:depth], stream.walk, strict=False):
-            if move:
-                least *= contexts.least_trips[loop] / self._streams.trips[loop]
-                most *= contexts.most_trips[loop] / self._streams.trips[loop]
-        if most < _TRIANGULAR or least > 1 / _TRIANGULAR or not self._moves_anything(stream, depth):
-            return min(1.0, max(0.0, (_OVERFLOWS - 1 / room) / (_OVERFLOWS - 1)))
-        size, shape = min(1.0, max(0.0, room / most)), max(most - 1, 1.0)
-        return float(1 - (1 - size) ** shape * (1 + shape * size))
-
-    def _moves_anything(self, stream: Stream, depth: int) -> bool:
-        """If not, each iteration of that loop holds a whole triangle, and all are alike."""
-        loop = (*stream.loops, PROGRAM)[depth]
-        if loop not in self._moving:
-            self._moving[loop] = loop != PROGRAM and any(each.walk[below] != 0 for each, below in self._inside[loop])
-        return self._moving[loop]
-
-    def _union(self, loop: int, whole: bool = True, writes: bool = False, line: int = LINE) -> _Union:
-        """Of one entry of the loop, or of one trip."""
-        if (key := (loop, whole, writes, line)) in self._unions:
-            return self._unions[key]
-        alike: dict[tuple[object, ...], tuple[Stream, int, list[Member]]] = {}
-        for stream, below in self._inside[loop]:
-            if members := [member for member in stream.members if member.write or not writes]:
-                depth = below + whole
-                trips = (self._streams.trips[each] for each in stream.loops[:depth])
-                alike.setdefault((stream.home, stream.walk, *trips), (stream, depth, []))[2].extend(members)
-        union, taken = _Union(0.0, {}), defaultdict[int, float](float)
-        for stream, depth, members in alike.values():
-            wanted = min(self._cover(stream, members, depth, line), self._room(stream))
-            if self._is_sized(stream):
-                left = wanted
-                for target in stream.objects:
-                    more = min(left, self._sizes[target] + line - taken[target])
-                    taken[target], left = taken[target] + more, left - more
-                wanted -= left
-            union.total += wanted
-            first = [member for member in members if self._streams.of_row[member.row][0].context == stream.context]
-            union.shares |= dict.fromkeys((member.row for member in members), 0.0)
-            union.shares |= dict.fromkeys((member.row for member in first), wanted / len(first))
-        self._unions[key] = union
-        return union
-
-    def _cover(self, stream: Stream, members: Iterable[Member], depth: int, line: int) -> float:
-        moves, trips = stream.walk[:depth], [self._streams.trips[loop] for loop in stream.loops[:depth]]
-        regular = moves.index(IRREGULAR) if IRREGULAR in moves else len(moves)
-        sweeps = [
-            (abs(move), each)
-            for move, each in zip(moves[:regular], trips, strict=False)
-            if isinstance(move, int) and move
-        ]
-        intervals = [(member.origin, member.origin + member.size) for member in members]
-        grain = gcd(line, *(move if isinstance(move, int) else stream.members[0].size for move in stream.moves))
-        total = covered(intervals, sorted(sweeps, reverse=True), line, grain)
-        total *= prod(each for move, each in zip(moves[regular:], trips[regular:], strict=True) if move)
-        if moves and not regular:  # lines drawn at random repeat
-            row, room = stream.members[0].row, self._room(stream)
-            total *= self._streams.lanes[row] * (self._streams.novelty(row) if line > 1 else 1)
-            if room < float("inf") and self._streams.novelty(row) > 0.5:
-                total = -room * expm1(-total / room)
-        return max(total, line)
-
-    def _is_sized(self, stream: Stream) -> bool:
-        return bool(stream.objects) and all(self._sizes[target] > 0 for target in stream.objects)
-
-    def _room(self, stream: Stream) -> float:
-        """The most that it could touch."""
-        if not self._is_sized(stream):
-            return float("inf")
-        size = sum(self._sizes[target] + LINE for target in stream.objects)
-        seen = max(self._streams.extent[member.row] for member in stream.members) + LINE
-        pooled = self._streams.shard.objects.blocks[stream.objects[0]] > 1
-        return seen if stream.walk[:1] == (IRREGULAR,) and not pooled and seen * _SMALL_PART < size else size
-
-    def _crowded(self, stream: Stream, depth: int) -> float:
-        """The extra cache that a stream needs when steps of a power of two send all its lines to a few sets."""
-        steps = [abs(move) for move in stream.walk[:depth] if isinstance(move, int) and abs(move) > LINE]
-        if not steps or IRREGULAR in stream.walk[:depth]:
+    def _random_misses(self, stream: Stream, first: int, cache: float) -> float:
+        """The share of its irregular moves to lines which it has not touched since the cache was last filled."""
+        last = max(at for at, move in enumerate(stream.walk) if move == IRREGULAR)
+        filling = ((at, self._trips_to_fill(loop, cache)) for at, loop in enumerate(stream.loops[: last + 1]))
+        depth, trips = next(((at, n) for at, n in filling if n < self._streams.trips[stream.loops[at]]), (0, 0.0))
+        if not trips:
             return 0.0
-        period = min(_PAGE, *(step & -step for step in steps))
-        short = [
-            (abs(move), self._streams.trips[loop])
-            for move, loop in zip(stream.walk[:depth], stream.loops, strict=False)
-            if isinstance(move, int) and 0 < abs(move) < period
-        ]
-        residues = {(each.origin % period, each.origin % period + each.size) for each in stream.members}
-        used = covered(list(residues), sorted(short, reverse=True), LINE, gcd(LINE, *(step for step, _ in short)))
-        return self.own_footprint(stream, depth) * (period / used - 1) if used < period else 0.0
+        moves = trips * prod(self._streams.trips[loop] for loop in stream.loops[first:depth]) * (depth >= first)
+        row, each = stream.members[0].row, self.own_footprint(stream, first)
+        moves *= self._streams.lanes[row]
+        # Sampled addresses tell of recent reuse. Further back, its moves are taken as drawn evenly from its range.
+        sampled = min(moves, SAMPLE_RUN / 2) if first == 0 and row in self._streams.samples else 0
+        novel = self._streams.novelty(row, sampled) if sampled else 1.0
+        return novel * exp(-(moves - sampled) * novel * each / self.own_footprint(stream, last + 1))
+
+    def _count_trips_to_fill(self, loop: int, cache: float) -> float:
+        """All of them, if an entry fits."""
+        trips, touched = [1.0], [self._sequence(loop, None).footprint()]
+        while touched[-1] < cache and trips[-1] < self._streams.trips[loop]:
+            trips.append(min(4 * trips[-1], self._streams.trips[loop]))
+            touched.append(self._sequence(loop, None, trips[-1]).footprint())
+        return float(np.interp(cache, touched, trips))
+
+    def _missed_bytes(self, stream: Stream, cache: float, blocked: int, writes: bool) -> Float:
+        """For each of the cache's margins, averaged over the nest by the runs at each point."""
+        missed, runs = np.zeros(3), 0.0
+        for point in range(POINTS) if any(map(self._varies, stream.loops)) else (None,):
+            weight = prod(self._nests.trips(loop, point) for loop in stream.loops)
+            runs += weight
+            for use in self._uses(stream, point, writes):
+                if not use.sequence:
+                    missed += weight * use.bytes
+                elif use.depth >= blocked and use.bytes > _NEGLIGIBLE:
+                    missed += weight * use.bytes * (1 - use.sequence.survival(stream, use.earlier, cache))
+        return missed / runs
+
+    def _find_uses(self, stream: Stream, point: Point, writes: bool) -> Iterator[_Use]:
+        """With `writes`, only a write counts as a use: a line is written back once for all that it stays through."""
+        lines = self._patch(stream, 0, point).size * self._streams.lanes[stream.members[0].row]
+        served = 0.0  # the share of `lines` that other streams were found to touch first
+        for depth, loop in enumerate((*stream.loops, PROGRAM)):
+            sequence = self._sequence(loop, point if self._varies(loop) else None)
+            count, place = len(sequence.visits), sequence.place[stream]
+            now, before = 0.0, []
+            for earlier, share in sequence.earlier(place, writes):
+                if earlier < count:
+                    before.append((earlier, share))
+                elif (now := now + share) > served:
+                    yield _Use(lines * (now - served), depth, sequence, earlier)
+                    served = now
+            if loop == PROGRAM or served > 0.999:
+                break
+            trips, new = self._nests.trips(loop, point), self._growth(stream, depth, point)
+            again, others = lines * (1 - new) * (1 - served), 0.0
+            for earlier, share in before:
+                others += (share := share / max(1 - now, share))
+                yield _Use(again * share, depth, sequence, earlier)
+            yield _Use(again * max(0.0, 1 - others), depth, sequence, place - count)
+            # Lines that are new to it may be those that another stream had in the trip before.
+            lines, own = lines * new, (1 - new) * trips / max(trips - 1, 1)
+            if before and own < 0.95:
+                reached = (now + sum(share for _, share in before) - own) / (1 - own) * (1 - 1 / trips)
+                if reached > served:
+                    yield _Use(lines * (reached - served), depth, sequence, max(before, key=lambda each: each[1])[0])
+                    served = reached
+        yield _Use(lines * max(0.0, 1 - served), depth, None)
+
+    def _growth(self, stream: Stream, depth: int, point: Point) -> float:
+        """Of the lines that it touches in each trip of a loop, the share that it had not touched in an earlier one."""
+        loops = stream.loops[: depth + 1]
+        *inner, trips = (self._nests.trips(loop, point, loops) for loop in loops)
+        middle = tuple(map(max, inner, self._nests.extents(stream, depth, point))) if point is None else tuple(inner)
+        each = self._box(stream, middle, LINE).size
+        if depth == 0:
+            each *= self._streams.lanes[stream.members[0].row]
+        return min(1.0, self._patch(stream, depth + 1, point).size / (trips * each))
+
+    def _patch(self, stream: Stream, depth: int, point: Point, line: int = LINE) -> Patch:
+        return self._box(stream, tuple(self._nests.extents(stream, depth, point)), line)
+
+    def _loop_varies(self, loop: int) -> bool:
+        inside = self._inside[loop]
+        return len(inside) <= _MOST_SAMPLED and any(self._nests.varies(*each) for each in inside)
+
+    def _make_sequence(self, loop: int, point: Point, trips: float = 0, line: int = LINE) -> Sequence:
+        """Of a trip of the loop, or of so many `trips` taken as one."""
+        contexts, seen = self._streams.shard.contexts, self._streams.shard.accesses.seen
+        followed = max(1, contexts.followed[loop]) if loop != PROGRAM and not trips else 1
+        numbers: dict[object, int] = {}
+        visits = []
+        for stream, below in self._inside[loop]:
+            depth = below + bool(trips)
+            moves = [move if isinstance(move, int) else 0 for move in stream.walk[depth:]]
+            offset = sum(
+                move * self._nests.trip(each, point)
+                for move, each in zip(moves, stream.loops[depth:], strict=True)
+                if move
+            )
+            step = None if IRREGULAR in stream.walk[depth : depth + 1] else moves[0] if moves else 0
+            entries = contexts.entries[stream.loops[below - 1]] if below else seen[stream.members[0].row]
+            nest = numbers.setdefault(stream.loops[below - 1] if below else stream, len(numbers))
+            room = sum(self._streams.sizes[each] + line for each in stream.objects if self._streams.sizes[each] > 0)
+            extents = self._nests.extents(stream, depth, point)
+            patch = self._box(stream, (*extents[:below], trips) if trips else tuple(extents), line)
+            visits.append(Visit(patch, nest, offset, step, min(1.0, max(1, entries) / followed), room or float("inf")))
+        return Sequence(sorted(visits, key=lambda visit: visit.nest))

@@ -12,8 +12,9 @@ from tui_advisor.analysis.tree import CallTree, Trace
 from tui_advisor.project.tables import Int, find_rows
 
 _REGULAR = 0.75  # share of an access's moves that must agree
-_SAMPLE_RUN = 1024
+SAMPLE_RUN = 1024
 _LONGEST_CREEP = 4 * LINE
+_SMALL_PART = 8  # an irregular access that stayed within this fraction of an object is taken never to leave it
 IRREGULAR, UNSEEN = "irregular", "unseen"
 Move = int | str  # bytes in one trip of a machine loop, or one of the two above
 
@@ -26,7 +27,7 @@ class Member:
     write: bool
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Stream:
     context: int
     loops: tuple[int, ...]  # contexts, from the innermost outwards
@@ -35,6 +36,10 @@ class Stream:
     home: int  # the object it was last seen in
     objects: tuple[int, ...]  # all that it was seen in, most touched first
     members: list[Member] = field(default_factory=list)
+
+    @property
+    def writes(self) -> bool:
+        return any(member.write for member in self.members)
 
 
 class Streams:
@@ -45,6 +50,7 @@ class Streams:
         scattered = is_any(code.instructions.operation[self.instruction], "gather", "scatter")
         self.lanes = np.where(scattered, code.instructions.lanes[self.instruction], 1)  # addresses in one run
         self.trips: list[float] = np.maximum(contexts.trips / np.maximum(contexts.entries, 1), 1).tolist()
+        self.sizes: list[int] = shard.objects.size.tolist()
         self.machine_loop = np.where(contexts.is_loop, find_rows(code.loops.header, contexts.address), -1)
         factor = np.append(code.loops.factor, 1.0)[self.machine_loop]
         self.factor: list[float] = np.where(factor > 0, factor, 1.0).tolist()
@@ -52,6 +58,7 @@ class Streams:
         loops: list[tuple[int, ...]] = [()] * (len(contexts) + 1)
         for context, (parent, is_loop) in enumerate(zip(contexts.parent.tolist(), contexts.is_loop, strict=True)):
             loops[context] = (context, *loops[parent]) if is_loop else loops[parent]
+        self.loops = loops  # around each context, from the innermost outwards
         moves, origins = self._moves()
         touched: dict[int, list[int]] = defaultdict(list)
         touches = shard.touches.take(np.argsort(-shard.touches.seen, kind="stable"))
@@ -59,6 +66,7 @@ class Streams:
             touched[access].append(target)
         self.extent = np.bincount(touches.access, touches.high - touches.low, len(accesses))
 
+        self._gaps: dict[int, tuple[Int, Int]] = {}
         streams: dict[tuple[object, ...], Stream] = {}
         self.of_row: dict[int, tuple[Stream, Member]] = {}
         for row, access in enumerate(accesses.rows()):
@@ -74,7 +82,24 @@ class Streams:
             member = Member(row, origins[row], max(access.size, 1), access.write)
             streams[key].members.append(member)
             self.of_row[row] = streams[key], member
-        self.all = sorted(streams.values(), key=lambda stream: stream.context)  # about the order in which they ran
+        self.all = list(streams.values())  # in the order in which they first ran
+
+    def room(self, stream: Stream) -> float:
+        """The most that it could touch."""
+        sizes = [self.sizes[target] for target in stream.objects]
+        seen = float(max(self.extent[member.row] for member in stream.members)) + LINE
+        if not sizes or min(sizes) <= 0:
+            return seen if IRREGULAR in stream.walk else float("inf")
+        size = sum(sizes) + LINE * len(sizes)
+        pooled = self.shard.objects.blocks[stream.objects[0]] > 1
+        return seen if stream.walk[:1] == (IRREGULAR,) and not pooled and seen * _SMALL_PART < size else size
+
+    def repeats(self, stream: Stream) -> float:
+        """How often it runs for each time that its loops account for. Recursion and callbacks repeat without a loop."""
+        contexts, loops = self.shard.contexts, list(stream.loops)
+        inner = np.array([self.shard.accesses.seen[stream.members[0].row] / self.lanes[stream.members[0].row]])
+        each = np.append(inner, contexts.entries[loops]) / np.append(contexts.followed[loops], 1).clip(1)
+        return float(each[: max(1, len(loops))].clip(1).prod())
 
     def _moves(self) -> tuple[dict[tuple[int, int], Move], list[int]]:
         steps = self.shard.steps
@@ -102,6 +127,13 @@ class Streams:
                     break
                 move = walk[depth] = max(round(span), commonest if commonest > 2 * span else 0)
             span += abs(move) * (self.trips[loop] - 1) if isinstance(move, int) else 0
+        if walk[0] == IRREGULAR and row in self.samples:
+            # A search starts at the same place each time, and yet goes elsewhere.
+            lines, runs = self.novelty(row) * min(len(self.samples[row]), SAMPLE_RUN), float(self.lanes[row])
+            for depth in range(1, len(loops)):
+                runs *= self.shard.contexts.most_trips[loops[depth - 1]]
+                if walk[depth] == 0 and (lines > 2 * runs or (depth > 1 and walk[depth - 1] != moves[depth - 1])):
+                    walk[depth] = IRREGULAR
         return tuple(walk)
 
     @cached_property
@@ -116,15 +148,20 @@ class Streams:
         rows, starts = np.unique(access[order], return_index=True)
         return dict(zip(rows.tolist(), np.split(order, starts[1:]), strict=False))
 
-    def novelty(self, row: int) -> float:
-        """The share of an irregular access's addresses whose cache line it has not touched shortly before."""
-        return self._novelties.get(row, 1.0)
+    def novelty(self, row: int, window: float = SAMPLE_RUN / 2) -> float:
+        """The share of an irregular access's addresses whose line is not among so many addresses before."""
+        if row not in self.samples:
+            return 1.0
+        if row not in self._gaps:
+            self._gaps[row] = self._measure_gaps(row)
+        gaps, known = self._gaps[row]
+        window = min(window, known.max() / 2)
+        return float(np.mean(gaps[known >= window] > window))
 
-    @cached_property
-    def _novelties(self) -> dict[int, float]:
-        return {row: self._measure_novelty(row) for row in self.samples}
-
-    def _measure_novelty(self, row: int) -> float:
+    def _measure_gaps(self, row: int) -> tuple[Int, Int]:
+        """For each sample, how far back its line was last used, and how far back its run goes."""
         lines = self.shard.address_samples.address[self.samples[row]] // LINE
-        runs = np.array_split(lines, -(-len(lines) // _SAMPLE_RUN))
-        return sum(len(np.unique(run)) for run in runs) / len(lines)
+        order, gaps = np.argsort(lines, kind="stable"), np.full(len(lines), len(lines))
+        again = np.diff(lines[order]) == 0
+        gaps[order[1:][again]] = np.diff(order)[again]
+        return gaps, np.arange(len(lines)) % SAMPLE_RUN

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from tui_advisor.analysis.code_index import is_any
+from tui_advisor.analysis.memory.records import Traffic
 from tui_advisor.analysis.records import Work
 from tui_advisor.analysis.roofline.records import Limit
-from tui_advisor.analysis.roofline.traffic import Traffic
 from tui_advisor.analysis.units import count, digits, percent, rate, size
 from tui_advisor.analysis.work import Executions
 from tui_advisor.devices.roofs import Machine

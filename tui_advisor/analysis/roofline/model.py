@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tui_advisor.analysis.memory.records import Traffic
 from tui_advisor.analysis.ragged import sums
 from tui_advisor.analysis.records import Region, Work
 from tui_advisor.analysis.roofline.limits import CHAIN, ISSUE, Core
 from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck, Dot, Limit
-from tui_advisor.analysis.roofline.traffic import Traffic, cache_shares, node_traffic
+from tui_advisor.analysis.roofline.traffic import cache_shares, node_traffic
 from tui_advisor.analysis.units import factor, percent
 from tui_advisor.libraries import Role
 from tui_advisor.project.tables import Int
@@ -86,9 +87,7 @@ class Roofline:
             threads = min(max([busy, *self._team[nodes].tolist()]), profile.machine.host.threads)
             for level, share in cache_shares(profile.machine.host, threads).items():
                 levels[level] = sum((self._traffic(node, share, least) for node in watched), Traffic())
-        return {
-            level: Traffic(each.fetched / self._hosts, each.written / self._hosts) for level, each in levels.items()
-        }
+        return {level: each * (1 / self._hosts) for level, each in levels.items()}
 
     @cached_property
     def _team(self) -> Int:

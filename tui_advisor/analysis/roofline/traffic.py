@@ -2,26 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tui_advisor.analysis.memory.records import Traffic
 from tui_advisor.devices.host import Host
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
-
-
-@dataclass(frozen=True, slots=True)
-class Traffic:
-    fetched: float = 0.0
-    written: float = 0.0
-
-    def __add__(self, other: Traffic) -> Traffic:
-        return Traffic(self.fetched + other.fetched, self.written + other.written)
-
-    @property
-    def bytes(self) -> float:
-        return self.fetched + self.written
 
 
 def cache_shares(host: Host, threads: int) -> dict[str, float]:
@@ -52,9 +39,9 @@ def node_traffic(profile: Profile, node: int, cache: float, least: bool = False)
     """Of a node's own accesses. The `least` is what perfect blocking and layout would leave."""
     accesses, depth, total = profile.accesses, nest_depth(profile, node) if least else 1, Traffic()
     for access in accesses.of(node):
-        fetched, written = accesses.traffic(access, cache, depth)
-        use = accesses.line_use(access, min(depth, len(access.steps))) if least and fetched + written else 1.0
-        if least and fetched and access.stride == "irregular":
-            use = min(use, (access.bytes or 0) / fetched)
-        total += Traffic(fetched * use, written * use)
+        moved = accesses.traffic(access, cache, depth)
+        use = accesses.line_use(access, min(depth, len(access.steps))) if least and moved.bytes else 1.0
+        if least and moved.fetched and access.stride == "irregular":
+            use = min(use, (access.bytes or 0) / moved.fetched)
+        total += moved * use
     return total
