@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tui_advisor.addresses import OFFSET_MASK
+from tui_advisor.analysis.packed import pack, packed
 from tui_advisor.analysis.ragged import matching_rows, roots
 from tui_advisor.analysis.records import Location
 from tui_advisor.libraries import Role
@@ -36,12 +37,13 @@ class CodeIndex:
     """`x_y` is the row of y for each row of x, or -1. Row 0 of functions, regions and scopes is unknown code."""
 
     def __init__(self, code: CodeMap) -> None:
+        pack(code.instructions)
         self.code = code = _with_unknown_code(code)
         self.scope_parent = np.where(code.scopes.parent == 0, -1, find_rows(code.scopes.id, code.scopes.parent))
         self.scope_region = np.maximum(find_rows(code.regions.id, code.scopes.region), 0)
         self.function_scope = np.maximum(find_rows(code.scopes.id, code.functions.scope), 0)
-        self.instruction_scope = np.maximum(find_rows(code.scopes.id, code.instructions.scope), 0)
-        self.instruction_function = np.maximum(self.function_rows(code.instructions.function), 0)
+        self.instruction_scope = packed(np.maximum(find_rows(code.scopes.id, code.instructions.scope), 0))
+        self.instruction_function = packed(np.maximum(self.function_rows(code.instructions.function), 0))
         self.region_is_loop = is_any(code.regions.kind, "loop")
         self.is_access = (code.instructions.loaded > 0) | (code.instructions.stored > 0)
         function_of_root = np.zeros(len(code.scopes), np.int64)
@@ -78,12 +80,12 @@ class CodeIndex:
     @cached_property
     def instruction_loop(self) -> Int:
         """The innermost machine loop."""
-        return find_rows(self.code.loops.header, self.code.instructions.loop)
+        return packed(find_rows(self.code.loops.header, self.code.instructions.loop))
 
     @cached_property
     def instruction_header(self) -> Int:
         """The first instruction of that loop."""
-        return self.instruction_rows(self.code.instructions.loop)
+        return packed(self.instruction_rows(self.code.instructions.loop))
 
     @cached_property
     def loop_scope(self) -> Int:
@@ -104,7 +106,7 @@ class CodeIndex:
     def instruction_callee(self) -> Int:
         """The function that a direct call or tail call reaches in its own module."""
         callee = self.code.instructions.callee
-        return np.where(callee == 0, -1, self.function_rows(callee))
+        return packed(np.where(callee == 0, -1, self.function_rows(callee)))
 
     @cached_property
     def functions_named(self) -> dict[str, list[int]]:

@@ -63,7 +63,7 @@ class _Side:
         return "".join(lines[region.line - 1].split()) or None if region.line and region.line <= len(lines) else None
 
     def depth(self, region: Region) -> int:
-        parent = self.regions.get(region.parent or 0)
+        parent = None if region.parent is None else self.regions[region.parent]
         return 1 + self.depth(parent) if parent and parent.kind == "loop" else 0
 
     def groups(self, key: Key) -> dict[Hashable, list[Region]]:

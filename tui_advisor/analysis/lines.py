@@ -1,24 +1,56 @@
 """Figures for each source line and each instruction."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from tui_advisor.addresses import OFFSET_MASK
-from tui_advisor.analysis.ragged import sums
+from tui_advisor.analysis.names import short_name
+from tui_advisor.analysis.ragged import subtree_sums, sums
 from tui_advisor.analysis.records import AssemblyLine, LineFigures
+from tui_advisor.analysis.regions import whole
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.project.survey import Frames
-from tui_advisor.project.tables import Bool, Float, find_rows
+from tui_advisor.project.tables import Bool, Float, Int
+
+
+@dataclass(frozen=True, eq=False)
+class FileFigures(Mapping[int, LineFigures]):
+    """By line number: those that were sampled or that ran."""
+
+    numbers: Int
+    self_s: Float
+    total_s: Float
+    counts: Float  # executions, FLOP and bytes of each; NaN where they are not known
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.numbers.tolist())
+
+    def __getitem__(self, number: int) -> LineFigures:
+        at = self.numbers.searchsorted(number)
+        if at == len(self) or self.numbers[at] != number:
+            raise KeyError(number)
+        return LineFigures(float(self.self_s[at]), float(self.total_s[at]), *map(whole, self.counts[at].tolist()))
+
+    @property
+    def by_heat(self) -> list[int]:
+        """Those that took time, most self time first."""
+        order = np.lexsort((-self.total_s, -self.self_s))
+        numbers: list[int] = self.numbers[order[self.total_s[order] > 0]].tolist()
+        return numbers
 
 
 class SourceFigures:
     def __init__(self, tree: CallTree, frames: Frames) -> None:
         self._tree, self._frames = tree, frames
-        self._lines: dict[str, dict[int, LineFigures]] = {}
+        self._lines: dict[str, FileFigures] = {}
 
-    def lines(self, file: str) -> dict[int, LineFigures]:
-        """By line number: those that were sampled or that ran."""
+    def lines(self, file: str) -> FileFigures:
         if file not in self._lines:
             self._lines[file] = self._sum_lines(file)
         return self._lines[file]
@@ -34,24 +66,34 @@ class SourceFigures:
         parts = np.append(index.code.loops.part, "")[index.instruction_loop[rows]]
         return [
             AssemblyLine(
-                each.address & OFFSET_MASK, each.text, each.file, each.line, part, each.address == each.block,
+                each.address & OFFSET_MASK, self._text(row), each.file, each.line, part, each.address == each.block,
                 float(tree.instruction_s[row]), int(tree.counts.instruction_runs[row]) if self._counted[row] else None,
             )
             for row, part, each in zip(rows, parts, index.code.instructions.take(rows).rows(), strict=True)
         ]  # fmt: skip
 
+    def _text(self, row: int) -> str:
+        """A call names its callee in place of an address."""
+        index, code = self._tree.index, self._tree.index.code
+        text: str = code.instructions.text[row]
+        name = code.instructions.callee_symbol[row]
+        if (callee := index.instruction_callee[row]) >= 0:
+            name = code.regions.name[index.scope_region[index.function_scope[callee]]]
+        return f"{text.partition(' ')[0]} {short_name(name)}" if text and name else text
+
     @cached_property
     def _counted(self) -> Bool:
         return self._tree.counts.function_counted[self._tree.index.instruction_function]
 
-    def _sum_lines(self, file: str) -> dict[int, LineFigures]:
+    def _sum_lines(self, file: str) -> FileFigures:
         tree, code = self._tree, self._tree.index.code.instructions
         in_file = (code.file == file) & (code.line > 0)
         rows = np.flatnonzero(in_file)
         numbers, line = np.unique(code.line[rows], return_inverse=True)
-        line_of = np.append(np.where(in_file, find_rows(numbers, code.line), -1), -1)
+        line_of = np.full(len(code) + 1, -1)
+        line_of[rows] = line
         self_s = sums(line, tree.instruction_s[rows], len(numbers))
-        total_s = self._total_s(line_of[tree.index.instruction_rows(self._frames.address)].tolist(), len(numbers))
+        total_s = self._total_s(line_of[tree.index.instruction_rows(self._frames.address)], len(numbers))
         most = np.zeros(len(numbers))
         np.maximum.at(most, line, tree.counts.instruction_runs[rows])
         ran = tree.counts.executions.take(in_file[tree.counts.executions.instruction])
@@ -59,22 +101,22 @@ class SourceFigures:
         moved = sums(line_of[ran.instruction], ran.loaded + ran.stored, len(numbers))
         missed_s = sums(line, tree.instruction_s[rows] * ~self._counted[rows], len(numbers))
         known = (sums(line, self._counted[rows], len(numbers)) > 0) & (missed_s == 0)
-        return {
-            int(numbers[at]): LineFigures(
-                float(self_s[at]),
-                float(total_s[at]),
-                *(round(each[at]) if known[at] else None for each in (most, flop, moved)),
-            )
-            for at in np.flatnonzero((total_s > 0) | (most > 0))
-        }
+        counts = np.where(known[:, None], np.column_stack([most, flop, moved]), np.nan)
+        kept = (total_s > 0) | (most > 0)
+        return FileFigures(numbers[kept], self_s[kept], total_s[kept], counts[kept])
 
-    def _total_s(self, frame_line: list[int], lines: int) -> Float:
+    @cached_property
+    def _below_s(self) -> Float:
+        return subtree_sums(self._frames.parent, self._frames.cpu_s)
+
+    def _total_s(self, frame_line: Int, lines: int) -> Float:
         """Each sample counts once for each line on its stack, however often the line is there."""
-        total_s, parent = np.zeros(lines), self._frames.parent.tolist()
-        on_stack: list[frozenset[int]] = [frozenset()] * (len(parent) + 1)
-        for frame, (line, seconds) in enumerate(zip(frame_line, self._frames.cpu_s.tolist(), strict=True)):
-            above = on_stack[parent[frame]]
-            on_stack[frame] = above if line < 0 or line in above else above | {line}
-            if seconds and on_stack[frame]:
-                total_s[list(on_stack[frame])] += seconds
-        return total_s
+        parent, outermost = self._frames.parent, frame_line >= 0
+        frames = above = np.flatnonzero(outermost)
+        while len(frames):
+            above = parent[above]
+            repeated = (above >= 0) & (frame_line[above] == frame_line[frames])
+            outermost[frames[repeated]] = False
+            undecided = (above >= 0) & ~repeated
+            frames, above = frames[undecided], above[undecided]
+        return sums(frame_line[outermost], self._below_s[outermost], lines)

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache, partial
 from tui_advisor.analysis.advice.advise import advise
 from tui_advisor.analysis.advice.hot_loop import HotLoop
 from tui_advisor.analysis.advice.obstacles import explain_scalar
+from tui_advisor.analysis.call_paths import CallPath, CallPaths
 from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.dependences.verdicts import Verdicts
@@ -16,8 +17,8 @@ from tui_advisor.analysis.memory.records import LoopMemory
 from tui_advisor.analysis.offload.projection import Projection, Projections
 from tui_advisor.analysis.offload.records import OffloadSettings
 from tui_advisor.analysis.ranks import Balance, rank_balance
-from tui_advisor.analysis.records import Advice, CallPath, Region
-from tui_advisor.analysis.regions import build_regions, top_down
+from tui_advisor.analysis.records import Advice, Region
+from tui_advisor.analysis.regions import build_regions
 from tui_advisor.analysis.roofline.model import Roofline
 from tui_advisor.analysis.shards import Merged
 from tui_advisor.analysis.threading.records import Site, ThreadingSettings
@@ -101,7 +102,7 @@ class Profile:
 
     @cached_property
     def top_down(self) -> list[CallPath]:
-        return top_down(self.tree) if self.has("survey") else []
+        return CallPaths(self.tree).roots if self.has("survey") else []
 
     @cached_property
     def source(self) -> SourceFigures:

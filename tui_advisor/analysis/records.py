@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple, Protocol
 
 from tui_advisor.analysis.names import file_name, place, short_name
 from tui_advisor.libraries import Role
@@ -36,8 +36,7 @@ class Part:
     factor: float | None = 1.0  # source iterations in one trip
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
+class Work(NamedTuple):
     """What instructions did. Masked-off lanes are left out."""
 
     instructions: float
@@ -54,6 +53,14 @@ class Work:
     @property
     def bytes(self) -> float:
         return self.loaded + self.stored
+
+
+class RegionDetails(Protocol):
+    """Makes a region's larger records when they are read: kept, those of 50,000 regions would take 25 MB."""
+
+    def work(self, row: int, total: bool) -> Work | None: ...
+
+    def parts(self, row: int) -> list[Part]: ...
 
 
 @dataclass(slots=True)
@@ -80,28 +87,39 @@ class Region:
     counted: float | None = None  # share of total_s in code that was counted, or that does no arithmetic to count
     calls: int | None = None
     iterations: int | None = None
-    self_work: Work | None = None
-    total_work: Work | None = None
-    parts: list[Part] = field(default_factory=list)
     vector: Vector | None = None
     data_types: tuple[str, ...] = ()
     traits: tuple[str, ...] = ()
+    row: int = -1  # of `code.regions`
+    details: RegionDetails | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def self_work(self) -> Work | None:
+        return self.details.work(self.row, total=False) if self.details else None
+
+    @property
+    def total_work(self) -> Work | None:
+        return self.details.work(self.row, total=True) if self.details else None
+
+    @property
+    def parts(self) -> list[Part]:
+        return self.details.parts(self.row) if self.details else []
 
     @property
     def self_flop(self) -> int | None:
-        return round(self.self_work.flop) if self.self_work else None
+        return round(work.flop) if (work := self.self_work) else None
 
     @property
     def total_flop(self) -> int | None:
-        return round(self.total_work.flop) if self.total_work else None
+        return round(work.flop) if (work := self.total_work) else None
 
     @property
     def self_bytes(self) -> int | None:
-        return round(self.self_work.bytes) if self.self_work else None
+        return round(work.bytes) if (work := self.self_work) else None
 
     @property
     def total_bytes(self) -> int | None:
-        return round(self.total_work.bytes) if self.total_work else None
+        return round(work.bytes) if (work := self.total_work) else None
 
     @property
     def is_fortran(self) -> bool:
@@ -125,22 +143,6 @@ class Region:
     @property
     def title(self) -> str:
         return f"{self.label} at {self.place}" if self.place else self.label
-
-
-@dataclass(slots=True)
-class CallPath:
-    """A region as reached by one chain of calls and loops: a row of the top-down tree."""
-
-    node: int  # row in the call tree
-    region: int
-    self_s: float
-    total_s: float
-    elapsed_s: float
-    calls: int | None
-    iterations: int | None
-    total_flop: int | None
-    total_bytes: int | None
-    children: list["CallPath"] = field(default_factory=list)  # most total time first
 
 
 @dataclass(frozen=True, slots=True)

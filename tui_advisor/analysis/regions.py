@@ -1,28 +1,54 @@
-"""The call tree summed by source loop and function, and as call paths."""
+"""The call tree summed by source loop and function."""
 
-from itertools import chain
+from collections.abc import Callable
+from itertools import repeat
 from math import isnan
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tui_advisor.analysis.instruction_mix import InstructionMix
+from tui_advisor.analysis.instruction_mix import InstructionMix, LoopParts
 from tui_advisor.analysis.ragged import sums
-from tui_advisor.analysis.records import CallPath, Region, Work
+from tui_advisor.analysis.records import Region, Work
 from tui_advisor.analysis.tree import CallTree
-from tui_advisor.project.tables import Float, find_rows
+from tui_advisor.analysis.work import WorkTable
+from tui_advisor.project.tables import Bool, Float, find_rows
 
 LEAST_COUNTED = 0.9  # where less of its time is in counted code, a total is unknown
 _MOST_UNCOUNTED_COPIES = 0.02  # share of a region's time in compiled copies that were not instrumented
-_BATCH = 2000
 
 
 def whole(value: float) -> int | None:
     return None if isnan(value) else round(value)
 
 
-def _compact(figures: list[float]) -> list[float]:
-    """Most are zero, and can share one object."""
-    return [figure or 0.0 for figure in figures]
+def _shared(column: NDArray[Any], convert: Callable[[Any], Any] = lambda value: value) -> list[Any]:
+    """As Python values, of which the equal ones are one object."""
+    values, rows = np.unique(column, return_inverse=True)
+    shared: list[Any] = np.array([*map(convert, values.tolist())], object)[rows].tolist()
+    return shared
+
+
+class _Details:
+    """A region's work is summed from its nodes when it is read."""
+
+    def __init__(self, tree: CallTree, known: Bool, covered: Bool, parts: LoopParts) -> None:
+        self._known, self.parts = (known, known & covered), parts.of
+        self._tables: tuple[WorkTable, WorkTable] = (tree.self_work, tree.total_work)
+        self._outermost = tree.outermost
+        self._nodes = np.argsort(tree.region_row, kind="stable")
+        self._first = np.searchsorted(tree.region_row[self._nodes], np.arange(len(known) + 1))
+
+    def work(self, row: int, total: bool) -> Work | None:
+        if not self._known[total][row]:
+            return None
+        nodes, columns = self._nodes[self._first[row] : self._first[row + 1]], vars(self._tables[total]).values()
+        if len(nodes) == 1:
+            node = nodes.item()
+            return Work(*[column.item(node) for column in columns])
+        nodes = nodes[self._outermost[nodes]] if total else nodes
+        return Work(*np.nansum([column[nodes] for column in columns], axis=1).tolist())
 
 
 def build_regions(tree: CallTree) -> dict[int, Region]:
@@ -38,8 +64,6 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
     left_alone_s = total(tree.total_s * ~tree.counts.function_counted[tree.function_row])
     known = (own(has_counts * 1.0) > 0) & (left_alone_s <= _MOST_UNCOUNTED_COPIES * total_s)
     counted = 1 - total(tree.total_s * (1 - tree.counted)) / np.where(total_s > 0, total_s, 1)
-    self_work = np.column_stack([own(column) for column in vars(tree.self_work).values()])
-    total_work = np.column_stack([total(column) for column in vars(tree.total_work).values()])
     # These stay NaN where the machine code does not show them.
     calls, iterations = (
         sums(tree.region_row, np.where(has_counts, each, 0), size) for each in (tree.calls, tree.iterations)
@@ -51,64 +75,29 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
     has_inner_loop = np.zeros(size + 1, bool)
     has_inner_loop[parents[index.region_is_loop]] = True
     rows = np.flatnonzero(present)
-    rows = rows[np.lexsort((-total_work[rows, 0], -total_s[rows]))]
+    rows = rows[np.lexsort((-total(tree.total_work.instructions)[rows], -total_s[rows]))]
     modules = np.append(code.modules.path, "")[find_rows(code.modules.tag, code.regions.module)]
-    times = (own(tree.self_s), total_s, total(tree.elapsed_s), own(tree.self_elapsed_s))
-    columns = (
-        np.append(present, False)[parents], modules, np.column_stack(times), index.region_role, has_inner_loop,
-        total(tree.imbalance_s), total(tree.mpi_s), known, counted, calls, iterations, self_work, total_work,
+    source, is_loop = code.regions, index.region_is_loop
+    ids = np.append(np.where(present, source.id.astype(object), None), None)
+    mix, numbers = InstructionMix(tree), rows.tolist()
+
+    def figures(values: Float) -> list[float]:
+        return _shared(values[rows])
+
+    def counts(values: Float, where: Bool) -> list[int | None]:
+        return _shared(np.where(where, values, np.nan)[rows], whole)
+
+    regions = map(
+        Region,
+        ids[rows], ids[parents[rows]], source.kind[rows], source.name[rows], modules[rows],
+        (file or None for file in source.file[rows]),
+        *(_shared(lines[rows], lambda line: line or None) for lines in (source.line, source.end_line)),
+        *map(figures, (own(tree.self_s), total_s, total(tree.elapsed_s), own(tree.self_elapsed_s))),
+        index.region_role[rows], source.explicit[rows].tolist(), (is_loop & ~has_inner_loop[:-1])[rows].tolist(),
+        figures(total(tree.imbalance_s)), figures(total(tree.mpi_s)),
+        figures(counted) if len(tree.counts.shard.copies) else repeat(None),
+        counts(calls, known), counts(iterations, known & is_loop),
+        map(mix.vector.get, numbers), mix.data_types[rows], mix.traits[rows],
+        numbers, repeat(_Details(tree, known, counted >= LEAST_COUNTED, mix.parts)),
     )  # fmt: skip
-
-    mix, regions = InstructionMix(tree), {}
-    was_counted = bool(len(tree.counts.shard.copies))
-    picked = chain.from_iterable(  # in batches: as Python numbers, all rows at once take several times the memory
-        zip(some.tolist(), code.regions.take(some).rows(), *(each[some].tolist() for each in columns), strict=True)
-        for some in np.array_split(rows, 1 + len(rows) // _BATCH)
-    )
-    for row, source, has_parent, module, time, role, has_inner, imbalance, mpi, is_known, share, *figures in picked:
-        self_s, cpu_s, elapsed_s, self_elapsed_s = _compact(time)
-        regions[source.id] = region = Region(
-            source.id, source.parent if has_parent else None, source.kind, source.name, module,
-            source.file or None, source.line or None, source.end_line or None,
-            self_s, cpu_s, elapsed_s, self_elapsed_s,
-            role=role, explicit=source.explicit, innermost=source.kind == "loop" and not has_inner,
-            imbalance_s=imbalance or 0.0, mpi_s=mpi or 0.0, counted=share if was_counted else None,
-            parts=mix.parts.get(row, []), vector=mix.vector.get(row),
-            data_types=mix.data_types.get(row, ()), traits=mix.traits.get(row, ()),
-        )  # fmt: skip
-        if is_known:
-            region.calls = whole(figures[0])
-            region.iterations = whole(figures[1]) if source.kind == "loop" else None
-            region.self_work = Work(*_compact(figures[2]))
-            if share >= LEAST_COUNTED:
-                region.total_work = region.self_work if figures[3] == figures[2] else Work(*_compact(figures[3]))
-    return regions
-
-
-def top_down(tree: CallTree) -> list[CallPath]:
-    """Roots that took no time are left out: they pool minor call paths, whose work their callers' totals include."""
-    covered = np.where(tree.counted >= LEAST_COUNTED, 1.0, np.nan)
-    counts = (
-        tree.calls,
-        np.where(tree.is_loop, tree.iterations, np.nan),
-        tree.total_work.flop * covered,
-        tree.total_work.bytes * covered,
-    )
-    paths = list(
-        map(
-            CallPath,
-            range(len(tree)),
-            *(column.tolist() for column in (tree.region, tree.self_s, tree.total_s, tree.elapsed_s)),
-            *(map(whole, column.tolist()) for column in counts),
-        )
-    )
-    roots, parents = [], tree.parent.tolist()
-    for path in reversed(paths):  # under recursion a region's time goes to just one of its nodes on a stack
-        if (parent := parents[path.node]) >= 0 and paths[parent].total_s < path.total_s:
-            paths[parent].total_s, paths[parent].elapsed_s = path.total_s, path.elapsed_s
-    for node in np.lexsort((-np.nan_to_num(tree.total_work.instructions), -tree.total_s)).tolist():
-        if parents[node] >= 0:
-            paths[parents[node]].children.append(paths[node])
-        elif paths[node].total_s:
-            roots.append(paths[node])
-    return roots
+    return {region.id: region for region in regions}

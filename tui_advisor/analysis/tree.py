@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tui_advisor.analysis.code_index import CodeIndex
+from tui_advisor.analysis.packed import packed
 from tui_advisor.analysis.ragged import group_sums, matching_rows, spans, sums
 from tui_advisor.analysis.work import Counts, Executions, WorkTable
 from tui_advisor.project.tables import Bool, Float, Int, Table, find_rows
@@ -101,7 +102,7 @@ class CallTree:
     @cached_property
     def instruction_s(self) -> Float:
         """Self time of each row of `code.instructions`, over all nodes."""
-        return sums(self.samples.instruction + 1, self.samples.cpu_s, len(self.index.code.instructions) + 1)[1:]
+        return packed(sums(self.samples.instruction + 1, self.samples.cpu_s, len(self.index.code.instructions) + 1)[1:])
 
     @cached_property
     def outermost(self) -> Bool:

@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 
 from tui_advisor.analysis.code_index import CodeIndex, is_any
+from tui_advisor.analysis.packed import pack, packed
 from tui_advisor.analysis.ragged import group_rows, matching_rows, sums
-from tui_advisor.analysis.records import Work
 from tui_advisor.project.counts import CountsShard
 from tui_advisor.project.tables import Float, Int, Table, find_rows
+
+_BATCH = 50_000  # executions
 
 
 @dataclass
@@ -62,10 +64,6 @@ class WorkTable(Table):
     def matrix(self) -> Float:
         return np.column_stack([getattr(self, field.name) for field in fields(self)])
 
-    def record(self, row: int) -> Work | None:
-        figures = [float(getattr(self, field.name)[row]) for field in fields(self)]
-        return None if np.isnan(figures[0]) else Work(*figures)
-
 
 @dataclass
 class Cells(Table):
@@ -84,6 +82,7 @@ class Counts:
         self.shard = shard
         self.copy_function = index.function_rows(shard.copies.function)
         copy, ran = _executions(index, shard)
+        pack(ran)
         tally_copy, tally_scope, calls, iterations = _tallies(index, shard)
         entered = np.flatnonzero((shard.copies.entries > 0) & (self.copy_function >= 0))
         copies = np.concatenate([copy, tally_copy, entered])
@@ -99,12 +98,21 @@ class Counts:
         cells.calls[whole] = shard.copies.entries[cells.copy[whole]]
         order = np.argsort(ran_cell, kind="stable")
         self.cell_of_execution, self.executions = ran_cell[order], ran.take(order)
-        work = vars(WorkTable.of(index, self.executions)).values()
-        self.work = WorkTable(*(sums(self.cell_of_execution, column, len(first)) for column in work))  # of each cell
-        self.instruction_runs = sums(ran.instruction, ran.count, len(index.code.instructions))  # over all copies
-        self.instruction_active = sums(ran.instruction, ran.active, len(index.code.instructions))
+        pack(self.executions)
+        self.work = self._work_of_cells(index)
+        size = len(index.code.instructions)
+        self.instruction_runs = packed(sums(ran.instruction, ran.count, size))  # over all copies
+        self.instruction_active = packed(sums(ran.instruction, ran.active, size))
         self.function_counted = np.zeros(len(index.code.functions), bool)
         self.function_counted[self.copy_function[self.copy_function >= 0]] = True
+
+    def _work_of_cells(self, index: CodeIndex) -> WorkTable:
+        work = np.zeros((len(fields(WorkTable)), len(self.cells)))
+        for start in range(0, len(self.executions), _BATCH):
+            rows = slice(start, start + _BATCH)
+            for total, column in zip(work, vars(WorkTable.of(index, self.executions.take(rows))).values(), strict=True):
+                total += sums(self.cell_of_execution[rows], column, len(total))
+        return WorkTable(*work)
 
 
 def _executions(index: CodeIndex, shard: CountsShard) -> tuple[Int, Executions]:

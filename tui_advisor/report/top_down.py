@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
+from tui_advisor.analysis.call_paths import CallPath
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.profile import Profile
-from tui_advisor.analysis.records import CallPath
 from tui_advisor.analysis.units import percent, ratio
 from tui_advisor.report.kinds import Request
 from tui_advisor.report.text import Column, left_out, table

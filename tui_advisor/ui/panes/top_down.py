@@ -8,8 +8,8 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from tui_advisor.analysis.bottom_up import Caller, bottom_up
+from tui_advisor.analysis.call_paths import CallPath
 from tui_advisor.analysis.metrics import METRICS
-from tui_advisor.analysis.records import CallPath
 from tui_advisor.analysis.units import ratio
 from tui_advisor.report.offload_views import verdict_cell
 from tui_advisor.ui.panes.base import TablePane
