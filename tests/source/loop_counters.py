@@ -40,7 +40,7 @@ def _counted_c(lines):
         if re.match(r"\s*(for \(|while \(|do ).*\{$", line):
             body = f"iterations_[{n}]++; entered_[{n}] += !seen_[{n}]; seen_[{n}] = 1;"
             line = f"if (calls_[{n}]++, seen_[{n}] = 0) {{}} else {line} {body}"
-        yield line
+        yield "" if line.startswith("#pragma") else line
 
 
 def _counted_fortran(lines):
