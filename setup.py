@@ -13,9 +13,12 @@ FLAGS = ["-std=gnu11", "-O2", "-g0", "-Wall", "-Wextra", "-D_GNU_SOURCE", "-fvis
 LINK_FLAGS = ["-Wl,-z,now", "-Wl,--no-as-needed", "-l:libpthread.so.0", "-l:libdl.so.2"]
 
 
-def library(name, folders, flags=()):
+def library(name, parts, flags=()):
+    """Each part is a folder or a file."""
+    paths = [path for part in map(Path, parts) for path in (part, *part.glob("*"))]
+
     def files(pattern):
-        return sorted(str(path) for folder in folders for path in Path(folder).glob(pattern))
+        return sorted(str(path) for path in paths if path.match(pattern))
 
     return Extension(
         name, files("*.c"), depends=files("*.h"), extra_compile_args=[*FLAGS, *flags], extra_link_args=LINK_FLAGS
@@ -50,7 +53,8 @@ LIBRARIES = [
     agent("trace", ("common", "loader", "marks"), ["-mgeneral-regs-only", "-fno-builtin"]),
     agent("suitability", ("common", "loader", "marks"), ["-mgeneral-regs-only", "-fno-builtin"]),
     agent("jit", ()),
-    agent("gpu", ("common", "stacks")),
+    agent("gpu", ("common", "stacks", "opencl")),
+    agent("stand_in", ("common/symbols.c", "opencl")),
 ]
 
 setup(

@@ -22,7 +22,7 @@ HABITS = {
     "gpu": ("gpu-bound", 20), "cpu": ("cpu-bound", 20), "sleep": ("wait-bound", 20), "child": ("wait-bound", 10),
     "transfer": ("transfer-bound", 20), "constant": ("transfer-bound", 20), "launch": ("launch-bound", 3000),
     "narrow": ("gpu-bound", 20), "streams": ("gpu-bound", 20), "waits": ("gpu-bound", 40), "graph": ("gpu-bound", 50),
-    "window": ("gpu-bound", 20), "crash": ("launch-bound", 20),
+    "window": ("gpu-bound", 20), "crash": ("launch-bound", 20), "managed": ("transfer-bound", 20),
 }  # fmt: skip
 
 

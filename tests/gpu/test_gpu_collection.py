@@ -19,15 +19,25 @@ def said(profile):
 
 def test_counts_bytes_sizes_and_lines(collect, habits, marked):
     trace = collect(habits, "transfer", 6, analysis="gpu").gpu
-    tasks = {task.kind: task for task in trace.tasks}
-    assert (trace.summary.to_device_bytes, trace.summary.from_device_bytes) == (6 * BYTES, 6 * BYTES)
-    assert (tasks["kernel"].name, tasks["kernel"].instances, tasks["kernel"].grid) == ("spin", 6, "64")
-    assert tasks["to_device"].site.line == marked("habits.c", "send")
+    tasks = {task.name: task for task in trace.tasks}
+    assert (trace.summary.to_device_bytes, trace.summary.from_device_bytes) == (7 * BYTES, 6 * BYTES)
+    assert (tasks["spin"].instances, tasks["spin"].grid) == (6, "64")
+    assert tasks["copy to device"].site.line == marked("habits.c", "send")
     assert trace.summary.verdict == "transfer-bound"
-    assert "had just been copied back" in trace.summary.advice[0].text
+    assert any("had just been copied back" in advice.text for advice in trace.summary.advice)
     assert "ran on the CPU" in " ".join(trace.warnings)
     events = trace.events
     assert (events.tasks.start >= events.calls.start[events.tasks.call]).all()  # the two clocks were joined
+
+
+def test_functions_found_with_dlsym_and_a_program_that_insists_on_a_gpu(collect, build, habits):
+    program = build("gpu/looked_up.c", "-ldl")
+    assert collect(program, "gpu", analysis="gpu").result.main_pass.exit_status == 2
+    profile = collect(program, "gpu", analysis="gpu", force_cpu=True)
+    summary = profile.gpu.summary
+    assert profile.result.main_pass.exit_status == 0
+    assert (summary.kernels[0].launches, summary.to_device_bytes, summary.mapped_bytes) == (3, 4 << 16, 2 * 4000)
+    assert summary.devices[0].on_cpu
 
 
 @pytest.mark.parametrize(

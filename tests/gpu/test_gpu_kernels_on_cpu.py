@@ -70,9 +70,12 @@ def test_generated_code_gets_its_name_lines_counts_and_verdict(collect, build):
 
 def test_numba(collect, marked):
     pytest.importorskip("numba")
-    loop = hottest(collect(sys.executable, PROGRAMS / "jitted.py", profile_jit=True), "[generated code]")
+    profile = collect(sys.executable, PROGRAMS / "jitted.py", analysis="offload", profile_jit=True)
+    loop = hottest(profile, "[generated code]")
     assert "settle" in loop.name
     assert (loop.kind, Path(loop.file).name, loop.line) == ("loop", "jitted.py", marked("jitted.py", "loop"))
+    assert (loop.iterations, loop.self_flop) == (400_000_000, 800_000_000)
+    assert profile.dependences[loop.id].verdict == "carried"
 
 
 @pytest.mark.skipif(not shutil.which("icpx"), reason="DPC++ is not installed")
@@ -83,4 +86,5 @@ def test_sycl(collect, build, marked):
     loop = hottest(profile, "[generated code]")
     assert "Saxpy" in loop.name
     assert (loop.kind, loop.line) == ("loop", marked("saxpy.cpp", "loop"))
-    assert profile.gpu.summary.kernels[0].launches == 1
+    summary = profile.gpu.summary
+    assert (summary.kernels[0].launches, summary.to_device_bytes, summary.from_device_bytes) == (1, 4 << 16, 2 << 16)

@@ -58,9 +58,10 @@ def agent_variables(library: str, folder: Path, options: Options, environment: M
 
     # Variables that we inherit from an interactive srun would make every process a rank.
     pairs = [pair for pair in RANK_VARIABLES if inside_launcher() or pair[1] not in environment]
+    preloaded = [agent, agent.with_name("libstand_in.so")] if options.force_cpu else [agent]
     plain_path = " " not in str(agent)  # LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not
     return {
-        **prefixed("LD_PRELOAD", agent if plain_path else agent.name),
+        **prefixed("LD_PRELOAD", ":".join(str(each) if plain_path else each.name for each in preloaded)),
         **({} if plain_path else prefixed("LD_LIBRARY_PATH", agent.parent)),
         **prefixed("ASAN_OPTIONS", "verify_asan_link_order=0"),
         **({"TUI_ADVISOR_PAUSED": "1"} if options.start_paused or options.steps else {}),

@@ -4,7 +4,6 @@ import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 from tui_advisor.collect.images import ProcessImage, read_images
 from tui_advisor.collect.launch import Launch, Plan
@@ -67,8 +66,6 @@ class Recording:
             writer.manifest.options = {**asdict(plan.options), "cwd": plan.program.cwd}
             kept = []
             for image in self._images:
-                for note in image.notes:
-                    writer.log(f"{Path(image.executable).name} ({image.pid}): {note}")
                 for shard in collector.harvest(image):
                     kept.append(image)
                     facts = (image.executable, image.recorded_s(self._ended), image.ending != "killed", shard.facts)
@@ -76,6 +73,8 @@ class Recording:
             if isinstance(collector, SurveyCollector):
                 self._judge_sampling(writer, collector.sampling, refuse_short)
             collector.finish(writer)
+            for note in dict.fromkeys(note for image in self._images for note in image.notes):
+                writer.event("warning", f"{PASSES[plan.analysis].title}: {note}")
             for event in collector.events():
                 writer.event(event.level, event.text)
             self._describe(writer, kept, collector.can_pause)

@@ -18,10 +18,10 @@ class Devices(Table):
 class Operations(Table):
     """What many tasks have in common."""
 
-    kind: Text  # "kernel", "to_device", "from_device", "on_device", "fill" or "map"
-    name: Text  # of a kernel, demangled
+    kind: Text  # "kernel", "to_device", "from_device", "on_device", "fill", "map" (which may move its bytes) or "fault"
+    name: Text  # of a kernel, demangled; of any other task, what kind it is, if not a plain one
     device: Int
-    stream: Int  # numbered from 1 in each process
+    stream: Int  # numbered from 1 in each process; 0 for what belongs to no stream
     grid: Text  # threads along each axis, as "1024x768"
     block: Text  # likewise; "" where the runtime chose
     threads: Int

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from tui_advisor.analysis.gpu.events import Events
-from tui_advisor.analysis.gpu.records import TASK_LABELS
-from tui_advisor.analysis.gpu.timeline import thread_title
-from tui_advisor.analysis.names import short_name
+from tui_advisor.analysis.gpu.timeline import stream_title, task_title, thread_title
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.project.tables import Table
 from tui_advisor.report.kinds import KINDS, Request
@@ -63,7 +61,7 @@ def _names(events: Events) -> Iterator[str]:
     for row, operation in enumerate(events.operations.rows()):
         place = _stream_place(events, row)
         names["process_name", place["pid"], 0] = events.devices.name[operation.device]
-        names["thread_name", place["pid"], place["tid"]] = f"stream {operation.stream}"
+        names["thread_name", place["pid"], place["tid"]] = stream_title(operation.stream)
     for (kind, pid, tid), name in names.items():
         yield json.dumps({"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": name}})
 
@@ -71,7 +69,7 @@ def _names(events: Events) -> Iterator[str]:
 def _tasks(events: Events) -> Iterator[str]:
     heads, arguments = [], []
     for row, op in enumerate(events.operations.rows()):
-        heads.append(_open(name=short_name(op.name) or TASK_LABELS[op.kind], cat=op.kind, **_stream_place(events, row)))
+        heads.append(_open(name=task_title(op.kind, op.name), cat=op.kind, **_stream_place(events, row)))
         arguments.append(op.kind == "kernel" and _open(kernel=op.name, grid=op.grid, block=op.block))
     for start, end, operation, size, *_ in _chunked(events.tasks):
         yield f'{heads[operation]}{_span(start, end)},"args":{arguments[operation] or _open(bytes=size)}}}}}'

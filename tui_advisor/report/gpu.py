@@ -72,6 +72,8 @@ def run_table(summary: GpuSummary) -> Table:
         ("GPU busy", f"{seconds(summary.busy_s)}, of which kernels {seconds(summary.kernel_s)}"),
         ("Copied", f"{size(summary.to_device_bytes)} to the device, {size(summary.from_device_bytes)} from it"),
     ]
+    if summary.mapped_bytes:
+        pairs.append(("Mapped", f"{size(summary.mapped_bytes)} more, which the runtime may have copied too"))
     for device in summary.devices:
         parts = [
             f"{device.name} ({'on the CPU, ' if device.on_cpu else ''}{device.api})",
@@ -115,7 +117,9 @@ def idle_table(causes: Sequence[IdleCause], span_s: float | None) -> Table:
 def work_size(task: TaskRow) -> str:
     if task.kind == "kernel":
         return f"{task.grid} / {task.block or 'auto'}"
-    return "?" if task.bytes is None else f"{size(task.bytes)}, {rate(ratio(task.bytes, task.total_s))}"
+    if task.bytes is None or task.kind == "map":
+        return size(task.bytes)
+    return f"{size(task.bytes)}, {rate(ratio(task.bytes, task.total_s))}"
 
 
 def task_name(task: TaskRow) -> str:

@@ -70,6 +70,14 @@ static void run_round(const char *habit, int round) {
       CHECK(cudaGraphInstantiate(&steps, graph, 0));
     }
     CHECK(cudaGraphLaunch(steps, queues[0])); /* @graph */
+  } else if (!strcmp(habit, "managed")) {
+    static float *pages; /* 20 rounds' worth, all on the host at first */
+    if (!round) {
+      CHECK(cudaMallocManaged(&pages, 20 * WIDE * sizeof(float)));
+      memset(pages, 0, 20 * WIDE * sizeof(float));
+    }
+    buffer = pages + round % 20 * WIDE;
+    LAUNCH(0, WIDE, 1); /* @managed */
   } else if (!strcmp(habit, "window")) {
     if (round == 5) cudaProfilerStart();
     nvtxRangePushA("step");

@@ -19,6 +19,7 @@ static int number(const char *variable) { return getenv(variable) ? atoi(getenv(
 int cuptiSubscribe(void **handle, api_callback *callback) { return *handle = on_call = callback, number("MOCK_ERROR"); }
 int cuptiUnsubscribe(void) { return on_call = NULL, 0; }
 int cuptiEnableCallback(void) { return 0; }
+int cuptiActivityConfigureUnifiedMemoryCounter(void) { return 0; }
 int cuptiActivityEnable(void) { return 0; }
 int cuptiActivityDisable(void) { return 0; }
 int cuptiActivityRegisterTimestampCallback(int64_t (*clock)(void)) { return now = clock, 0; }

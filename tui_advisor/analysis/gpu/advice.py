@@ -29,6 +29,7 @@ def advise(events: Events, idle: IdleAnalysis, tasks: list[TaskRow], causes: lis
         adviser.repeated_copies(),
         adviser.pageable_copies(),
         adviser.outer_copies(),
+        adviser.page_faults(),
         adviser.tiny_kernels(),
         adviser.small_grids(),
         adviser.allocations(),
@@ -138,6 +139,19 @@ class _Adviser:
                 " it is on the device, or make it there."
             )
             yield Advice("outer-copies", text, outside)
+
+    def page_faults(self) -> Iterator[Advice]:
+        events = self.events
+        if len(faults := events.task_time(events.tasks_of("fault"))):
+            kernels = np.flatnonzero(events.tasks_of("kernel"))
+            stalled = faults.before(events.tasks.end[kernels]) - faults.before(events.tasks.start[kernels])
+            worst = kernels[stalled.argmax()]
+            name = short_name(events.operations.name[events.tasks.operation[worst]])
+            text = (
+                f"Kernels waited for pages of managed memory, {name}{_at(events.site(events.task_site[worst]))} the"
+                " longest. Prefetch them (cudaMemPrefetchAsync), and keep the host off them between kernels."
+            )
+            yield Advice("page-faults", text, faults.total * NS)
 
     def tiny_kernels(self) -> Iterator[Advice]:
         tiny = [row for row in self.tasks if row.kind == "kernel" and row.total_s < row.instances * _TINY_KERNEL_S]

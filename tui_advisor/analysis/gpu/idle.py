@@ -14,7 +14,7 @@ from tui_advisor.analysis.gpu.records import STATE_LABELS, VERDICTS, Balance, Id
 from tui_advisor.project.tables import Int
 
 DEVICE_WORK = ("kernel", "on_device", "fill")
-TRANSFERS = ("to_device", "from_device", "map")
+TRANSFERS = ("to_device", "from_device", "map", "fault")
 # A gap this short is the cost of getting from one launch to the next, a framework's dispatch included.
 SHORT_GAP_NS = 50_000
 _STATES = list(STATE_LABELS)
@@ -61,11 +61,15 @@ class IdleAnalysis:
         events = self.events
         own = events.task_device == device
         work = events.task_time(own & events.tasks_of(*DEVICE_WORK)) & self.span
+        if len(faults := events.task_time(own & events.tasks_of("fault"))):
+            work -= faults  # a kernel stands still while its pages are fetched
         transfers = (events.task_time(own & events.tasks_of(*TRANSFERS)) & self.span) - work
         self.busy[device] = work | transfers if len(transfers) else work
         self._parts += [("gpu", work), ("transfer", transfers)]
 
         gaps = self.span - self.busy[device]
+        if (submitted := own & (events.tasks.call >= 0)).any():  # nobody asks for a page migration
+            own = submitted
         starts, threads = events.tasks.start[own], events.task_thread[own]
         awaited = threads[np.minimum(np.searchsorted(starts, gaps.end), len(starts) - 1)]
         for thread, rows in groups(awaited):

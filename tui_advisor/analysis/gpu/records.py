@@ -22,14 +22,20 @@ STATE_LABELS = {
     "poll": "waiting for a pipe or socket",
     "blocked": "waiting",
 }
-TASK_LABELS = {
+_TASK_LABELS = {
     "kernel": "kernel",
     "to_device": "copy to device",
     "from_device": "copy from device",
     "on_device": "copy on device",
     "fill": "fill",
     "map": "map or unmap",
+    "fault": "page fault",
 }
+
+
+def task_label(kind: str, name: str) -> str:
+    """A kernel's name, or what another task does."""
+    return f"{name} {kind.replace('_', ' ')}" if name and kind.endswith("_device") else name or _TASK_LABELS[kind]
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +137,7 @@ class GpuSummary:
     kernel_s: float | None = None  # with any kernel running
     to_device_bytes: int | None = None
     from_device_bytes: int | None = None
+    mapped_bytes: int | None = None  # mapped, unmapped or shared, which the runtime may or may not have moved
     devices: list[DeviceUse] = field(default_factory=list)
     kernels: list[Kernel] = field(default_factory=list)
     calls: list[CallRow] = field(default_factory=list)

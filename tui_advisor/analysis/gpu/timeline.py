@@ -7,7 +7,7 @@ import numpy as np
 
 from tui_advisor.analysis.gpu.events import Events, groups
 from tui_advisor.analysis.gpu.intervals import Intervals
-from tui_advisor.analysis.gpu.records import STATE_LABELS, TASK_LABELS
+from tui_advisor.analysis.gpu.records import STATE_LABELS, task_label
 from tui_advisor.analysis.names import short_name
 from tui_advisor.project.tables import Float, Int, Text
 
@@ -56,16 +56,24 @@ def _titled(events: Events) -> Callable[[int, str], str]:
     return lambda process, title: f"{pids.get(process, '?')} {title}" if several else title
 
 
+def task_title(kind: str, name: str) -> str:
+    return task_label(kind, short_name(name) if kind == "kernel" else name)
+
+
+def stream_title(number: int) -> str:
+    return f"stream {number}" if number else "no stream"
+
+
 def device_lanes(events: Events) -> Iterator[tuple[int, Lane]]:
     """Each stream, with its device."""
     operations, titled = events.operations, _titled(events)
-    names = _texts(*(short_name(row.name) or TASK_LABELS[row.kind] for row in operations.rows()))
+    names = _texts(*(task_title(row.kind, row.name) for row in operations.rows()))
     keys = np.stack([operations.device, events.operation_process, operations.stream], 1)
     streams, stream_of = np.unique(keys, axis=0, return_inverse=True)
     for stream, rows in groups(stream_of[events.tasks.operation]):
         device, process, number = streams[stream].tolist()
         start, end, group = events.tasks.start[rows], events.tasks.end[rows], events.tasks.operation[rows]
-        yield device, Lane(titled(process, f"stream {number}"), start, end, group, operations.kind, names)
+        yield device, Lane(titled(process, stream_title(number)), start, end, group, operations.kind, names)
 
 
 def thread_title(events: Events, thread: int) -> str:

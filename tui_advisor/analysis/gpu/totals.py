@@ -7,7 +7,7 @@ import numpy as np
 
 from tui_advisor.analysis.gpu.events import NS, Events
 from tui_advisor.analysis.gpu.idle import IdleAnalysis
-from tui_advisor.analysis.gpu.records import TASK_LABELS, CallRow, Kernel, RangeRow, TaskRow
+from tui_advisor.analysis.gpu.records import CallRow, Kernel, RangeRow, TaskRow, task_label
 from tui_advisor.project.tables import Float, Int, pick
 
 _LANES_PER_UNIT = 128  # threads that a GPU's multiprocessor can issue for at once
@@ -90,10 +90,10 @@ class Totals:
                     size += earlier.bytes or 0
                 rows[key] = TaskRow(
                     kind=op.kind,
-                    name=op.name or TASK_LABELS[op.kind],
+                    name=task_label(op.kind, op.name),
                     instances=instances,
                     total_s=seconds,
-                    bytes=None if op.kind in ("kernel", "map") else int(size),
+                    bytes=int(size) or None,
                     grid=op.grid or None,
                     block=op.block or None,
                     registers=op.registers or None,

@@ -83,6 +83,7 @@ class GpuTrace:
             kernel_s=events.task_time(events.tasks_of("kernel")).total * NS if whole else None,
             to_device_bytes=sum(task.bytes or 0 for task in self.tasks if task.kind == "to_device"),
             from_device_bytes=sum(task.bytes or 0 for task in self.tasks if task.kind == "from_device"),
+            mapped_bytes=sum(task.bytes or 0 for task in self.tasks if task.kind == "map"),
             devices=[self._device_use(device) for device in self.idle.devices],
             kernels=kernels_by_name(self.tasks),
             calls=calls,

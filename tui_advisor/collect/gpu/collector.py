@@ -91,6 +91,12 @@ class GpuCollector(Collector):
             )
         else:
             self._unrecorded += _unrecorded_launches(shard)
+        if not log.header["paging_traced"] and any("Managed" in name for name in shard.functions.name):
+            self.note(
+                "warning",
+                "The program uses managed memory, whose migrations CUPTI cannot trace on this machine. "
+                "Their time counts as that of kernels and of the host, and their bytes are missing.",
+            )
         for device in shard.devices.take(np.unique(shard.operations.device)).rows():
             if not device.on_cpu:
                 self._gpus.add(device.name)
@@ -130,10 +136,7 @@ class GpuCollector(Collector):
                 "Check that it was built for offloading, and that the runtime has its plug-in and a device."
             )
         if "OpenCL" in self._runtimes:
-            return (
-                "The program loaded OpenCL but ran no kernel through it: there may be no device (see clinfo), "
-                "or it looks up OpenCL's functions with dlsym, which cannot be traced."
-            )
+            return "The program loaded OpenCL but ran no kernel through it: there may be no device (see clinfo)."
         if self._cuda_started or "CUDA" in self._runtimes:
             return "The program loaded CUDA but launched no kernel. Check nvidia-smi and CUDA_VISIBLE_DEVICES."
         return (

@@ -9,17 +9,20 @@ from numpy.typing import NDArray
 from tui_advisor.collect.images import ProcessImage
 
 CALL_KINDS = ("launch", "copy", "wait", "memory", "setup", "start", "stop")
-TASK_KINDS = ("kernel", "to_device", "from_device", "on_device", "fill", "map")
+TASK_KINDS = ("kernel", "to_device", "from_device", "on_device", "fill", "map", "fault")
 CUPTI_STATES = ("unused", "tracing", "missing", "taken", "refused")
 SAMPLE_KINDS = ("state", "cpu", "python", "usage")
-RUNNING = -1
+RUNNING = NO_STREAM = -1
 
 
 def _struct(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-_COUNTS = "limit tasks calls ranges samples devices blob_bytes full dropped overhead cupti cupti_detail unprofiled"
+_COUNTS = (
+    "limit tasks calls ranges samples devices blob_bytes full dropped overhead cupti cupti_detail unprofiled "
+    "paging_traced"
+)
 _DEVICE = _struct(id="i8", units="i4", on_cpu="i2", opencl="i2", uuid="V16", name="S128")
 _HEADER = _struct(**dict.fromkeys(_COUNTS.split(), "i8"), device=(_DEVICE, 64))
 _HEADER_BYTES = 16384

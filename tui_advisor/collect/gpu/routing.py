@@ -80,7 +80,7 @@ def _cpu_vendors(environment: Mapping[str, str]) -> dict[str, str]:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in kept.items():
             replace_file(folder / name, text)
-    return {"OCL_ICD_VENDORS": str(folder)}
+    return {"OCL_ICD_VENDORS": f"{folder}/"}  # older Khronos loaders, as CUDA's is, add no slash of their own
 
 
 def worth_tracing(result: Result) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tui_advisor.binary.source.names import demangle
-from tui_advisor.collect.gpu.log import CALL_KINDS, FUNCTION, OPERATION, RUNNING, TASK_KINDS, Log
+from tui_advisor.collect.gpu.log import CALL_KINDS, FUNCTION, NO_STREAM, OPERATION, RUNNING, TASK_KINDS, Log
 from tui_advisor.collect.gpu.sites import Site, SiteFinder
 from tui_advisor.project import gpu
 from tui_advisor.project.tables import Int, find_rows, pick
@@ -41,6 +41,7 @@ class ShardBuilder:
         operation = np.searchsorted(self._operation_blobs, tasks["operation"])
         by_correlation = np.argsort(calls["correlation"], kind="stable")
         call = pick(by_correlation, find_rows(calls["correlation"][by_correlation], tasks["correlation"]))
+        call[tasks["correlation"] == 0] = -1
         inward, outward = ((operations.kind == kind)[operation] for kind in ("to_device", "from_device"))
         address = inward * pick(calls["source"], call, 0) + outward * pick(calls["destination"], call, 0)
         buffer = np.searchsorted(_distinct(address, [0]), address)
@@ -76,7 +77,7 @@ class ShardBuilder:
             title = name.decode(errors="replace").strip()
             key = uuid.hex() if any(uuid) else f"{log.image.host} {title} {alike[name]}"
             devices[id] = (key, title, "OpenCL" if opencl else "CUDA", units, on_cpu)
-        rows, streams = [], dict[int, int]()
+        rows, streams = [], {NO_STREAM: 0}
         for blob in self._operation_blobs.tolist():
             op, totals = log.record(blob, OPERATION), log.totals(blob)
             # A process that dies at once has not yet asked the driver for names.
@@ -85,7 +86,7 @@ class ShardBuilder:
             blocks = math.prod(-(-all // some) for all, some in zip(grid, block, strict=True)) if min(block) else 0
             rows.append((
                 TASK_KINDS[op["kind"]], demangle(log.text(op["name"])), list(devices).index(id),
-                streams.setdefault(int(op["stream"]), len(streams) + 1), _extent(grid), _extent(block),
+                streams.setdefault(int(op["stream"]), len(streams)), _extent(grid), _extent(block),
                 min(math.prod(grid), 1 << 62), min(blocks, 1 << 62), op["registers"], op["pageable"],
                 totals["count"], totals["ns"], totals["bytes"],
             ))  # fmt: skip

@@ -23,6 +23,7 @@ _LOOKS = {
     "to_device": (">", "cyan"),
     "from_device": ("<", "cyan"),
     "map": ("=", "cyan"),
+    "fault": ("=", "cyan"),
     "launch": ("L", "magenta"),
     "copy": ("C", "cyan"),
     "wait": ("w", "blue"),

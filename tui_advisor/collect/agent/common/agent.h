@@ -44,15 +44,18 @@ void *agent_map_memory(size_t bytes);
 /* Maps a page that all processes of this MPI rank, or of a program without ranks, share. NULL on failure. */
 void *agent_map_rank_page(void);
 
-/* Leaves a line for the collection log. Safe in a signal handler. */
+/* Leaves a warning for the user. Safe in a signal handler. */
 void agent_note(const char *text);
 
 /* The definition of a function that this library's own hides, or NULL. Works before constructors, and neither locks
    nor allocates. */
 void *agent_next(const char *symbol);
 
-/* One loaded object's definition of a symbol, or NULL; and an address or a size from its dynamic section, or 0. */
+/* This library among the loaded objects. */
 struct link_map;
+const struct link_map *agent_library(void);
+
+/* One loaded object's definition of a symbol, or NULL; and an address or a size from its dynamic section, or 0. */
 void *agent_symbol_in(const struct link_map *object, const char *symbol);
 void *agent_dynamic_address(const struct link_map *object, int64_t tag);
 uint64_t agent_dynamic_value(const struct link_map *object, int64_t tag);
@@ -65,6 +68,17 @@ uint64_t agent_dynamic_value(const struct link_map *object, int64_t tag);
       next_ = agent_next(#function);                                                                                   \
     next_;                                                                                                             \
   })
+
+/* Defines dlsym as a jump to the function that `choose` returns for the same arguments. A call would not do, since
+   dlsym searches by its caller's address. */
+#define DIVERT_DLSYM(choose)                                                                                           \
+  __asm__(".text\n.globl dlsym\n.type dlsym, @function\ndlsym: .cfi_startproc\n"                                       \
+          "push %rdi\n.cfi_adjust_cfa_offset 8\npush %rsi\n.cfi_adjust_cfa_offset 8\npush "                            \
+          "%rdx\n.cfi_adjust_cfa_offset 8\n"                                                                           \
+          "call " #choose "\n"                                                                                         \
+          "pop %rdx\n.cfi_adjust_cfa_offset -8\npop %rsi\n.cfi_adjust_cfa_offset -8\npop "                             \
+          "%rdi\n.cfi_adjust_cfa_offset -8\n"                                                                          \
+          "jmp *%rax\n.cfi_endproc\n.size dlsym, . - dlsym")
 
 /* Takes a signal for the agent: it is never blocked, while the program sees its own handler and mask as it set them.
    The handler returns false for a signal that is not the agent's, which then goes to the program. */

@@ -56,10 +56,15 @@ void *agent_symbol_in(const struct link_map *object, const char *name) {
   return found;
 }
 
-void *agent_next(const char *symbol) {
+const struct link_map *agent_library(void) {
   const struct link_map *object = _r_debug.r_map;
   while (object && object->l_ld != _DYNAMIC)
     object = object->l_next;
+  return object;
+}
+
+void *agent_next(const char *symbol) {
+  const struct link_map *object = agent_library();
   void *found = NULL;
   while (!found && object && (object = object->l_next))
     found = agent_symbol_in(object, symbol);

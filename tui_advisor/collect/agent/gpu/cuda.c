@@ -62,8 +62,21 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of the three below, 
 static void *subscriber;
 static bool program_has_cupti, exiting;
 
+/* CUPTI takes this only once the driver has started. */
+static void trace_paging(void) {
+  struct paging_counter counters[] = {{SCOPE_ALL_DEVICES, PAGING_HTOD, 0, true},
+                                      {SCOPE_ALL_DEVICES, PAGING_DTOH, 0, true},
+                                      {SCOPE_ALL_DEVICES, PAGING_DTOD, 0, true},
+                                      {SCOPE_ALL_DEVICES, PAGING_GPU_FAULT, 0, true}};
+  if (header)
+    header->paging_traced = !cupti.ActivityConfigureUnifiedMemoryCounter(counters, COUNT(counters)) &&
+                            !cupti.ActivityEnable(ACTIVITY_PAGING);
+}
+
 static void on_call(void *user, int domain, uint32_t id, const struct callback_data *data) {
   (void)user;
+  if (domain == DOMAIN_RESOURCE)
+    trace_paging();
   if (domain > DOMAIN_RUNTIME || id >= CALLBACK_IDS)
     return;
   if (data->site != API_ENTER) {
@@ -134,6 +147,20 @@ static void add_memory_task(const struct memory_record *record) {
   add_task(&operation, record->start, record->end, record->bytes, correlation);
 }
 
+/* They belong to no stream and to no call. */
+static void add_paging(const struct paging_record *record) {
+  struct operation operation = {.device = record->source, .stream = NO_STREAM, .kind = TASK_FAULT};
+  if (record->counter != PAGING_GPU_FAULT) {
+    operation.name = intern_text("page migration");
+    operation.kind = record->counter == PAGING_DTOH ? TASK_FROM_DEVICE : TASK_ON_DEVICE;
+  }
+  if (record->counter == PAGING_HTOD) {
+    operation.kind = TASK_TO_DEVICE;
+    operation.device = record->destination;
+  }
+  add_task(&operation, record->start, record->end, operation.name ? record->bytes : 0, 0);
+}
+
 static void on_buffer_wanted(uint8_t **buffer, size_t *size, size_t *max_records) {
   *buffer = malloc(BUFFER_BYTES);
   *size = *buffer ? BUFFER_BYTES : 0;
@@ -150,6 +177,8 @@ static void on_buffer_filled(void *context, uint32_t stream, uint8_t *buffer, si
       add_kernel(record);
     else if (kind == ACTIVITY_MEMCPY || kind == ACTIVITY_MEMSET || kind == ACTIVITY_PEER_MEMCPY)
       add_memory_task(record);
+    else if (kind == ACTIVITY_PAGING)
+      add_paging(record);
   }
   if (header && !cupti.ActivityGetNumDroppedRecords(context, stream, &dropped))
     __atomic_fetch_add(&header->dropped, dropped, __ATOMIC_RELAXED);
@@ -203,6 +232,8 @@ static void flush_at_exit(void) {
 static void stop_cupti(void) {
   for (size_t i = 0; i < COUNT(activities); i++)
     cupti.ActivityDisable(activities[i]);
+  if (header->paging_traced)
+    cupti.ActivityDisable(ACTIVITY_PAGING);
   cupti.Unsubscribe(subscriber);
   subscriber = NULL;
 }
@@ -231,6 +262,7 @@ static enum cupti_state start_cupti(void *library) {
     enable_callback(DOMAIN_DRIVER, id);
     enable_callback(DOMAIN_RUNTIME, id);
   }
+  cupti.EnableCallback(1, subscriber, DOMAIN_RESOURCE, RESOURCE_DRIVER_STARTED);
   return CUPTI_TRACING;
 }
 

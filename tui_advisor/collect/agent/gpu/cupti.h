@@ -6,9 +6,13 @@
 #include <stdint.h>
 
 enum { ACTIVITY_MEMCPY = 1, ACTIVITY_MEMSET = 2, ACTIVITY_CONCURRENT_KERNEL = 10, ACTIVITY_PEER_MEMCPY = 22 };
+enum { ACTIVITY_PAGING = 25 };
+enum { PAGING_HTOD = 1, PAGING_DTOH = 2, PAGING_GPU_FAULT = 4, PAGING_DTOD = 8 };
+enum { SCOPE_ALL_DEVICES = 2 };
 enum { COPY_HTOD = 1, COPY_DTOH = 2, COPY_HTOA = 3, COPY_ATOH = 4, COPY_HTOH = 9 };
 enum { MEMORY_PAGEABLE = 1 };
-enum { DOMAIN_DRIVER = 1, DOMAIN_RUNTIME = 2 };
+enum { DOMAIN_DRIVER = 1, DOMAIN_RUNTIME = 2, DOMAIN_RESOURCE = 3 };
+enum { RESOURCE_DRIVER_STARTED = 5 };
 enum { API_ENTER = 0 };
 enum { FLUSH_FORCED = 1 };
 enum { ERROR_MULTIPLE_SUBSCRIBERS = 39 };
@@ -33,6 +37,16 @@ struct memory_record { /* a copy or a fill */
   uint64_t bytes, start, end;
   uint32_t device, context, stream, correlation;
   uint32_t peer_fields[3], peer_correlation; /* a peer copy has other fields from `correlation` on */
+};
+
+struct paging_record { /* of managed memory: a migration, or a page fault on a device */
+  uint32_t kind, counter;
+  uint64_t bytes, start, end, address;
+  uint32_t source, destination;
+};
+
+struct paging_counter {
+  uint32_t scope, counter, device, enable;
 };
 
 struct callback_data {
@@ -63,6 +77,7 @@ typedef void buffer_completion(void *context, uint32_t stream, uint8_t *buffer, 
   F(GetCallbackName, int, uint32_t, const char **)                                                                     \
   F(ActivityRegisterCallbacks, buffer_request *, buffer_completion *)                                                  \
   F(ActivityRegisterTimestampCallback, int64_t (*)(void))                                                              \
+  F(ActivityConfigureUnifiedMemoryCounter, struct paging_counter *, uint32_t)                                          \
   F(ActivityEnable, int)                                                                                               \
   F(ActivityDisable, int)                                                                                              \
   F(ActivityFlushAll, uint32_t)                                                                                        \

@@ -8,7 +8,7 @@
 typedef uint32_t blob;
 
 enum call_kind { CALL_LAUNCH, CALL_COPY, CALL_WAIT, CALL_MEMORY, CALL_SETUP, CALL_START, CALL_STOP };
-enum task_kind { TASK_KERNEL, TASK_TO_DEVICE, TASK_FROM_DEVICE, TASK_ON_DEVICE, TASK_FILL, TASK_MAP };
+enum task_kind { TASK_KERNEL, TASK_TO_DEVICE, TASK_FROM_DEVICE, TASK_ON_DEVICE, TASK_FILL, TASK_MAP, TASK_FAULT };
 enum cupti_state { CUPTI_UNUSED, CUPTI_TRACING, CUPTI_MISSING, CUPTI_TAKEN, CUPTI_REFUSED };
 enum sample_kind { SAMPLE_STATE, SAMPLE_CPU, SAMPLE_PYTHON, SAMPLE_USAGE };
 enum { RUNNING = -1, BLOCKED = -2 }; /* states that are not the number of a system call */
@@ -62,11 +62,12 @@ struct sample {
   blob stack;
 };
 
+#define NO_STREAM -1
 #define MAX_DEVICES 64
 struct header {
   int64_t limit; /* of tasks and of ranges; twice as many calls fit */
   int64_t tasks, calls, ranges, samples, devices, blob_bytes;
-  int64_t full, dropped, overhead, cupti, cupti_detail, unprofiled;
+  int64_t full, dropped, overhead, cupti, cupti_detail, unprofiled, paging_traced;
   struct device device[MAX_DEVICES];
 };
 extern struct header *header;
@@ -103,6 +104,10 @@ void *loaded_library(const char *prefix);    /* a handle on a loaded library who
 blob current_stack(void);
 void watch_this_thread(void);
 extern THREAD_LOCAL volatile int call_depth;
+
+/* opencl_events.c: the task of a call, which is timed by its event, or else by the call itself. */
+void follow_event(const struct call *call, void *queue, void *event, struct operation operation, int64_t bytes);
+void add_untimed(const struct call *call, void *context, struct operation operation, int64_t bytes);
 
 void start_python_sampler(void);
 void cuda_forked(void);

@@ -213,12 +213,7 @@ __attribute__((used)) static void *before_dlsym(void) {
   return next ? next : (next = agent_next("dlsym"));
 }
 
-__asm__(
-    ".text\n.globl dlsym\n.type dlsym, @function\ndlsym: .cfi_startproc\n"
-    "push %rdi\n.cfi_adjust_cfa_offset 8\npush %rsi\n.cfi_adjust_cfa_offset 8\npush %rdx\n.cfi_adjust_cfa_offset 8\n"
-    "call before_dlsym\n"
-    "pop %rdx\n.cfi_adjust_cfa_offset -8\npop %rsi\n.cfi_adjust_cfa_offset -8\npop %rdi\n.cfi_adjust_cfa_offset -8\n"
-    "jmp *%rax\n.cfi_endproc\n.size dlsym, . - dlsym");
+DIVERT_DLSYM(before_dlsym);
 
 uint64_t loader_call_site(const void *address) {
   for (const struct copy *copy = copies; copy < copies + copy_count; copy++) {

@@ -1,176 +1,15 @@
-/* OpenCL on any vendor's device: every queue gets profiling, and every command an event whose times are read later.
-   All handles are pointers and all sizes fit a register, so the OpenCL headers are not needed. */
-#include <dlfcn.h>
-#include <pthread.h>
+/* The OpenCL functions that are wrapped: every queue gets profiling, and every command is described. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "../opencl/opencl.h"
 #include "log.h"
 
-enum {
-  DEVICE_TYPE = 0x1000,
-  DEVICE_MAX_COMPUTE_UNITS = 0x1002,
-  DEVICE_NAME = 0x102B,
-  DEVICE_UUID = 0x106A,
-  QUEUE_DEVICE = 0x1091,
-  QUEUE_PROPERTIES = 0x1093,
-  IMAGE_ELEMENT_SIZE = 0x1111,
-  KERNEL_FUNCTION_NAME = 0x1190,
-  EVENT_STATUS = 0x11D3,
-  PROFILING_QUEUED = 0x1280,
-  PROFILING_START = 0x1282,
-  PROFILING_END = 0x1283,
-  DEVICE_TYPE_CPU = 2,
-  QUEUE_PROFILING = 2,
-};
-#define READ_PERIOD_US 50000
 #define MAX_PROPERTIES 64
+#define MAPPINGS 4093
 #define FIRST_CORRELATION 0x80000000u /* clear of CUPTI's */
 
-typedef void *handle;
-typedef int info_function(handle, unsigned name, size_t size, void *value, size_t *length);
-info_function clGetDeviceInfo, clGetCommandQueueInfo, clGetKernelInfo, clGetImageInfo, clGetEventInfo,
-    clGetEventProfilingInfo;
-int clRetainEvent(handle), clReleaseEvent(handle);
-
-/* The loader may have come with a library that was opened privately, as Python's extensions are. */
-static void *find(const char *name) {
-  void *function = NEXT(dlsym)(RTLD_NEXT, name), *loader;
-  if (!function && (loader = loaded_library("libOpenCL")))
-    function = NEXT(dlsym)(loader, name);
-  return function;
-}
-#define REAL(function)                                                                                                 \
-  ({                                                                                                                   \
-    static __typeof__(&function) real_;                                                                                \
-    real_ ? real_ : (real_ = find(#function));                                                                         \
-  })
-#define INFO(function, object, name, value) REAL(function)(object, name, sizeof(value), &(value), NULL)
-
-struct clock {
-  handle device;
-  int64_t offset; /* host time less device time */
-};
-
-struct command {
-  struct command *next;
-  handle event;
-  struct clock *clock;
-  struct operation operation;
-  int64_t bytes, entered, left;
-  uint32_t correlation;
-};
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, reading = PTHREAD_MUTEX_INITIALIZER;
-static struct command *submitted; /* newest first */
-static struct command *pending;   /* oldest first; under `reading` */
-static struct clock clocks[MAX_DEVICES];
-static bool exiting;
-static uint32_t correlations = FIRST_CORRELATION;
-
-/* False if the command has yet to finish. */
-static bool read_command(struct command *command) {
-  int status = -1;
-  int64_t queued, start, end;
-  INFO(clGetEventInfo, command->event, EVENT_STATUS, status);
-  if (status > 0)
-    return false;
-  if (status || INFO(clGetEventProfilingInfo, command->event, PROFILING_QUEUED, queued) ||
-      INFO(clGetEventProfilingInfo, command->event, PROFILING_START, start) ||
-      INFO(clGetEventProfilingInfo, command->event, PROFILING_END, end)) {
-    header->unprofiled++;
-    return true;
-  }
-  /* It was queued during the call. Each command narrows the offset to that, which also follows a drifting clock. */
-  int64_t *offset = &command->clock->offset;
-  if (!*offset || *offset < command->entered - queued)
-    *offset = command->entered - queued;
-  if (*offset > command->left - queued)
-    *offset = command->left - queued;
-  add_task(&command->operation, start + *offset, end + *offset, command->bytes, command->correlation);
-  return true;
-}
-
-static void read_finished(void) {
-  struct command *fresh = NULL, **link = &pending;
-  for (struct command *next, *one = __atomic_exchange_n(&submitted, NULL, __ATOMIC_ACQUIRE); one; one = next) {
-    next = one->next;
-    one->next = fresh;
-    fresh = one;
-  }
-  while (*link)
-    link = &(*link)->next;
-  *link = fresh;
-  for (link = &pending; *link;) {
-    struct command *command = *link;
-    if (read_command(command)) {
-      *link = command->next;
-      REAL(clReleaseEvent)(command->event);
-      free(command);
-    } else {
-      link = &command->next;
-    }
-  }
-}
-
-static void *read_periodically(void *unused) {
-  for (bool more = true; more;) {
-    usleep(READ_PERIOD_US);
-    pthread_mutex_lock(&reading);
-    if ((more = !exiting))
-      read_finished();
-    pthread_mutex_unlock(&reading);
-  }
-  return unused;
-}
-
-static void read_at_exit(void) {
-  pthread_mutex_lock(&reading);
-  if (header && !exiting) {
-    read_finished();
-    for (struct command *command = pending; command; command = command->next)
-      header->dropped++;
-  }
-  exiting = true;
-  pthread_mutex_unlock(&reading);
-}
-
-void opencl_forked(void) {
-  lock = reading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  submitted = pending = NULL;
-  memset(clocks, 0, sizeof clocks);
-}
-
-static void describe_device(handle id) {
-  struct device device = {.id = (intptr_t)id, .opencl = true};
-  char name[1024] = "";
-  uint64_t type = 0;
-  INFO(clGetDeviceInfo, id, DEVICE_NAME, name);
-  INFO(clGetDeviceInfo, id, DEVICE_TYPE, type);
-  INFO(clGetDeviceInfo, id, DEVICE_MAX_COMPUTE_UNITS, device.units);
-  INFO(clGetDeviceInfo, id, DEVICE_UUID, device.uuid);
-  memcpy(device.name, name, sizeof device.name);
-  device.on_cpu = (type & DEVICE_TYPE_CPU) != 0;
-  add_device(&device);
-}
-
-static struct clock *clock_of(handle device) {
-  pthread_mutex_lock(&lock);
-  struct clock *clock = clocks;
-  while (clock < clocks + MAX_DEVICES - 1 && clock->device && clock->device != device)
-    clock++;
-  if (!clock->device) {
-    clock->device = device;
-    describe_device(device);
-    if (clock == clocks) {
-      atexit(read_at_exit); /* after the runtime's own handlers were set, so that it runs before them */
-      start_helper(read_periodically);
-    }
-  }
-  pthread_mutex_unlock(&lock);
-  return clock;
-}
+static uint32_t correlations;
 
 #define ENTER(kind, subject)                                                                                           \
   ({                                                                                                                   \
@@ -178,41 +17,26 @@ static struct clock *clock_of(handle device) {
     enter_call(function_, subject, __atomic_add_fetch(&correlations, 1, __ATOMIC_RELAXED) | FIRST_CORRELATION);        \
   })
 
-static void follow(const struct call *call, handle queue, handle event, struct operation operation, int64_t bytes) {
-  int64_t left = now();
-  struct command *command = malloc(sizeof *command);
-  handle device = NULL;
-  if (!command)
-    return;
-  INFO(clGetCommandQueueInfo, queue, QUEUE_DEVICE, device);
-  operation.device = (intptr_t)device;
-  operation.stream = (intptr_t)queue;
-  *command =
-      (struct command){submitted, event, clock_of(device), operation, bytes, call->start, left, call->correlation};
-  REAL(clRetainEvent)(event);
-  while (!__atomic_compare_exchange_n(&submitted, &command->next, command, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
-  }
-}
-
 #define LIST(...) __VA_ARGS__
 #define EVENTS unsigned waits, const handle *wait_list, handle *event
 
 /* `before` runs ahead of the call. `bytes` and `operation` are evaluated only if it succeeds, when they are valid. */
-#define ENQUEUE(name, call_kind, subject, parameters, arguments, before, operation, bytes)                             \
-  EXPORT int name(handle queue, LIST parameters, EVENTS) {                                                             \
+#define WRAP(real, name, call_kind, subject, parameters, arguments, before, operation, bytes)                          \
+  int name(handle queue, LIST parameters, EVENTS) {                                                                    \
     handle own = NULL;                                                                                                 \
     struct call *call = ENTER(call_kind, (uintptr_t)(subject));                                                        \
     before;                                                                                                            \
     if (call && !event)                                                                                                \
       event = &own;                                                                                                    \
-    int error = REAL(name)(queue, LIST arguments, waits, wait_list, event);                                            \
+    int error = real(name)(queue, LIST arguments, waits, wait_list, event);                                            \
     if (call && !error)                                                                                                \
-      follow(call, queue, *event, operation, bytes);                                                                   \
+      follow_event(call, queue, *event, operation, bytes);                                                             \
     if (own)                                                                                                           \
       REAL(clReleaseEvent)(own);                                                                                       \
     leave_call();                                                                                                      \
     return error;                                                                                                      \
   }
+#define ENQUEUE(...) EXPORT WRAP(REAL, __VA_ARGS__)
 #define MOVE(name, task_kind, parameters, arguments, before, bytes)                                                    \
   ENQUEUE(name, CALL_COPY, 0, parameters, arguments, before, (struct operation){.kind = task_kind}, bytes)
 
@@ -267,12 +91,34 @@ MOVE(clEnqueueWriteImage, TASK_TO_DEVICE, (IMAGE, const void *host), (image, blo
 MOVE(clEnqueueReadImage, TASK_FROM_DEVICE, (IMAGE, void *host), (image, block, origin, region, row, slice, host), ,
      image_bytes(image, region))
 
-/* What these move, and which way, only the runtime knows. */
-MOVE(clEnqueueUnmapMemObject, TASK_MAP, (handle buffer, void *host), (buffer, host), , 0)
-MOVE(clEnqueueSVMMemcpy, TASK_MAP, (unsigned block, void *to, const void *from, size_t size), (block, to, from, size), ,
-     0)
-MOVE(clEnqueueSVMMap, TASK_MAP, (unsigned block, uint64_t flags, void *at, size_t size), (block, flags, at, size), , 0)
-MOVE(clEnqueueSVMUnmap, TASK_MAP, (void *at), (at), , 0)
+static struct operation named(enum task_kind kind, const char *name) {
+  return (struct operation){.kind = kind, .name = intern_text(name)};
+}
+
+/* Unmapping gives only the address. A mapping whose slot was taken meanwhile has no known size. */
+static struct {
+  const void *at;
+  size_t size;
+} mappings[MAPPINGS];
+
+static size_t note_mapping(const void *at, size_t size) {
+  mappings[(uintptr_t)at % MAPPINGS].at = at;
+  return mappings[(uintptr_t)at % MAPPINGS].size = size;
+}
+
+static size_t mapped_bytes(const void *at) {
+  return mappings[(uintptr_t)at % MAPPINGS].at == at ? mappings[(uintptr_t)at % MAPPINGS].size : 0;
+}
+
+/* Whether these move their bytes, and which way, only the runtime knows. */
+#define MAY_MOVE(name, label, parameters, arguments, bytes)                                                            \
+  ENQUEUE(name, CALL_COPY, 0, parameters, arguments, , named(TASK_MAP, label), bytes)
+MAY_MOVE(clEnqueueUnmapMemObject, "unmap", (handle buffer, void *host), (buffer, host), mapped_bytes(host))
+MAY_MOVE(clEnqueueSVMMemcpy, "SVM copy", (unsigned block, void *to, const void *from, size_t size),
+         (block, to, from, size), size)
+MAY_MOVE(clEnqueueSVMMap, "map", (unsigned block, uint64_t flags, void *at, size_t size), (block, flags, at, size),
+         note_mapping(at, size))
+MAY_MOVE(clEnqueueSVMUnmap, "unmap", (void *at), (at), mapped_bytes(at))
 
 EXPORT void *clEnqueueMapBuffer(handle queue, handle buffer, unsigned block, uint64_t flags, size_t at, size_t size,
                                 EVENTS, int *error) {
@@ -282,12 +128,71 @@ EXPORT void *clEnqueueMapBuffer(handle queue, handle buffer, unsigned block, uin
     event = &own;
   void *host = REAL(clEnqueueMapBuffer)(queue, buffer, block, flags, at, size, waits, wait_list, event, error);
   if (call && host)
-    follow(call, queue, *event, (struct operation){.kind = TASK_MAP}, 0);
+    follow_event(call, queue, *event, named(TASK_MAP, "map"), note_mapping(host, size));
   if (own)
     REAL(clReleaseEvent)(own);
   leave_call();
   return host;
 }
+
+/* SYCL's unified shared memory is an extension, whose functions each platform hands out. */
+void *clGetExtensionFunctionAddressForPlatform(handle platform, const char *name);
+
+static void *extension(handle queue, const char *name) {
+  handle device = NULL, platform = NULL;
+  INFO(clGetCommandQueueInfo, queue, QUEUE_DEVICE, device);
+  INFO(clGetDeviceInfo, device, DEVICE_PLATFORM, platform);
+  return REAL(clGetExtensionFunctionAddressForPlatform)(platform, name);
+}
+#define EXTENSION(function) ((__typeof__(&function))extension(queue, #function))
+
+int clGetMemAllocInfoINTEL(handle context, const void *address, unsigned name, size_t size, void *value,
+                           size_t *length);
+
+static unsigned allocation_type(handle queue, const void *address) {
+  handle context = NULL;
+  unsigned type = 0;
+  INFO(clGetCommandQueueInfo, queue, QUEUE_CONTEXT, context);
+  EXTENSION(clGetMemAllocInfoINTEL)(context, address, MEMORY_ALLOCATION_TYPE, sizeof type, &type, NULL);
+  return type;
+}
+
+static struct operation usm_copy(struct call *call, handle queue, void *to, const void *from, size_t size) {
+  unsigned target = allocation_type(queue, to), source = allocation_type(queue, from);
+  bool inward = target == ALLOCATED_ON_DEVICE, outward = source == ALLOCATED_ON_DEVICE;
+  if (target == ALLOCATED_SHARED || source == ALLOCATED_SHARED || !(inward || outward))
+    return named(TASK_MAP, "USM copy");
+  describe_copy(call, to, from, size, !outward);
+  return (struct operation){.kind = !inward ? TASK_FROM_DEVICE : outward ? TASK_ON_DEVICE : TASK_TO_DEVICE};
+}
+
+static WRAP(EXTENSION, clEnqueueMemcpyINTEL, CALL_COPY, 0, (unsigned block, void *to, const void *from, size_t size),
+            (block, to, from, size), , usm_copy(call, queue, to, from, size),
+            size) static WRAP(EXTENSION, clEnqueueMemFillINTEL, CALL_COPY, 0,
+                              (void *to, const void *pattern, size_t length, size_t size), (to, pattern, length, size),
+                              , (struct operation){.kind = TASK_FILL}, size)
+
+    EXPORT void *clGetExtensionFunctionAddressForPlatform(handle platform, const char *name) {
+  void *function = REAL(clGetExtensionFunctionAddressForPlatform)(platform, name);
+  if (function && !strcmp(name, "clEnqueueMemcpyINTEL"))
+    return clEnqueueMemcpyINTEL;
+  return function && !strcmp(name, "clEnqueueMemFillINTEL") ? clEnqueueMemFillINTEL : function;
+}
+
+/* A new buffer's contents are sent without an event, so the call's time stands for the copy's. */
+#define CREATE(name, parameters, arguments)                                                                            \
+  EXPORT handle name(handle context, LIST parameters, size_t size, void *host, int *error) {                           \
+    struct call *call = ENTER(CALL_MEMORY, 0);                                                                         \
+    handle buffer = REAL(name)(context, LIST arguments, size, host, error);                                            \
+    if (call && buffer && flags & MEMORY_COPY_HOST_POINTER) {                                                          \
+      describe_copy(call, NULL, host, size, true);                                                                     \
+      add_untimed(call, context, named(TASK_TO_DEVICE, "new buffer's contents"), size);                                \
+    }                                                                                                                  \
+    leave_call();                                                                                                      \
+    return buffer;                                                                                                     \
+  }
+CREATE(clCreateBuffer, (uint64_t flags), (flags))
+CREATE(clCreateBufferWithProperties, (const uint64_t *properties, uint64_t flags), (properties, flags))
 
 #define TIMED(type, name, kind, parameters, arguments)                                                                 \
   EXPORT type name parameters {                                                                                        \
@@ -300,8 +205,6 @@ EXPORT void *clEnqueueMapBuffer(handle queue, handle buffer, unsigned block, uin
 TIMED(int, clFinish, CALL_WAIT, (handle queue), (queue))
 TIMED(int, clWaitForEvents, CALL_WAIT, (unsigned count, const handle *events), (count, events))
 TIMED(int, clReleaseMemObject, CALL_MEMORY, (handle buffer), (buffer))
-TIMED(handle, clCreateBuffer, CALL_MEMORY, (handle context, uint64_t flags, size_t size, void *host, int *error),
-      (context, flags, size, host, error))
 TIMED(int, clBuildProgram, CALL_SETUP,
       (handle program, unsigned count, const handle *devices, const char *options, void *notify, void *user),
       (program, count, devices, options, notify, user))
