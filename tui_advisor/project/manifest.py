@@ -70,6 +70,7 @@ class PassManifest:
     events: list[Event] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)  # image N's tables are in shard-N.npz
     sources: list[str] = field(default_factory=list)  # source N, by its path in the debug information, is source-N.txt
+    version: str = ""  # of the tui-advisor that collected it
 
 
 def encode(value: object) -> bytes:

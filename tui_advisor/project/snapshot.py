@@ -57,7 +57,7 @@ def _members(result: Result, with_source: bool) -> Iterator[tuple[str, bytes]]:
                 yield name, _without_disassembly(file)
             elif file.name == "pass.json":
                 yield name, encode(replace(piece.manifest, sources=[]))
-            elif file.name != "output.txt" and not file.name.startswith("source-"):
+            elif file.name not in ("output.txt", "generated.json") and not file.name.startswith("source-"):
                 yield name, file.read_bytes()
 
 

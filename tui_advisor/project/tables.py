@@ -1,8 +1,9 @@
 """Column tables, and groups of them stored as one npz file."""
 
+import zipfile
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar, get_type_hints
@@ -31,8 +32,18 @@ def _columns(table: type) -> dict[str, type]:
 
 
 @_per_class
+def _tables(group: type) -> dict[str, type]:
+    return get_type_hints(group)
+
+
+@_per_class
 def _row_type(table: type) -> Any:
     return namedtuple("_row_type", list(_columns(table)))
+
+
+def added_later(unknown: object) -> Any:
+    """Declares a column that older files lack, with the value that they are read with. It must mean "not known"."""
+    return field(metadata={"unknown": unknown})
 
 
 @dataclass
@@ -70,33 +81,43 @@ class Tables:
     """Tables that are stored together. A subclass declares them as fields."""
 
     def save(self, file: Path | IO[bytes]) -> None:
-        arrays: dict[str, Any] = {}
-        for field in fields(self):
-            table = getattr(self, field.name)
-            for name, dtype in _columns(type(table)).items():
-                column = getattr(table, name)
-                if dtype is np.object_:
-                    codes: dict[str, int] = {}
-                    column = np.array([codes.setdefault(text, len(codes)) for text in column], np.int32)
-                    joined = "\0".join(codes).encode(errors="surrogateescape")
-                    arrays[f"{field.name}.{name}.strings"] = np.frombuffer(joined, np.uint8)
-                arrays[f"{field.name}.{name}"] = column
-        np.savez_compressed(file, **arrays)
+        # NumPy's own writer holds all arrays at once, and has only a level of compression that is 4 times as slow.
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for part in fields(self):
+                for key, array in _stored_arrays(getattr(self, part.name)):
+                    with archive.open(f"{part.name}.{key}.npy", "w", force_zip64=True) as member:
+                        np.save(member, array, allow_pickle=False)
 
     @classmethod
     def load(cls, file: Path | IO[bytes]) -> Self:
         with np.load(file, allow_pickle=False) as arrays:
+            return cls(**{name: _read_table(arrays, name, table) for name, table in _tables(cls).items()})
 
-            def column(key: str, dtype: type) -> Any:
-                if dtype is not np.object_:
-                    return arrays[key]
-                strings = arrays[f"{key}.strings"].tobytes().decode(errors="surrogateescape").split("\0")
-                return np.array(strings, object)[arrays[key]]
 
-            return cls(**{
-                name: table(*(column(f"{name}.{key}", dtype) for key, dtype in _columns(table).items()))
-                for name, table in get_type_hints(cls).items()
-            })  # fmt: skip
+def _stored_arrays(table: Table) -> Iterator[tuple[str, Any]]:
+    for name, dtype in _columns(type(table)).items():
+        column = getattr(table, name)
+        if dtype is np.object_:
+            codes: dict[str, int] = {}
+            column = np.array([codes.setdefault(text, len(codes)) for text in column], np.int32)
+            yield f"{name}.strings", np.frombuffer("\0".join(codes).encode(errors="surrogateescape"), np.uint8)
+        elif dtype is np.int64 and np.array_equal(narrow := column.astype(np.int32), column):
+            column = narrow
+        yield name, column
+
+
+def _read_table(arrays: Any, name: str, table: type) -> Any:
+    columns: list[Any] = []
+    for column, dtype in zip(fields(table), _columns(table).values(), strict=True):
+        key = f"{name}.{column.name}"
+        if column.metadata and key not in arrays:
+            columns.append(np.full(len(columns[0]), column.metadata["unknown"], dtype))
+        elif dtype is np.object_:
+            strings = arrays[f"{key}.strings"].tobytes().decode(errors="surrogateescape").split("\0")
+            columns.append(np.array(strings, object)[arrays[key]])
+        else:
+            columns.append(arrays[key])
+    return table(*columns)
 
 
 def find_rows(keys: Int, wanted: Int) -> Int:

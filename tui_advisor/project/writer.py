@@ -20,6 +20,7 @@ from tui_advisor.project.result import Result
 from tui_advisor.project.settings import SearchDir
 from tui_advisor.project.sources import LARGEST_SOURCE, find_source
 from tui_advisor.project.tables import Tables
+from tui_advisor.version import __version__
 
 
 class PassWriter:
@@ -27,6 +28,7 @@ class PassWriter:
 
     def __init__(self, project: Path, analysis: str, into: Result | Program, launch: str | None) -> None:
         self.manifest = PassManifest(analysis, launch or unique_name(), socket.gethostname(), time.time())
+        self.manifest.version = __version__
         self._project = project
         self._into = into
         self._draft = project / f".draft-{unique_name()}"
