@@ -59,7 +59,7 @@ def test_every_loop_has_a_reason_and_recommended_ones_never_overlap(ports):
     projection, tree = ports.projection(), ports.profile.tree
     assert all(each.reason for each in projection.estimates.values())
     assert (ports.estimate("sweep").verdict, ports.estimate("sweep").cost) == ("dependence", None)
-    assert ports.estimate("relax").verdict == "overlaps"
+    assert ports.estimate("relax").verdict == "inside"
     chosen = projection.program.regions
     assert set(chosen) == {key for key, each in projection.estimates.items() if each.recommended}
     covered = [set(tree.below(tree.nodes_of(region)).tolist()) for region in chosen]

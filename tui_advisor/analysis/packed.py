@@ -11,7 +11,7 @@ from tui_advisor.project.tables import Table
 
 Column = TypeVar("Column", bound=NDArray[Any])
 
-LEAST_ROWS = 100_000  # below this the saving is not worth the slower look-ups
+LEAST_ROWS = 30_000  # below this the saving is not worth the slower look-ups
 
 
 class _Packed(NDArrayOperatorsMixin):
@@ -25,6 +25,9 @@ class _Packed(NDArrayOperatorsMixin):
 
     def __getitem__(self, rows: Any) -> Any:
         return self._values[self._codes[rows]]
+
+    def item(self, row: int) -> Any:
+        return self._values.item(self._codes.item(row))
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self[:])
@@ -46,18 +49,20 @@ class _Packed(NDArrayOperatorsMixin):
 def packed(column: Column) -> Column:
     if len(column) < LEAST_ROWS or isinstance(column, _Packed) or column.dtype == bool:
         return column
+    starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))  # equal values mostly come in runs
     if column.dtype == object:
-        numbers = {text: number for number, text in enumerate(dict.fromkeys(column))}
+        numbers = {text: number for number, text in enumerate(dict.fromkeys(column[starts]))}
         values = np.array(list(numbers), object)
-        codes = np.fromiter(map(numbers.__getitem__, column), np.int32, len(column))
+        codes = np.fromiter(map(numbers.__getitem__, column[starts]), np.int64, len(starts))
     else:
-        values = np.unique(column)
-        codes = np.searchsorted(values, column)
+        values, codes = np.unique(column[starts], return_inverse=True)
     if len(values) > len(column) // 2:
         return column
-    return cast(Column, _Packed(values, codes.astype(np.min_scalar_type(len(values)))))
+    codes = np.repeat(codes.astype(np.min_scalar_type(len(values))), np.diff(starts, append=len(column)))
+    return cast(Column, _Packed(values, codes))
 
 
-def pack(table: Table) -> None:
-    for name, column in vars(table).items():
-        setattr(table, name, packed(column))
+def pack(*tables: Table) -> None:
+    for table in tables:
+        for name, column in vars(table).items():
+            setattr(table, name, packed(column))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, lru_cache, partial
+from operator import attrgetter
 
 from tui_advisor.analysis.advice.advise import advise
 from tui_advisor.analysis.advice.hot_loop import HotLoop
@@ -99,6 +100,16 @@ class Profile:
     def regions(self) -> dict[int, Region]:
         """By id, most total time first: those that were sampled or that ran."""
         return build_regions(self.tree) if self.has("survey") else {}
+
+    @cached_property
+    def loop_nests(self) -> dict[int | None, list[Region]]:
+        """The loops written directly inside each loop, longest first; under None, the outermost ones."""
+        inner: dict[int | None, list[Region]] = {None: []}
+        loops = (region for region in self.regions.values() if region.kind == "loop")
+        for loop in sorted(loops, key=attrgetter("elapsed_s"), reverse=True):
+            nested = loop.parent is not None and self.regions[loop.parent].kind == "loop"
+            inner.setdefault(loop.parent if nested else None, []).append(loop)
+        return inner
 
     @cached_property
     def top_down(self) -> list[CallPath]:

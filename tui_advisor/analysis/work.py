@@ -100,6 +100,7 @@ class Counts:
         self.cell_of_execution, self.executions = ran_cell[order], ran.take(order)
         pack(self.executions)
         self.work = self._work_of_cells(index)
+        pack(self.work)
         size = len(index.code.instructions)
         self.instruction_runs = packed(sums(ran.instruction, ran.count, size))  # over all copies
         self.instruction_active = packed(sums(ran.instruction, ran.active, size))

@@ -71,7 +71,10 @@ def write_snapshot(
     if path.exists() and not overwrite:
         raise AdvisorError(f"{path} exists.", "Choose another name, or replace it with --force.")
     shared = Settings(
-        marks=project.settings.marks, target=project.settings.target, overrides=project.settings.overrides
+        marks=project.settings.marks,
+        accuracy=project.settings.accuracy,
+        target=project.settings.target,
+        overrides=project.settings.overrides,
     )
     output_bytes = 0
     with writing(path, "Choose another place."), written_aside(path) as draft:

@@ -1,5 +1,6 @@
 """Offload estimates as words and bars, for the explorer and the text reports."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import RenderableType
@@ -15,6 +16,7 @@ from tui_advisor.analysis.offload.records import (
     KernelEstimate,
     ProgramEstimate,
     Range,
+    Transfer,
     Verdict,
 )
 from tui_advisor.analysis.profile import Profile
@@ -24,11 +26,13 @@ from tui_advisor.report.text import Column, bar, facts, heading, line, table
 WORTHWHILE = 1.1  # program speed-up below which the verdict says that a port gains little
 MOST_KERNELS = 4
 MOST_OBJECTS = 30
+_MOST_NAMED = 4
 _VERDICT_LOOKS: dict[Verdict, tuple[str, str]] = {
     "offload": ("✓", "bold green"),
     "marginal": ("≈", "yellow"),
     "thread-instead": ("→", "yellow"),
-    "overlaps": ("·", "dim"),
+    "inside": ("·", "green"),
+    "around": ("·", "dim"),
     "not-modelled": ("?", "dim"),
 }
 _PARTS = (("host", "▇", "blue"), ("kernels", "▓", "green"), ("copies", "▒", "yellow"), ("launches", "░", "magenta"))
@@ -157,20 +161,36 @@ def judgement(estimate: Estimate) -> Text:
     return Text.assemble(verdict_cell(estimate), "  ", line(estimate.reason))
 
 
+def _assumed(estimate: Estimate) -> Iterator[Text]:
+    """Each assumption once, with the loops that it is made of."""
+    loops: dict[str, list[str]] = defaultdict(list)
+    for assumption in estimate.assumptions:
+        place, _, what = assumption.partition(": ")
+        loops[what].append(place)
+    for what, found in loops.items():
+        more = f" and {len(found) - 2} more" * (len(found) > 2)
+        yield line(f"{', '.join(found[:2])}{more}: {what}", "yellow")
+
+
 def details(profile: Profile, estimate: Estimate, width: int) -> Iterator[RenderableType]:
     yield judgement(estimate)
-    yield from (line(assumption, "yellow") for assumption in estimate.assumptions)
     if not (cost := estimate.cost):
         return
     yield from _time_bars(cost.measured_s, [cost.host_s, cost.kernel_s, cost.transfer_s, cost.launch_s], width)
     node = f"; {factor(cost.node_speedup)} against all cores" if cost.node_speedup else ""
     gain = Text.assemble((factor(cost.speedup), "bold"), _bracketed(cost.speedup_range) + node)
     yield facts([("Speed-up", gain), ("Bounded by", BOUND_LABELS[cost.bounded_by])])
+    yield from _assumed(estimate)
     kernels = sorted(cost.kernels, key=lambda kernel: -kernel.kernel_s)
     for kernel in kernels[:MOST_KERNELS]:
         yield from ("", *_kernel(profile, kernel, width))
     if len(kernels) > MOST_KERNELS:
         yield Text(f"{len(kernels) - MOST_KERNELS} shorter kernels are left out.", "dim")
+
+
+def _object(transfer: Transfer) -> str:
+    """A table would cut "allocated at" off just before the place."""
+    return transfer.name.replace("allocated at ", "@")
 
 
 def transfers(profile: Profile, cost: Cost) -> Iterator[RenderableType]:
@@ -182,21 +202,17 @@ def transfers(profile: Profile, cost: Cost) -> Iterator[RenderableType]:
         f", in {seconds(cost.transfer_s)}. ",
         (f"Copying at every launch would move {size(cost.bytes_without_reuse)}.", "dim"),
     )
+    for each in [each for each in cost.transfers if each.forced_by][:_MOST_NAMED]:
+        yield line(f"Host code at {places(profile, each.forced_by)} makes {each.name} cross again and again.", "yellow")
+    if cost.launches > 1 and (staying := list(dict.fromkeys(each.name for each in cost.transfers if each.resident))):
+        more = f" and {len(staying) - _MOST_NAMED} more" * (len(staying) > _MOST_NAMED)
+        yield line(f"Keep on the device across all launches: {', '.join(staying[:_MOST_NAMED])}{more}.", "green")
     rows = [
-        [each.name, size(each.size), each.direction, count(each.copies_in + each.copies_out), seconds(each.time_s)]
+        [_object(each), size(each.size), each.direction, count(each.copies_in + each.copies_out), seconds(each.time_s)]
         for each in cost.transfers[:MOST_OBJECTS]
     ]
     if rows:
         yield table([Column("Object", shrink=True), "Size", Column("Direction", left=True), "Copies", "Time"], rows)
-    for each in cost.transfers[:MOST_OBJECTS]:
-        if each.forced_by:
-            yield line(
-                f"Host code at {places(profile, each.forced_by)} makes {each.name} cross again and again.", "yellow"
-            )
-    if cost.launches > 1 and (
-        staying := list(dict.fromkeys(each.name for each in cost.transfers if each.resident))[:MOST_OBJECTS]
-    ):
-        yield line(f"Keep on the device across all launches: {', '.join(staying)}.", "green")
 
 
 def assumptions(projection: Projection) -> Iterator[RenderableType]:

@@ -29,6 +29,7 @@ from tui_advisor.analysis.offload.records import (
     Range,
     Verdict,
 )
+from tui_advisor.analysis.ragged import group_sums, subtree_sums, sums
 from tui_advisor.analysis.units import factor, percent, size
 from tui_advisor.devices.targets import Target, load_target
 
@@ -79,6 +80,14 @@ class Projection:
     @cached_property
     def estimates(self) -> dict[int, Estimate]:
         return {region: self._estimate(region) for region in self._loops}
+
+    @cached_property
+    def timed(self) -> frozenset[int]:
+        """The regions that were sampled often enough to have a cost. Most of a large program's were not."""
+        tree = self._profile.tree
+        below = subtree_sums(tree.parent, sums(tree.samples.node, tree.samples.samples, len(tree)))
+        ids, (samples,) = group_sums(tree.region, below * tree.outermost)
+        return frozenset(ids[samples >= _LEAST_SAMPLES].tolist())
 
     @cached_property
     def program(self) -> ProgramEstimate:
@@ -302,18 +311,22 @@ class Projection:
 
     def _judge_in_program(self, region: int) -> Estimate:
         alone, tree = self._alone(region), self._profile.tree
-        if not alone.recommended or region in self._chosen:
+        if not alone.cost or region in self._chosen:
             return alone
-        node = next((each for each in tree.nodes_of(region).tolist() if each in self._owner), None)
-        if node is None:
+        nodes = tree.nodes_of(region).tolist()
+        owned = [node for node in nodes if node in self._owner]
+        within = [node for node in owned if self._owner[node] in tree.region[[*tree.ancestors(node)]]]
+        # A loop that loses alone is ported all the same where it only ever runs within a recommended one.
+        if not alone.recommended and len(within) < len(nodes):
+            return alone
+        if not owned:
             least = f"It saves under {percent(_LEAST_GAIN)} of the run. {alone.reason}"
             return replace(alone, verdict="not-profitable", recommended=False, reason=least)
-        other = self._profile.regions[self._owner[node]]
-        inside = any(tree.region[each] == other.id for each in tree.ancestors(node))
-        reason = f"It is part of the {other.title}." if inside else f"The {other.title}, inside it, gains as much."
+        other = self._profile.regions[self._owner[(within or owned)[0]]]
+        reason = f"It is part of the {other.title}." if within else f"The {other.title}, inside it, gains as much."
         return replace(
             alone,
-            verdict="overlaps",
+            verdict="inside" if within else "around",
             recommended=False,
             reason=f"{reason} Alone, {alone.reason[0].lower()}{alone.reason[1:]}",
         )

@@ -14,7 +14,8 @@ Bound = Literal[
     "compute", "l1", "l2", "memory", "latency", "atomics", "trip-count", "transfer", "launch", "host", "dependence"
 ]  # fmt: skip
 Verdict = Literal[
-    "offload", "marginal", "thread-instead", "overlaps", "not-profitable", "dependence", "too-large", "not-modelled"
+    "offload", "marginal", "thread-instead", "inside", "around", "not-profitable", "dependence", "too-large",
+    "not-modelled",
 ]  # fmt: skip
 
 BOUND_LABELS: dict[Bound, str] = {
@@ -34,7 +35,8 @@ VERDICT_LABELS: dict[Verdict, str] = {
     "offload": "offload",
     "marginal": "marginal",
     "thread-instead": "thread it instead",
-    "overlaps": "part of another",
+    "inside": "inside an offload",
+    "around": "holds an offload",
     "not-profitable": "not profitable",
     "dependence": "dependence",
     "too-large": "does not fit",

@@ -132,7 +132,7 @@ class RegionsPane(_RegionTable):
             roots = [
                 region
                 for region in self.profile.regions.values()
-                if (found := estimates.get(region.id)) and not found.recommended and found.verdict != "overlaps"
+                if (found := estimates.get(region.id)) and not found.recommended and found.verdict != "inside"
             ]
         return Rows(
             roots,
