@@ -95,12 +95,21 @@ class MemoryCollector(InstrumentingCollector):
         self._static_names: dict[int, str] = {}
         weights = Weights(self.result, self.seconds_under)
         chosen, around = chosen_loops(self.result, weights, self.options.select)
-        plan = _TracePlan(Budget(weights, chosen, around, self.options.exhaustive))
         orders = _Orders(self.result.code, weights)
-        for number, (module, functions) in enumerate(self.functions_by_module([Role.USER]), 1):
-            if not (fragments := self.rewrite(tracing_fragment, module, orders.of(module.tag, functions)).values()):
-                continue
-            self._write_plan(module, number, [plan.add(tracing, module.tag, number) for tracing in fragments])
+        modules = {
+            module: fragments.values()
+            for module, functions in self.functions_by_module([Role.USER])
+            if (fragments := self.rewrite(tracing_fragment, module, orders.of(module.tag, functions)))
+        }
+        sweeping = {
+            module.tag + header
+            for module, fragments in modules.items()
+            for each in fragments
+            for header in each.loops["header"][each.loops["sweeps"] > 0].tolist()
+        }
+        plan = _TracePlan(Budget(weights, sweeping, chosen, around, self.options.exhaustive))
+        for number, (module, tracings) in enumerate(modules.items(), 1):
+            self._write_plan(module, number, [plan.add(tracing, module.tag, number) for tracing in tracings])
         (self.folder / "trace").write_bytes(bytes(plan))
         (self.folder / "statics").write_text(json.dumps(list(self._static_names.items())))
         return {}

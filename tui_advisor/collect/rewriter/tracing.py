@@ -2,12 +2,14 @@
 
 The *traced* copy calls the tracer at the start of each block, and captures the registers that its addresses are made
 of. At a loop's header the tracer can divert it to a *free-running* copy of that loop, which comes back after a given
-number of trips, at the loop's exits, or at a rare block. Calls from there, and calls that the tracer declines, run in
+number of trips, at the loop's exits, or at a rare block. It serves for trips that are skipped, and for those that are
+swept (tracing/sweeps.py). Calls from there, and calls that the tracer declines, run in
 a *plain* copy.
 """
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from tui_advisor.binary.graph import Block, Function, Loop
@@ -18,9 +20,10 @@ from tui_advisor.collect.rewriter.copier import Copier, FragmentWriter
 from tui_advisor.collect.rewriter.fragment import Fragment, Order
 from tui_advisor.collect.tracing.records import array_length, kinds, offset, pack
 from tui_advisor.collect.tracing.sites import BlockSites
+from tui_advisor.collect.tracing.sweeps import Sweep, find_sweep
 
-_HOOK, _ARMED, _COUNTDOWN, _SPARE, _CAPTURES = (
-    offset("area", field) for field in ("hook", "armed", "countdown", "spare", "captures")
+_HOOK, _ARMED, _COUNTDOWN, _SPARE, _SWEEPING, _REACHED, _CAPTURES = (
+    offset("area", field) for field in ("hook", "armed", "countdown", "spare", "sweeping", "reached", "captures")
 )
 _VISITS = _CAPTURES + 8 * array_length("area", "captures")
 _RARE_VISITS = 8  # how often a rare block calls the tracer back
@@ -53,10 +56,13 @@ def tracing_fragment(function: Function, order: Order) -> TracingFragment:
         assembler.label(("return", block))
         assembler.call_hook(_HOOK, number, plain.label(block))
         assembler.jump(traced.label(block))
+    sweeps: dict[Loop, Sweep] = {}
     if function.loops:
         live = Liveness(function, cautious=True)
         for loop in function.loops:
-            _FreeRunning(writer, loop, traced, live).write()
+            if sweep := find_sweep(loop, traced.sites, order.rare, live):
+                sweeps[loop] = sweep
+            _FreeRunning(writer, loop, traced, live, sweep).write()
 
     number_of: dict[Loop | None, int] = {None: -1} | {loop: number for number, loop in enumerate(function.loops)}
     nest = max((loop.depth for loop in function.loops), default=0)
@@ -76,9 +82,17 @@ def tracing_fragment(function: Function, order: Order) -> TracingFragment:
             "red_zone": red_zone,
         })  # fmt: skip
         sites += own
+    steering = {load for sweep in sweeps.values() for load in sweep.steering}
+    for site in sites:
+        site["steers"] = site["instruction"] in steering
+    for loop, sweep in sweeps.items():
+        for block, following in pairwise(sweep.every_trip):
+            blocks[1 + block.order]["next_swept"] = following.order - block.order
+        for block in loop.blocks - sweep.usual:
+            blocks[1 + block.order]["detour"] = True
     blocks += [{"address": block.address, "kind": _RETURN, "loop": -1} for block in returns]
     loops = [
-        {"header": loop.header.address, "parent": number_of[loop.parent], "depth": loop.depth}
+        {"header": loop.header.address, "parent": number_of[loop.parent], "depth": loop.depth, "sweeps": loop in sweeps}
         for loop in function.loops
     ]
     fragment = writer.finish(["plain", "traced"])
@@ -120,9 +134,11 @@ class _Traced(Copier):
 
 
 class _FreeRunning(_Plain):
-    def __init__(self, writer: FragmentWriter, loop: Loop, traced: _Traced, live: Liveness) -> None:
+    def __init__(
+        self, writer: FragmentWriter, loop: Loop, traced: _Traced, live: Liveness, sweep: Sweep | None
+    ) -> None:
         super().__init__(writer, loop.blocks)
-        self.loop, self.traced, self.live = loop, traced, live
+        self.loop, self.traced, self.live, self.sweep = loop, traced, live, sweep
         self.rare = [
             block
             for block in self.blocks
@@ -131,6 +147,7 @@ class _FreeRunning(_Plain):
             and not live.at_start[block] & registers.FLAGS
         ]
         self.register = self._spare_register()
+        self.detours: list[Block] = []
 
     def _spare_register(self) -> int | None:
         """One to borrow for the countdown of a tight loop, which a counter in memory would slow."""
@@ -153,9 +170,9 @@ class _FreeRunning(_Plain):
                 assembler.store(self.register, _SPARE)
                 assembler.load(self.register, _COUNTDOWN)
             assembler.jump((self, "trip", block))
-        for block in (*self.loop.entries, *self.rare):
+        for block in dict.fromkeys((*self.loop.entries, *self.rare, *self.detours)):
             assembler.label((self, "back", block))
-            self.write_probe(None, block)
+            self._return_register()
             assembler.jump(self.traced.label(block))
 
     def label(self, block: Block) -> Hashable:
@@ -171,9 +188,22 @@ class _FreeRunning(_Plain):
         super().write_body(block)
 
     def has_probe(self, source: Block | None, target: Block) -> bool:
-        return self.register is not None and target not in self.loop.blocks
+        return self._ends_sweep(source, target) or (self.register is not None and target not in self.loop.blocks)
 
     def write_probe(self, source: Block | None, target: Block) -> None:
+        if self.sweep and source and self._ends_sweep(source, target):
+            self.assembler.set_byte(_REACHED, self.sweep.reached(source))
+        if target in self.loop.blocks:
+            self.detours.append(target)
+            self.assembler.compare_byte(_SWEEPING, 0)
+            self.assembler.branch(NOT_EQUAL, (self, "back", target))
+        else:
+            self._return_register()
+
+    def _ends_sweep(self, source: Block | None, target: Block) -> bool:
+        return self.sweep is not None and source in self.sweep.usual and target not in self.sweep.usual
+
+    def _return_register(self) -> None:
         if self.register is not None:
             self.assembler.store(self.register, _COUNTDOWN)
             self.assembler.load(self.register, _SPARE)

@@ -12,8 +12,16 @@ _LONGEST_WINDOW = 20_000_000
 
 
 class Budget:
-    def __init__(self, weights: Weights, chosen: Collection[int], around: Collection[int], exhaustive: bool) -> None:
+    def __init__(
+        self,
+        weights: Weights,
+        sweeping: Collection[int],
+        chosen: Collection[int],
+        around: Collection[int],
+        exhaustive: bool,
+    ) -> None:
         """Windows go to the `chosen` loops, or to all if there are none. `around` are the loops that enclose them."""
+        self._swept = weights.when_swept(sweeping).loops
         self.weights, self.chosen, self.around, self.exhaustive = weights, chosen, around, exhaustive
         seconds = weights.cpu_s / weights.processes
         # A long run needs no larger a part than a short one to show its habits.
@@ -45,18 +53,15 @@ class Budget:
 
         allowed = weight.work / self.weights.processes * self.share
         least = min(2.5 * trip, entry)
+        if least > min(2 * allowed, _LONGEST_WINDOW) and (swept := self._swept.get(header)):
+            # Out of reach unless its inner loops are swept, which only the addresses can tell.
+            entry = swept.work / weight.entries
+            least = min(2.5 * swept.work / weight.trips, entry)
         first = max(min(allowed / 4, _LONGEST_WINDOW), self.floor)
         # One entry from end to end is worth the whole share. Two trips in a row, which a verdict needs, more.
-        first = max(
-            [
-                first,
-                *(
-                    1.1 * wish
-                    for wish, most in ((entry, allowed), (least, 2 * allowed))
-                    if wish <= min(most, _LONGEST_WINDOW)
-                ),
-            ]
-        )
+        for wish, most in ((entry, allowed), (least, 2 * allowed)):
+            if wish <= min(most, _LONGEST_WINDOW):
+                first = max(first, 1.1 * wish)
         budget = {"first_quota": first, "least_quota": max(least, 1), "glance": glance}
         window = max(min(allowed / _WINDOWS, _LONGEST_WINDOW / 4), 1.2 * least)
         if window <= min(allowed / 2, _LONGEST_WINDOW):

@@ -27,6 +27,10 @@ class BlockSites:
                     self._add(instruction, **self._buffer(instruction, buffer))
             self._held = {register: at for register, at in self._held.items() if not instruction.writes >> register & 1}
 
+    def are_plain(self) -> bool:
+        """Whether each access is of a fixed number of bytes at one address."""
+        return all(site["mask"] < 0 and site["length"] < 0 and not site.get("index_size") for site in self.sites)
+
     def _add(self, instruction: Instruction, **site: int) -> None:
         self.sites.append({**_NO_CAPTURES, "instruction": instruction.address, "lanes": 1, **site})
 

@@ -1,17 +1,18 @@
 """How much work each loop and function stands for, by the counts and the survey. Work is blocks plus accesses."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 
-from tui_advisor.project.code import CodeMap
 from tui_advisor.project.counts import CountsShard
 from tui_advisor.project.result import Result
 from tui_advisor.project.survey import SurveyShard
 
 _RARE = 16  # a block that runs in fewer than one trip in this many
+_SWEEP_TRIPS, _SWEPT_BYTES = 5, 64  # a sweep costs as much as following so many trips, and a unit for so many bytes
 
 
 @dataclass(frozen=True)
@@ -37,22 +38,40 @@ class Weights:
         rows = code.instructions
         blocks, first, inverse = np.unique(rows.block, return_index=True, return_inverse=True)
         cost = 1 + np.bincount(inverse, (rows.loaded > 0).astype(int) + (rows.stored > 0), len(blocks))
-        self._work = {
-            block: each * self.runs[block] for block, each in zip(blocks.tolist(), cost.tolist(), strict=True)
-        }
-        self.total = float(sum(self._work.values()))
+        self._cost = dict(zip(blocks.tolist(), cost.tolist(), strict=True))
+        moved = np.bincount(inverse, (rows.loaded + rows.stored) * ~rows.frame_slot, len(blocks))
+        self._bytes = dict(zip(blocks.tolist(), moved.tolist(), strict=True))
+        self.total = float(sum(each * self.runs[block] for block, each in self._cost.items()))
         self.loop_of = dict(zip(blocks.tolist(), rows.loop[first].tolist(), strict=True))
         self._function_of = dict(zip(blocks.tolist(), rows.function[first].tolist(), strict=True))
         self.parent = dict(zip(code.loops.header.tolist(), code.loops.parent.tolist(), strict=True))
         self.cpu_s = sum(float(shard.frames.cpu_s.sum()) for _, shard in result.shards("survey", SurveyShard))
+        calls = rows.take(rows.operation == "call")
+        self._block_of = dict(zip(calls.address.tolist(), calls.block.tolist(), strict=True))
+        self._seconds_under = seconds_under
+        self._weigh(self._cost)
+
+    def when_swept(self, headers: Container[int]) -> "Weights":
+        """The same, should every entry of these loops turn out to be fit for a sweep."""
+        costs = dict(self._cost)
+        for block, loop in self.loop_of.items():
+            if loop in headers and (weight := self.loops.get(loop)):
+                followed = costs[block] * _SWEEP_TRIPS * weight.entries / weight.trips
+                costs[block] = min(costs[block], followed + self._bytes[block] / _SWEPT_BYTES)
+        swept = copy(self)
+        swept._weigh(costs)
+        return swept
+
+    def _weigh(self, costs: Mapping[int, float]) -> None:
+        self._work = {block: costs[block] * runs for block, runs in self.runs.items()}
         self.functions: Counter[int] = Counter()
-        self._add_callees(code, seconds_under)
+        self._add_callees()
         self.loops = self._loop_weights()
 
     def _add(self, shard: CountsShard) -> int:
         function = shard.copies.function.tolist()
-        for copy in shard.copies.rows():
-            self._entries[copy.function] += copy.entries
+        for each in shard.copies.rows():
+            self._entries[each.function] += each.entries
         for call in shard.calls.rows():
             self._calls[call.site, function[call.callee]] += call.count
         for run in shard.runs.rows():
@@ -62,12 +81,11 @@ class Weights:
                 self.runs[run.source] += run.count
         return int(shard.runs.count.sum())
 
-    def _add_callees(self, code: CodeMap, seconds_under: Mapping[int, float]) -> None:
+    def _add_callees(self) -> None:
         """A call weighs what its callee does on average, or failing that what the survey's time under it is worth."""
-        rows = code.instructions.take(code.instructions.operation == "call")
-        block_of = dict(zip(rows.address.tolist(), rows.block.tolist(), strict=True))
+        block_of = self._block_of
         self._calling = {block for block in block_of.values() if self.runs[block]}
-        own: Counter[int] = Counter()
+        own: defaultdict[int, float] = defaultdict(float)
         for block, work in self._work.items():
             own[self._function_of[block]] += work
         calls = defaultdict(list)
@@ -85,11 +103,11 @@ class Weights:
             elif stack.pop() not in self.functions:
                 for site, callee, count in calls[function]:
                     under[site] = self.functions[callee] * count / max(self._entries[callee], 1)
-                self.functions[function] = own[function] + int(sum(under[site] for site, _, _ in calls[function]))
+                self.functions[function] = int(own[function] + sum(under[site] for site, _, _ in calls[function]))
         rate = self.total / self.cpu_s if self.cpu_s else 0
         for site, block in block_of.items():
             if self.runs[block]:
-                self._work[block] += under.get(site) or min(seconds_under.get(site, 0) * rate, self.total)
+                self._work[block] += under.get(site) or min(self._seconds_under.get(site, 0) * rate, self.total)
 
     def around(self, block: int) -> list[int]:
         """The headers of the loops that hold a block, innermost first."""
@@ -100,7 +118,7 @@ class Weights:
         return loops
 
     def _loop_weights(self) -> dict[int, LoopWeight]:
-        work: Counter[int] = Counter()
+        work: defaultdict[int, float] = defaultdict(float)
         entries: Counter[int] = Counter({header: self._entries[header] for header in self.parent})
         complex_loops = set(self.parent.values())
         for block in self.runs:

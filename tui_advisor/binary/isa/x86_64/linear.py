@@ -31,9 +31,9 @@ def linear_update(instruction: Instruction) -> LinearUpdate | None:
         return LinearUpdate(RSP, ((RBP, 1),), 8, 64)
     if mnemonic == Mnemonic.CDQE:
         return LinearUpdate(RAX, ((RAX, 1),), 0, 64)
-    if not (RegisterExt.is_gpr32(raw.op0_register) or RegisterExt.is_gpr64(raw.op0_register)):
+    if (register := _whole_register(instruction)) is None:
         return None
-    register, bits = NUMBER[raw.op0_register], 8 * RegisterExt.size(raw.op0_register)
+    bits = 8 * RegisterExt.size(raw.op0_register)
     last = raw.op_count - 1
     source = NUMBER.get(raw.op1_register) if last and raw.op1_kind == OpKind.REGISTER else None
     immediate = OpKind.IMMEDIATE8 <= raw.op_kind(last) <= OpKind.IMMEDIATE32TO64
@@ -67,6 +67,33 @@ def linear_update(instruction: Instruction) -> LinearUpdate | None:
         if mnemonic in _SIGNS:
             return result(0, (register, 1), (source, _SIGNS[mnemonic]))
     return None
+
+
+def _whole_register(instruction: Instruction) -> int | None:
+    register = instruction.raw.op0_register
+    return NUMBER[register] if RegisterExt.is_gpr32(register) or RegisterExt.is_gpr64(register) else None
+
+
+def added_to(instruction: Instruction) -> int | None:
+    """The register that it adds another operand to, or subtracts one from."""
+    raw = instruction.raw
+    adds = raw.mnemonic in (Mnemonic.ADD, Mnemonic.SUB) and raw.op0_register != raw.op1_register
+    return _whole_register(instruction) if adds else None
+
+
+def is_linear_in(instruction: Instruction, varying: int) -> bool:
+    """Whether its one general result is a linear function of the `varying` registers, if all else stays the same."""
+    raw = instruction.raw
+    if instruction.is_push_or_pop:
+        return False
+    if raw.mnemonic == Mnemonic.IMUL and raw.op_count == 2 and _whole_register(instruction) is not None:
+        return varying.bit_count() <= 1 and raw.op0_register != raw.op1_register
+    return added_to(instruction) is not None or linear_update(instruction) is not None
+
+
+def is_repeatable(instruction: Instruction) -> bool:
+    """Whether the same registers and memory always give the same result. A clock or a random source has no inputs."""
+    return bool(instruction.reads or instruction.memory or linear_update(instruction))
 
 
 def is_plain_load(instruction: Instruction) -> bool:

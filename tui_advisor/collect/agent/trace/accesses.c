@@ -33,18 +33,23 @@ HOT void note_steps(struct tracer *tracer, struct access *access, uintptr_t addr
     steps[level].last_entry = tracer->levels[level].entry_time;
   }
   access->time = tracer->clock;
+  access->moved = address - access->last;
   access->last = address;
 }
 
+bool wants_samples(struct tracer *tracer, const struct access *access, const struct site *site) {
+  if (access->samples % SAMPLE_RUN)
+    return true;
+  if (site->frame_slot || access->samples == SAMPLE_RUN * SAMPLE_RUNS || access->sampled_window == tracer->windows)
+    return false;
+  const struct step *inner = ROW(tracer, STEPS, step, access->first_step + tracer->depth - 1);
+  const struct step *outer = tracer->depth > 1 ? inner - 1 : inner;
+  return site->index_size || inner->differing > 4 + inner->agreeing / 8 || outer->differing > 4 + outer->agreeing / 8;
+}
+
 COLD void sample_address(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address) {
-  if (access->samples % SAMPLE_RUN == 0) {
-    if (access->samples == SAMPLE_RUN * SAMPLE_RUNS || access->sampled_window == tracer->windows)
-      return;
-    const struct step *inner = ROW(tracer, STEPS, step, access->first_step + tracer->depth - 1);
-    const struct step *outer = tracer->depth > 1 ? inner - 1 : inner;
-    if (!site->index_size && inner->differing <= 4 + inner->agreeing / 8 && outer->differing <= 4 + outer->agreeing / 8)
-      return;
-  }
+  if (!wants_samples(tracer, access, site))
+    return;
   const struct level *level = &tracer->levels[tracer->depth - 1];
   word row = table_add(&tracer->tables[ADDRESS_SAMPLES], 1);
   if (row >= 0)
@@ -133,6 +138,20 @@ COLD size_t affordable_bytes(struct tracer *tracer, size_t size) {
   return size < most ? size : most;
 }
 
+HOT void note_writer(struct tracer *tracer, const struct access *access, const struct site *site) {
+  if (!site->write || site->frame_slot || access->last_object < 0)
+    return;
+  struct object_state *state = &tracer->object_states[access->last_object];
+  state->writer = access->context + 1;
+  state->write_time = tracer->clock;
+  if (state->repeat_time) {
+    int levels = levels_since(tracer, state->repeat_time);
+    if (levels > state->repeat_levels)
+      note_gap(tracer, levels);
+    state->repeat_time = 0;
+  }
+}
+
 HOT void note_bytes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
                     size_t size) {
   if (!site->frame_slot) {
@@ -148,10 +167,59 @@ HOT void note_bytes(struct tracer *tracer, struct access *access, const struct s
   /* Outside all loops no two trips can meet, but a read still shows that what a loop left is used. */
   if (tracer->depth || !site->write)
     shadow_access(tracer, access, site, address, size);
-  if (site->write && !site->frame_slot && access->last_object >= 0) {
-    tracer->object_states[access->last_object].writer = access->context + 1;
-    tracer->object_states[access->last_object].write_time = tracer->clock;
+  note_writer(tracer, access, site);
+}
+
+/* Returns the object, or -1. */
+static word note_use(struct tracer *tracer, const struct swept *swept, word trip) {
+  note_touch(tracer, swept->access, swept->address + trip * swept->step, swept->access->size);
+  note_writer(tracer, swept->access, swept->site);
+  return swept->access->last_object;
+}
+
+/* Whether two earlier trips of a loop read just these bytes, and nothing has written to their object since. A third
+   adds nothing to what is known of that loop and those around it. Should a loop inside it write to the object after
+   all, it gets a gap. */
+static bool is_repeat(struct tracer *tracer, const struct swept *swept, word count, word object) {
+  if (swept->site->write || object <= 0 || OBJECT(object)->kind == OBJECT_STACK)
+    return false;
+  struct object_state *state = &tracer->object_states[object];
+  uint64_t key = mix(mix(mix((uintptr_t)swept->access, swept->address), swept->step), count ^ state->births << 40);
+  struct repeat *repeat = &tracer->repeats[(key >> 32) % REPEATS];
+  if (repeat->key != key)
+    *repeat = (struct repeat){.key = key};
+  int levels = levels_since(tracer, repeat->later);
+  levels = in_later_trip(tracer, levels, repeat->later) ? levels : 0;
+  if (levels && levels == repeat->levels && repeat->earlier > state->write_time && repeat->earlier > tracer->emptied) {
+    state->repeat_levels = state->repeat_time && state->repeat_levels < levels ? state->repeat_levels : levels;
+    state->repeat_time = tracer->clock;
+    return true;
   }
+  *repeat = (struct repeat){key, repeat->later, tracer->clock, levels};
+  return false;
+}
+
+void note_accesses(struct tracer *tracer, const struct swept *swept, word count) {
+  struct access *access = swept->access;
+  struct step *step = ROW(tracer, STEPS, step, access->first_step + tracer->depth - 1);
+  *(step->step == swept->step ? &step->agreeing : &step->differing) += count;
+  step->votes += step->step == swept->step ? count : 0;
+  step->first = access->last = swept->address + (count - 1) * swept->step;
+  step->last_trip += count;
+  access->time = tracer->clock;
+  access->seen += count;
+  tracer->work++;
+  if (!swept->site->frame_slot) {
+    word first = note_use(tracer, swept, 0), last = count > 1 ? note_use(tracer, swept, count - 1) : first;
+    if (first != last)
+      for (word trip = 1; trip < count - 1; trip++)
+        note_use(tracer, swept, trip);
+    else if (first >= 0 && count > 2)
+      ROW(tracer, TOUCHES, touch, access->touch)->seen += count - 2;
+    if (first == last && swept->step && is_repeat(tracer, swept, count, first))
+      return;
+  }
+  shadow_sweep(tracer, swept, count);
 }
 
 static bool is_active(const word *captures, const struct site *site, int lane) {
@@ -221,8 +289,7 @@ COLD word add_accesses(struct tracer *tracer, const struct block *block, word co
   return first;
 }
 
-/* The first of the block's accesses in this context, or -1 if there is no room for them. */
-static word visit(struct tracer *tracer, const struct block *block, word context) {
+word first_access(struct tracer *tracer, const struct block *block, word context) {
   struct block_state *state = &tracer->block_states[block - plan.blocks];
   if (state->context != context + 1) {
     bool fresh;
@@ -248,7 +315,9 @@ void finish_block(struct tracer *tracer) {
   if (block->call)
     frame->site = block->call;
   frame->ended = block->ends_call;
-  word first = agent_paused || tracer->exhausted ? -1 : visit(tracer, block, frame->context);
+  if (block->detour)
+    tracer->levels[tracer->depth - 1].run = -1;
+  word first = agent_paused || tracer->exhausted ? -1 : first_access(tracer, block, frame->context);
   if (first < 0) {
     tracer->exhausted |= !agent_paused;
     note_gap(tracer, tracer->depth);

@@ -3,6 +3,7 @@
 #include "tracer.h"
 
 enum { ENTRY_WORK = 2, SKIP_WORK = 4 }; /* what these cost, against one access */
+enum { LEAST_SWEPT = 6 };               /* trips; shorter loops are cheaper to follow */
 
 static struct frame *top(struct tracer *tracer) { return &tracer->frames[tracer->frame_count - 1]; }
 
@@ -56,6 +57,7 @@ HOT void end_trip(struct tracer *tracer, struct level *level) {
   context->whole_pairs += !level->gap_in_trip && level->previous_whole;
   level->previous_whole = !level->gap_in_trip;
   level->previous_trip = level->trip;
+  level->run = level->gap_in_trip ? 0 : level->run + 1;
 }
 
 /* A partial entry is one that was joined after its start. */
@@ -63,14 +65,16 @@ static void enter_loop(struct tracer *tracer, const struct block *block, word nu
   const struct loop *loop = &plan.loops[number];
   push(tracer, child_context(tracer, loop->header, 0, loop), block->function, number, top(tracer)->entry_sp);
   struct level *level = &tracer->levels[tracer->depth++];
-  *level = (struct level){.entry_time = tracer->clock,
-                          .clean_since = NEVER,
-                          .partial = partial,
-                          .stack_floor = sp - block->red_zone,
-                          .context = top(tracer)->context,
-                          .frame = tracer->frame_count - 1,
-                          .loop = loop,
-                          .history = level->history};
+  *level =
+      (struct level){.entry_time = tracer->clock,
+                     .clean_since = NEVER,
+                     .partial = partial,
+                     .stack_floor = sp - block->red_zone,
+                     .context = top(tracer)->context,
+                     .frame = tracer->frame_count - 1,
+                     .sweep_trip = CONTEXT(tracer, top(tracer)->context)->most_trips > LEAST_SWEPT ? 0 : LEAST_SWEPT,
+                     .loop = loop,
+                     .history = level->history};
   struct context *context = CONTEXT(tracer, level->context);
   tracer->times[tracer->depth] = (struct level_times){level->entry_time, 0};
   tracer->work += ENTRY_WORK;
@@ -122,17 +126,54 @@ static void pop(struct tracer *tracer) {
   tracer->clock++;
 }
 
+/* How many times the loop that was running free came back to its header. */
+static word free_trips(const struct tracer *tracer) {
+  word left = tracer->area->countdown;
+  return left >= 0 && left <= tracer->skipped ? tracer->skipped - left : 0;
+}
+
+static word next_try(const struct level *level) { return level->trip + level->trip / 4 + 2 * LEAST_SWEPT; }
+
+/* Leaves things as they would be had each of its trips been followed. */
+COLD void end_sweep(struct tracer *tracer, bool at_detour) {
+  struct level *level = &tracer->levels[tracer->depth - 1];
+  struct context *context = CONTEXT(tracer, level->context);
+  word trips = free_trips(tracer), blocks = tracer->area->countdown ? tracer->area->reached : 0;
+  bool last_apart = at_detour && trips; /* what a detour does is to be set against the trips before its own */
+  word more = trips - (trips && (last_apart || !blocks)); /* than the one that stands for them all */
+  level->swept_from = level->swept_from ? level->swept_from : level->trip_time;
+  level->swept_until = tracer->clock;
+  note_sweep(tracer, trips, last_apart ? 0 : blocks);
+  context->followed += more;
+  context->pairs += more;
+  context->whole += level->gap_in_trip ? 0 : more;
+  context->whole_pairs += level->gap_in_trip ? 0 : more;
+  level->trip += more;
+  if (last_apart) {
+    end_trip(tracer, level);
+    level->trip++;
+    begin_trip(tracer, level);
+    note_sweep(tracer, 0, blocks);
+  }
+  if (trips < LEAST_SWEPT)
+    level->sweep_trip = next_try(level);
+  level->run = -1;
+  tracer->skipped = tracer->area->sweeping = 0;
+}
+
 /* The thread is back from running free: at the loop's header if the countdown ran out, else anywhere in or past it. */
 static bool end_skip(struct tracer *tracer) {
   struct level *level = &tracer->levels[tracer->depth - 1];
-  word left = tracer->area->countdown, done = left >= 0 && left <= tracer->skipped ? tracer->skipped - left : 0;
+  word done = free_trips(tracer);
   CONTEXT(tracer, level->context)->credit += (done * (__int128)level->loop->earned) >> 10;
   level->trip += done;
   tracer->skipped = 0;
-  return !left;
+  return !tracer->area->countdown;
 }
 
 void leave_all_frames(struct tracer *tracer) {
+  if (tracer->area->sweeping)
+    end_sweep(tracer, false);
   if (tracer->skipped)
     end_skip(tracer);
   finish_block(tracer);
@@ -171,19 +212,35 @@ static void join_loops(struct tracer *tracer, const struct block *block, word lo
   }
 }
 
-static bool start_trip(struct tracer *tracer, bool resumed) {
-  struct level *level = &tracer->levels[tracer->depth - 1];
-  word trips = trips_to_skip(tracer, resumed);
+/* False if it starts a sweep, for which the thread runs free. */
+HOT bool follow_trip(struct tracer *tracer, struct level *level, const struct block *header) {
+  begin_trip(tracer, level);
+  if (!level->loop->sweeps || level->run < 2 || level->trip < level->sweep_trip)
+    return true;
+  word trips = plan_sweep(tracer, header);
   if (!trips) {
-    begin_trip(tracer, level);
+    level->sweep_trip = next_try(level);
     return true;
   }
+  tracer->area->countdown = tracer->skipped = trips;
+  tracer->area->sweeping = true;
+  tracer->area->reached = 0;
+  tracer->work += SKIP_WORK;
+  return false;
+}
+
+static bool start_trip(struct tracer *tracer, const struct block *header, bool resumed) {
+  struct level *level = &tracer->levels[tracer->depth - 1];
+  word trips = trips_to_skip(tracer, resumed);
+  if (!trips)
+    return follow_trip(tracer, level, header);
   uint32_t blind = tracer->blind;
   note_gap(tracer, tracer->depth - 1);
   if (level->followed)
     tracer->blind = blind;
   level->gap_in_trip = level->gap_in_entry = true; /* but missing whole trips makes no finding in the others doubtful */
   level->previous_whole = false;
+  level->run = 0;
   tracer->area->countdown = tracer->skipped = trips;
   tracer->work += SKIP_WORK;
   return false;
@@ -241,7 +298,7 @@ COLD bool move_to(struct tracer *tracer, const struct block *block, uintptr_t sp
       end_trip(tracer, level);
       level->trip++;
     }
-    if (!start_trip(tracer, resumed))
+    if (!start_trip(tracer, block, resumed))
       return false;
   }
   tracer->pending = block;
@@ -253,6 +310,8 @@ bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp
     return false;
   tracer->area->armed = false;
   tracer->sp = sp < tracer->sp ? sp : tracer->sp;
+  if (tracer->area->sweeping)
+    end_sweep(tracer, block->detour);
   finish_block(tracer);
   tracer->sp = sp;
   const struct frame *frame = top(tracer);
@@ -263,9 +322,9 @@ bool follow_block(struct tracer *tracer, const struct block *block, uintptr_t sp
     struct level *level = &tracer->levels[tracer->depth - 1];
     end_trip(tracer, level);
     level->trip++;
-    if (tracer->window_level >= 0 && tracer->work < tracer->window_end && tracer->clock < LAST_MOMENT && !agent_paused)
-      begin_trip(tracer, level);
-    else if (!start_trip(tracer, false))
+    bool in_window =
+        tracer->window_level >= 0 && tracer->work < tracer->window_end && tracer->clock < LAST_MOMENT && !agent_paused;
+    if (!(in_window ? follow_trip(tracer, level, block) : start_trip(tracer, block, false)))
       return false;
   }
   tracer->pending = block;

@@ -17,11 +17,14 @@ struct block {
   word ends_call;   /* by a return or a tail call */
   word red_zone;    /* bytes below the stack pointer that its function may keep data in */
   word nest, quota; /* of an entry: its deepest loop, and the work to follow in one recursive call tree */
+  word next_swept;  /* in a loop that sweeps: how many records on the next block of a trip is, or 0 */
+  word detour;      /* and whether this one is off the way that swept trips take */
 };
 
 /* Work is counted in blocks and accesses. The two rates are in 1/1024 of a unit for each trip. */
 struct loop {
   word header, parent, depth;
+  word sweeps;                   /* its accesses move evenly; see tracing/sweeps.py */
   word first_quota, least_quota; /* for a context's first window, and what makes one worth starting */
   word quota, due;               /* later windows: their work, and the credit that they need */
   word long_entries;             /* they may start in mid-entry */
@@ -36,6 +39,7 @@ struct site {
   word base, index, scale, displacement;
   word index_size, mask, mask_in_vector, length, length_factor;
   word described; /* the address is that of a word which holds the real one */
+  word steers;    /* a sweep's addresses are made of what it loads */
 };
 
 /* The results. Fields after `_private` are the tracer's own. */
@@ -48,7 +52,8 @@ struct context {
 
 struct access {
   word context, instruction, write, size, seen, last, last_object;
-  word _private, first_step, time, touch, low, high, generation, flow_time, page, conflict, sampled_window, samples;
+  word _private, first_step, moved, time, touch, low, high, generation, flow_time, page, conflict, sampled_window,
+      samples;
 };
 
 struct step {
@@ -98,6 +103,8 @@ struct area {
   word armed; /* a traced call is under way, so the next function to be entered is traced too */
   word countdown, spare;
   word tracer;
+  word sweeping; /* the trips that are running free will be noted afterwards */
+  word reached;  /* the blocks that a sweep's last trip went through */
   word captures[65536];
   uint8_t visits[]; /* of each rare block, up to a few */
 };

@@ -5,7 +5,8 @@
 #include <sys/mman.h>
 
 enum { CHUNK_BITS = 7, PAGE_BITS = 12, CHUNKS = 1 << (PAGE_BITS - CHUNK_BITS), COARSEST = 4 };
-enum { DIRECTORY_BITS = 18, MOST_PAGES = 1 << (DIRECTORY_BITS - 1), CHUNK_WORK = 6 };
+enum { DIRECTORY_BITS = 18, MOST_PAGES = 1 << (DIRECTORY_BITS - 1) };
+enum { CELLS_PER_WORK = 8, NEW_CELLS_PER_WORK = 3 };
 
 struct cell {
   moment written, read;    /* `read` is since the last write */
@@ -28,6 +29,7 @@ struct page {
 struct shadow {
   struct cell *cells;
   size_t cell_count, most_cells, page_count;
+  uint32_t spare[CHUNK_BITS + 1]; /* chunks to use again, by their cells' size; each names the next as its `writer` */
   uint32_t directory[1 << DIRECTORY_BITS];
   struct page pages[MOST_PAGES];
 };
@@ -64,6 +66,23 @@ static struct page *page_of(struct shadow *shadow, uintptr_t address, bool creat
   return &shadow->pages[shadow->directory[at]];
 }
 
+/* Gives a chunk cells of another size. Where they become larger, they must all be alike. */
+static void resize_chunk(struct shadow *shadow, uint32_t *chunk, int bits) {
+  uint32_t old = *chunk >> 3, first = shadow->spare[bits] ? shadow->spare[bits] : shadow->cell_count;
+  int old_bits = *chunk & 7, count = 1 << (CHUNK_BITS - bits);
+  if (shadow->spare[bits])
+    shadow->spare[bits] = shadow->cells[first].writer;
+  else
+    shadow->cell_count += count;
+  for (int n = 0; n < count; n++)
+    shadow->cells[first + n] = old ? shadow->cells[old + (n << bits >> old_bits)] : (struct cell){0};
+  *chunk = first << 3 | bits;
+  if (old) {
+    shadow->cells[old].writer = shadow->spare[old_bits];
+    shadow->spare[old_bits] = old;
+  }
+}
+
 /* The chunk of `address`, with cells no larger than 1 << bits. */
 COLD uint32_t make_chunk(struct tracer *tracer, struct access *access, uintptr_t address, int bits) {
   struct shadow *shadow = tracer->shadow;
@@ -71,7 +90,9 @@ COLD uint32_t make_chunk(struct tracer *tracer, struct access *access, uintptr_t
     zero(shadow->directory, sizeof shadow->directory);
     for (size_t n = 0; n < shadow->page_count; n++)
       shadow->pages[n].number = 0;
+    zero(shadow->spare, sizeof shadow->spare);
     shadow->cell_count = shadow->page_count = 1;
+    tracer->emptied = tracer->clock;
     note_gap(tracer, tracer->depth);
   }
   struct page *page = page_of(shadow, address, true);
@@ -79,16 +100,14 @@ COLD uint32_t make_chunk(struct tracer *tracer, struct access *access, uintptr_t
   tracer->work++;
   uint32_t *chunk = &page->chunks[address >> CHUNK_BITS & (CHUNKS - 1)];
   if (!*chunk || (int)(*chunk & 7) > bits) {
-    struct cell *cells = &shadow->cells[shadow->cell_count];
-    size_t count = 1 << (CHUNK_BITS - bits);
-    for (size_t n = 0; n < count; n++)
-      cells[n] = *chunk ? shadow->cells[(*chunk >> 3) + (n >> ((*chunk & 7) - bits))] : (struct cell){0};
-    *chunk = shadow->cell_count << 3 | bits;
-    shadow->cell_count += count;
-    tracer->work += CHUNK_WORK;
+    resize_chunk(shadow, chunk, bits);
+    tracer->work += ((1 << (CHUNK_BITS - bits)) + 2) / NEW_CELLS_PER_WORK;
   }
   return *chunk;
 }
+
+/* Log2 of the largest cells that fit between two multiples of these. Only a whole chunk gets a larger one. */
+static int grain(uintptr_t one, uintptr_t other) { return __builtin_ctzl(one | other | 1 << COARSEST); }
 
 /* The cell of `address`. It is no larger than 1 << *bits, which is set to its size. */
 HOT struct cell *cell_of(struct tracer *tracer, struct access *access, uintptr_t address, int *bits) {
@@ -122,7 +141,10 @@ struct meeting {
   uintptr_t address;
 };
 
-static word distance_since(const struct level *level, moment time) {
+static word distance_since(const struct tracer *tracer, const struct level *level, moment time) {
+  if ((time >= level->swept_from && time <= level->swept_until) ||
+      (tracer->area->sweeping && level == &tracer->levels[tracer->depth - 1]))
+    return 0;
   if (time >= level->previous_time && time < level->trip_time)
     return level->trip - level->previous_trip;
   word low = level->followed > HISTORY ? level->followed - HISTORY : 0, high = level->followed;
@@ -175,7 +197,7 @@ static uint32_t conflict(const struct meeting *meeting, int number, enum conflic
   if (!found->certain)
     found->certain = is_certain(meeting, level, kind, time);
   if (found->distance != 1 && (found->count < 256 || found->count % 64 == 0)) {
-    word distance = distance_since(level, time);
+    word distance = distance_since(tracer, level, time);
     if (distance && (!found->distance || distance < found->distance))
       found->distance = distance;
   }
@@ -280,24 +302,76 @@ HOT void meet(const struct meeting *meeting, struct cell *cell) {
     read_cell(meeting, cell);
 }
 
+/* Neighbouring cells mostly share one history, and so share one outcome. */
+struct outcome {
+  struct cell before, after;
+  bool known;
+};
+
+HOT void meet_alike(const struct meeting *meeting, struct cell *cell, struct outcome *last) {
+  if (last->known && same(cell, &last->before)) {
+    *cell = last->after;
+    return;
+  }
+  last->before = *cell;
+  meet(meeting, cell);
+  meeting->tracer->work += last->known;
+  last->after = *cell;
+  last->known = true;
+}
+
+/* A chunk that has been used from end to end often has one history again, and then needs one cell. */
+static void join_cells(const struct meeting *meeting, const struct cell *cells, word count) {
+  struct shadow *shadow = meeting->tracer->shadow;
+  uint32_t *chunks = shadow->pages[meeting->access->page].chunks;
+  while (--count && same(cells, cells + count))
+    ;
+  if (!count && shadow->cell_count < shadow->most_cells)
+    resize_chunk(shadow, &chunks[(meeting->address - 1) >> CHUNK_BITS & (CHUNKS - 1)], CHUNK_BITS);
+}
+
+/* Returns how many cells it went through. */
+static word meet_range(struct meeting *meeting, size_t size, struct outcome *last) {
+  word cells = 0;
+  for (uintptr_t end = meeting->address + size; meeting->address < end;) {
+    uintptr_t chunk_end = (meeting->address | ((1 << CHUNK_BITS) - 1)) + 1, stop = end < chunk_end ? end : chunk_end;
+    int bits = stop - meeting->address == 1 << CHUNK_BITS ? CHUNK_BITS : grain(meeting->address, stop);
+    struct cell *cell = cell_of(meeting->tracer, meeting->access, meeting->address, &bits);
+    word count = (stop - meeting->address) >> bits;
+    for (word n = 0; n < count; n++, meeting->address += 1 << bits)
+      meet_alike(meeting, cell + n, last);
+    if (count > 1 && count << bits == 1 << CHUNK_BITS)
+      join_cells(meeting, cell, count);
+    cells += count;
+  }
+  return cells;
+}
+
 void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
                    size_t size) {
   struct meeting meeting = {tracer, access, site, address};
-  int grain = __builtin_ctzl(address | size | 1 << COARSEST), bits = grain;
-  struct cell *cell = cell_of(tracer, access, address, &bits);
-  for (uintptr_t end = address + size;;) {
-    uintptr_t chunk_end = (meeting.address | ((1 << CHUNK_BITS) - 1)) + 1, stop = end < chunk_end ? end : chunk_end;
-    /* The cells under a vector mostly share one history, and so share one outcome. */
-    size_t alike = 1;
-    while (meeting.address + (alike << bits) < stop && same(cell, cell + alike))
-      alike++;
-    meet(&meeting, cell);
-    for (size_t n = 1; n < alike; n++)
-      cell[n] = *cell;
-    if ((meeting.address += alike << bits) >= end)
+  int bits = grain(address, size);
+  if (size == 1u << bits) {
+    struct cell *cell = cell_of(tracer, access, address, &bits);
+    if (size == 1u << bits) {
+      meet(&meeting, cell);
       return;
-    tracer->work++;
-    bits = meeting.address < stop ? bits : grain;
-    cell = meeting.address < stop ? cell + alike : cell_of(tracer, access, meeting.address, &bits);
+    }
   }
+  tracer->work += meet_range(&meeting, size, &(struct outcome){.known = false}) / CELLS_PER_WORK;
+}
+
+void shadow_sweep(struct tracer *tracer, const struct swept *swept, word count) {
+  struct meeting meeting = {tracer, swept->access, swept->site, swept->address};
+  struct outcome last = {.known = false};
+  word size = swept->access->size, reach = (count - 1) * swept->step, cells = 0;
+  if (__builtin_labs(swept->step) <= size) {
+    meeting.address += reach < 0 ? reach : 0;
+    cells = meet_range(&meeting, size + __builtin_labs(reach), &last);
+  } else
+    for (word trip = 0; trip < count; trip++) {
+      meeting.address = swept->address + trip * swept->step;
+      cells += 1 + meet_range(&meeting, size, &last);
+    }
+  tracer->work += cells / CELLS_PER_WORK;
 }

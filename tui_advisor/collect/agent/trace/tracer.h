@@ -7,7 +7,7 @@
 #include "records.h"
 
 enum { MOST_LEVELS = 16, MOST_FRAMES = 96, MOST_OBJECTS = 1 << 16, HISTORY = 1 << 16, INDEX_BITS = 20 };
-enum { SAMPLE_RUN = 1024, SAMPLE_RUNS = 4 };
+enum { SAMPLE_RUN = 1024, SAMPLE_RUNS = 4, MOST_SWEPT = 256, REPEATS = 1 << 16 };
 
 /* Logical time: it advances at each call, loop entry, trip and exit that is followed. 0 is never. */
 typedef uint32_t moment;
@@ -68,6 +68,8 @@ struct level {
   bool gap_in_trip, gap_in_entry, previous_whole, partial;
   uintptr_t stack_floor; /* below it lie the frames of callees */
   word context, frame, work_at_trip, followed;
+  word run, sweep_trip;           /* trips followed whole in a row, and the next at which to try a sweep */
+  moment swept_from, swept_until; /* between these times, a trip may stand for many */
   const struct loop *loop;
   struct past_trip {
     moment time;
@@ -75,9 +77,26 @@ struct level {
   } * history;
 };
 
+/* One access of a sweep, and its address in the sweep's first trip. */
+struct swept {
+  struct access *access;
+  const struct site *site;
+  uintptr_t address;
+  word step, block; /* block: its place in the trip, from 0 */
+};
+
+/* The last two times that a sweep which only reads was put in shadow memory. */
+struct repeat {
+  uint64_t key;
+  moment earlier, later;
+  int levels; /* that stayed entered between them, if the innermost of those began another trip; else 0 */
+};
+
 struct object_state {
   word writer, births; /* writer: a context, plus one */
   moment write_time;
+  moment repeat_time; /* of the last sweep since then that was not put in shadow memory */
+  int repeat_levels;  /* and how many loops were known to have read the same */
 };
 
 enum { CONTEXTS, VISITS, ACCESSES, STEPS, TOUCHES, FLOWS, CONFLICTS, ADDRESS_SAMPLES, TRIP_SAMPLES, TABLES };
@@ -106,7 +125,9 @@ struct tracer {
   int window_level; /* all is followed until this loop has had its quota; -1 for none */
   word window_start, window_end, window_limit, windows;
   bool window_free;
-  word skipped;    /* trips that the innermost loop was let run for; 0 while following */
+  word skipped; /* trips that the innermost loop was let run for; 0 while following */
+  int swept_count;
+  struct swept swept[MOST_SWEPT];
   word root_calls; /* from uninstrumented code, with no traced caller */
   word recursion_end;
   int recursion_frame;
@@ -124,6 +145,8 @@ struct tracer {
   word *loop_contexts;
   struct object_state *object_states;
   struct shadow *shadow;
+  moment emptied; /* when shadow memory last was */
+  struct repeat repeats[REPEATS];
 };
 
 #define ROW(tracer, table, type, row) ((struct type *)table_rows(&(tracer)->tables[table]) + (row))
@@ -157,7 +180,14 @@ void follow_rare_path(struct tracer *tracer);
 void end_window(struct tracer *tracer);
 bool follows_call(struct tracer *tracer, const struct block *entry);
 
+/* sweeps.c */
+word plan_sweep(struct tracer *tracer, const struct block *header); /* the trips it may have; 0 for no sweep */
+void note_sweep(struct tracer *tracer, word trips, word blocks);
+
 /* accesses.c */
+word first_access(struct tracer *tracer, const struct block *block, word context); /* -1 if there is no room */
+bool wants_samples(struct tracer *tracer, const struct access *access, const struct site *site);
+void note_accesses(struct tracer *tracer, const struct swept *swept, word count);
 void finish_block(struct tracer *tracer);
 struct extent stack_frame_at(struct tracer *tracer, uintptr_t address);
 
@@ -165,6 +195,7 @@ struct extent stack_frame_at(struct tracer *tracer, uintptr_t address);
 struct shadow *shadow_create(size_t cells);
 void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
                    size_t size);
+void shadow_sweep(struct tracer *tracer, const struct swept *swept, word count);
 void shadow_forget(struct shadow *shadow, uintptr_t address, size_t size);
 
 /* races.c */
