@@ -51,6 +51,16 @@ def test_verdicts_through_memory(arrays):
     check(arrays, 28)
 
 
+@pytest.mark.parametrize("level", ["-O2", "-O3"])
+def test_swept_loops_lose_no_meeting(build, collect, level):
+    profile = collect(build("rewriting/sweeps.c", level, "-lm"), analysis="dependencies", exhaustive=True)
+    check(profile, 12)
+    found = {name: got for name, _, got in verdicts(profile)}
+    assert {name for name, got in found.items() if got.findings and got.findings[0].evidence != "observed"} == set()
+    assert found["none_in_place"].observed > 0.99
+    assert found["carried_far_back"].findings[0].distance == 15_000
+
+
 def test_findings_give_kind_distance_variable_and_calls(arrays):
     found = {name: got for name, _, got in verdicts(arrays)}
     far, ahead, generator = (

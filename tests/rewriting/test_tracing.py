@@ -76,7 +76,7 @@ def test_rows_of_a_matrix_are_pooled(trace):
 
 
 def test_exhaustive_follows_every_trip_of_the_chosen_loop(program, collect):
-    trace = Trace(collect(program, 20, analysis="memory", select=("stepper.c:23",), exhaustive=True))
+    trace = Trace(collect(program, 20, analysis="memory", select=("stepper.c:24",), exhaustive=True))
     [(_, chosen)] = trace.loops("checkpoint")
     assert chosen.whole == chosen.trips == 2 * ROWS * COLUMNS
     (_, rows), (_, columns) = trace.loops("smooth")

@@ -15,7 +15,8 @@ APART double *fill(long n) {
 APART void smooth(long m, long n, const double *from, double *to) {
   for (long i = 1; i < m; i++)
     for (long j = 0; j < n; j++)
-      to[i * n + j] = 0.5 * (from[i * n + j] + from[(i - 1) * n + j]);
+      if (from[i * n + j] >= 0) /* a conditional store cannot be swept */
+        to[i * n + j] = 0.5 * (from[i * n + j] + from[(i - 1) * n + j]);
 }
 
 APART double checkpoint(long n, const double *grid) {

@@ -1,6 +1,7 @@
 """What one traced context of a loop says: the conflicts that were seen, and those that its strides lead to."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
@@ -293,8 +294,19 @@ class LoopContext:
     def _finding(self, conflict: Any, name: str, earlier: int | None, later: int | None, basis: _Basis) -> Finding:
         stacks = (() if row is None else self._thread.stack(row, self._row) for row in (earlier, later))
         places = (self._index.location_at(conflict.earlier), self._index.location_at(conflict.later))
-        distance = self._iterations(conflict.distance, earlier, later)
+        distance = self._iterations(conflict.distance or self._trips_apart(earlier, later), earlier, later)
         return Finding(conflict.kind, name, *places, distance, "memory", basis, *stacks)
+
+    def _trips_apart(self, earlier: int | None, later: int | None) -> int:
+        """By their steps, for accesses that met in trips which were noted many at a time. 0 if that does not tell."""
+        if earlier is None or later is None:
+            return 0
+        first, second = (self._thread.seen(row, self._row) for row in (earlier, later))
+        if not (first.sweep and second.sweep and first.entry == second.entry and first.sweep.step == second.sweep.step):
+            return 0
+        with suppress(UndecidedError):
+            return max(least_distance(first.sweep, second.sweep, self._trips) or 0, 0)
+        return 0
 
     def _between(self, kind: FindingKind, earlier: int, later: int, trips: int, basis: _Basis) -> Finding:
         first, second = self._thread.accesses[earlier], self._thread.accesses[later]
