@@ -55,3 +55,13 @@ def test_merging_copies_of_a_shard_multiplies_it(profile):
     merged = merge_counts([counts] * 40)
     assert len(merged.copies) <= len(counts.copies)
     assert merged.runs.count.sum() == 40 * counts.runs.count.sum()
+
+
+def test_of_many_ranks_the_one_with_a_conflict_of_its_own_is_read(build, collect, advisor):
+    program = build("running/odd_rank.c")
+    profile = collect(shutil.which("mpiexec.mpich"), "-n", 6, program, analysis="offload")
+    loop = next(each for each in profile.regions.values() if (each.name, each.kind) == ("scatter", "loop"))
+    assert profile.merged.traced_ranks == [4]
+    assert profile.dependences[loop.id].verdict == "carried"
+    assert profile.of_ranks({0, 1}).dependences[loop.id].verdict == "none"
+    assert "rank 4 of 6" in advisor("report", "dependencies", cwd=profile.result.folder.parents[1]).stdout

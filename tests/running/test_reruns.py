@@ -54,7 +54,7 @@ def test_only_files_that_a_second_run_would_meet_are_hazards(job, run, tmp_path,
 def test_a_fortran_output_file_is_no_hazard(build, run, tmp_path):
     (tmp_path / "input.txt").write_text("1\n")
     files = files_of(run("survey", build("running/files.f90"))[0])
-    assert sorted(files.hazards) == [f"{tmp_path}/checkpoint.txt", f"{tmp_path}/log.txt"]
+    assert sorted(files.hazards) == [f"{tmp_path}/{name}.txt" for name in ("checkpoint", "legacy", "log", "once")]
     assert f"{tmp_path}/input.txt" in files.inputs
 
 

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 from tui_advisor.analysis.records import Region
 from tui_advisor.errors import AdvisorError
-from tui_advisor.project.sources import names_file
+from tui_advisor.project.sources import Place
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
-_PLACE = re.compile(r"([^,=>]+):(\d+)")
 _CURE = (
     "Give FILE:LINE, an ID from `report survey`, scalar, has-source, has-issue, total-time>N, loop-height=N or top=N."
 )
@@ -28,7 +27,7 @@ def loop_numbers(profile: "Profile") -> dict[int, int]:
 
 
 def is_place(item: str) -> bool:
-    return not item.startswith("r:") and bool(_PLACE.fullmatch(item))
+    return not item.startswith("r:") and bool(Place.parse(item))
 
 
 def _enclosing(profile: "Profile", region: Region) -> Iterable[Region]:
@@ -37,8 +36,8 @@ def _enclosing(profile: "Profile", region: Region) -> Iterable[Region]:
 
 
 def _named(item: str, loops: list[Region]) -> list[Region]:
-    if place := _PLACE.fullmatch(item):
-        return [loop for loop in loops if loop.line == int(place[2]) and names_file(place[1], loop.file)]
+    if place := Place.parse(item):
+        return [loop for loop in loops if place.names(loop.file, loop.line)]
     return [loop for number, loop in enumerate(loops, 1) if int(item) in (number, loop.id)]
 
 
@@ -74,7 +73,7 @@ def select_loops(profile: "Profile", selection: Iterable[str]) -> frozenset[int]
     criteria = []
     for item in items:
         bare = item.removeprefix("r:")
-        if not (bare.isdecimal() or _PLACE.fullmatch(bare)):
+        if not (bare.isdecimal() or Place.parse(bare)):
             criteria.append(item)
             continue
         if not (found := _named(bare, loops)):

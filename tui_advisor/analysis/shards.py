@@ -1,13 +1,14 @@
 """The shards of all processes and ranks as one. Each numbers its rows itself, so they are matched by call path."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from tui_advisor.analysis.ragged import group_rows, sums
+from tui_advisor.analysis.traced_ranks import FEW_RANKS, TracedRanks, choose_ranks
 from tui_advisor.project.counts import Amounts, Calls, Copies, CountsShard, Runs
 from tui_advisor.project.manifest import Image
 from tui_advisor.project.result import Result
@@ -18,7 +19,6 @@ from tui_advisor.project.trace import TraceShard
 TablesT = TypeVar("TablesT", bound=Tables)
 
 MOST_UNCACHED_SHARDS = 16
-MOST_TRACED_RANKS = 8  # traces are kept apart, not summed, so each one costs time whenever a result is opened
 
 
 @dataclass
@@ -51,15 +51,19 @@ class Merged:
         shards = self._result.shards("tripcounts", CountsShard)
         return self._view("tripcounts", CountsShard, lambda: merge_counts([shard for _, shard in shards]))
 
+    @cached_property
+    def traced_ranks(self) -> list[int] | None:
+        """The ranks whose traces stand for all; None where all are read."""
+        traced = self._result.passes.get("memory")
+        if not traced or len({image.rank for image in traced.images} - {None}) <= FEW_RANKS:
+            return None
+        ranks: list[int] = self._view("memory", TracedRanks, lambda: choose_ranks(traced)).chosen.rank.tolist()
+        return ranks
+
     def traces(self) -> Iterator[tuple[Image, TraceShard]]:
-        """Of many ranks, those of a few that are evenly spread."""
         if not (traced := self._result.passes.get("memory")):
             return iter(())
-        ranks = sorted({image.rank for image in traced.images if image.rank is not None})
-        if len(ranks) > MOST_TRACED_RANKS:
-            spread = np.linspace(0, len(ranks) - 1, MOST_TRACED_RANKS).astype(int)
-            traced = type(traced)(traced.pieces, {ranks[position] for position in spread})
-        return traced.shards(TraceShard)
+        return replace(traced, ranks=self.traced_ranks or traced.ranks).shards(TraceShard)
 
     def _view(self, analysis: str, kind: type[TablesT], merge: Callable[[], TablesT]) -> TablesT:
         found = self._result.passes.get(analysis)

@@ -75,6 +75,8 @@ def remember(project: "Project", args: argparse.Namespace) -> None:
 
 def _selection(project: "Project", items: list[str]) -> tuple[str, ...]:
     """Places need no earlier result. IDs and criteria are looked up in the newest."""
+    if not items:
+        return ()
     from tui_advisor.analysis.selection import is_place, select_loops
 
     items = [item.strip() for text in items for item in text.split(",") if item.strip()]

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -25,7 +26,10 @@ def build_request(project: Project, profile: Profile, args: argparse.Namespace) 
 
 def print_text(kind: str, profile: Profile, request: Request, stream: TextIO) -> None:
     piped_width = summary.SCREEN.width if kind == "summary" else PIPE_WIDTH
-    show(KINDS[kind].module.render(profile, request), stream, _WIDE if request.all_columns else None, piped_width)
+    blocks = KINDS[kind].module.render(profile, request)
+    if KINDS[kind].needs in ("tripcounts", "memory"):
+        blocks = chain(blocks, summary.memory_ranks_note(profile))
+    show(blocks, stream, _WIDE if request.all_columns else None, piped_width)
 
 
 def print_summary(project: Project, result: Result, args: argparse.Namespace, stream: TextIO) -> None:

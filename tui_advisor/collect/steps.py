@@ -22,6 +22,7 @@ from tui_advisor.collect.tracing.choice import loop_headers
 from tui_advisor.errors import AdvisorError
 from tui_advisor.project.manifest import Program
 from tui_advisor.project.settings import SearchDir
+from tui_advisor.project.sources import Place
 
 # `window` in agent/common/steps.c
 _HEAD = np.dtype([("first", "i8"), ("last", "i8"), ("then_exit", "i8"), ("executable", "S4096")])
@@ -36,15 +37,15 @@ def plan_steps(program: Program, options: Options, search_dirs: Sequence[SearchD
         raise AdvisorError("--then exit needs --steps, in all ranks.", "Add --steps FILE:LINE=A:B, without --ranks.")
     if not options.steps:
         return b""
-    spec = re.fullmatch(r"(.+):(\d{1,9})=(\d{1,15}):(\d{1,15})", options.steps, re.ASCII)
-    if not spec or not 1 <= int(spec[3]) <= int(spec[4]):
+    spec = re.fullmatch(r"(.+)=(\d{1,15}):(\d{1,15})", options.steps, re.ASCII)
+    if not spec or not (place := Place.parse(spec[1])) or not 1 <= int(spec[2]) <= int(spec[3]):
         raise AdvisorError(
             f"--steps {options.steps} is not FILE:LINE=FIRST:LAST.", "Count from 1, as in --steps heat.c:88=10:19."
         )
-    file, line = spec[1], int(spec[2])
+    file, line = place
     for module in _executables(program, search_dirs):
         if blocks := list(_headers(module, file, line, search_dirs)):
-            head = (int(spec[3]), int(spec[4]), options.then == "exit", os.fsencode(module.path.resolve()))
+            head = (int(spec[2]), int(spec[3]), options.then == "exit", os.fsencode(module.path.resolve()))
             marks = [
                 (module.tag + at.address, each.address, len(each.code), each.code) for at, each in map(_mark, blocks)
             ]

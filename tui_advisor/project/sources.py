@@ -3,8 +3,10 @@
 import codecs
 import glob
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from tui_advisor.project.settings import SearchDir
 
@@ -45,6 +47,21 @@ def find_source(file: str, search_dirs: Sequence[SearchDir] = ()) -> Path | None
         yield from (path for folder in folders if not folder.first for path in _candidates(Path(file), folder))
 
     return next((path for path in places() if os.path.isfile(path) and os.access(path, os.R_OK)), None)
+
+
+class Place(NamedTuple):
+    """FILE:LINE, as a user types it."""
+
+    file: str
+    line: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        found = re.fullmatch(r"(.+):(\d{1,9})", text, re.ASCII)
+        return cls(found[1], int(found[2])) if found else None
+
+    def names(self, file: str | None, line: int | None) -> bool:
+        return line == self.line and names_file(self.file, file)
 
 
 def names_file(name: str, file: str | None) -> bool:

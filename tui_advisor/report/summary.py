@@ -40,11 +40,23 @@ def run_facts(profile: Profile) -> list[str]:
             parts.append(f"{percent(waiting)} waiting")
     if ranks:
         parts.append(f"rank {ranks[0]}" if len(ranks) == 1 else f"{len(ranks)} ranks")
+        if traced := profile.merged.traced_ranks:
+            parts[-1] += f" ({len(traced)} for memory)"
         if profile.has("survey"):
             parts.append(f"{percent(ratio(profile.mpi_s, profile.elapsed_s))} in MPI")
     hosts = main.hosts
     parts.append(f"on {hosts[0]}" if len(hosts) == 1 else f"on {len(hosts)} nodes")
     return [*parts, f"{result.name}, {datetime.fromtimestamp(result.created):%Y-%m-%d %H:%M}"]
+
+
+def memory_ranks_note(profile: Profile) -> Iterator[RenderableType]:
+    if traced := profile.merged.traced_ranks:
+        yield line(
+            f"Strides, traffic and dependences are those of rank{'s' * (len(traced) > 1)} {', '.join(map(str, traced))}"
+            f" of {len(profile.result.ranks):,}. No other rank had another kind of conflict in any loop;"
+            " --rank N shows one.",
+            "dim",
+        )
 
 
 def _head(profile: Profile) -> Iterator[RenderableType]:
@@ -96,6 +108,7 @@ def _program(profile: Profile) -> dict[str, object]:
         "complete": result.complete,
         "processes": len({(image.host, image.pid) for image in main.images}),
         "ranks": result.ranks,
+        "memory_ranks": profile.merged.traced_ranks or (result.ranks if profile.has("memory") else None),
         "hosts": main.hosts,
         "warnings": [event.text for event in warnings(result)],
     }

@@ -1,4 +1,4 @@
-! Fortran opens every file for reading and writing. Only the checkpoint and the log are at risk in a second run.
+! Fortran opens every file for reading and writing. Only the checkpoint and the logs are at risk in a second run.
 program files
   implicit none
   integer :: step, trip, status
@@ -19,4 +19,12 @@ program files
     write (13, *) step
     close (13)
   end do
+  open (14, file='once.txt', form='formatted', blank='null', position='APPEND', action='write')
+  write (14, *) x
+  open (15, file='legacy.txt', status='unknown', access='append')
+  write (15, *) x
+  open (16, file='replaced.txt', status='replace', position='append')
+  write (16, *) x
+  open (17, file='rewound.txt', access='sequential', position='rewind')
+  write (17, *) x
 end program

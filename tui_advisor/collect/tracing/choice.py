@@ -8,17 +8,17 @@ from tui_advisor.collect.tracing.weights import Weights
 from tui_advisor.errors import AdvisorError
 from tui_advisor.project.code import CodeMap
 from tui_advisor.project.result import Result
-from tui_advisor.project.sources import names_file
+from tui_advisor.project.sources import Place
 from tui_advisor.project.survey import SurveyShard
 
 
 def loop_headers(code: CodeMap, item: str) -> list[int]:
     """Of the machine loops that make up the source loop with that FILE:LINE or id."""
-    file, _, line = item.rpartition(":")
+    place = Place.parse(item)
     regions = [
         region.id
         for region in code.regions.take(code.regions.kind == "loop").rows()
-        if item == str(region.id) or (line == str(region.line) and names_file(file, region.file))
+        if item == str(region.id) or (place and place.names(region.file, region.line))
     ]
     scopes = code.scopes.id[np.isin(code.scopes.region, regions)]
     headers: list[int] = code.loops.header[np.isin(code.loops.scope, scopes)].tolist()

@@ -114,6 +114,8 @@ static struct record *note_open(long folder, long name, int flags, void *caller)
   int mode = flags & O_ACCMODE;
   if (flags & (O_DIRECTORY | O_PATH))
     return NULL;
+  if (fortran_appends)
+    flags |= O_APPEND;
   if (flags & O_EXCL)
     note(folder, name, LOOK);
   if (mode == O_RDWR && !(flags & (O_TRUNC | O_APPEND)) && is_fortran(caller))

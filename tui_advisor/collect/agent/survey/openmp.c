@@ -19,12 +19,6 @@ __asm__(".pushsection .text; .globl call_with; .hidden call_with; .type call_wit
 
 static bool starts_with(const char *text, const char *start) { return !strncmp(text, start, strlen(start)); }
 
-static struct link_map *object_at(const void *address) {
-  struct link_map *object = NULL;
-  NEXT(dladdr1)(address, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP);
-  return object;
-}
-
 /* The entry in the runtime to which the loader has bound the caller's other OpenMP calls. */
 static void *bound_entry(const struct link_map *caller, int64_t table, int64_t table_size, const char *name) {
   const Elf64_Sym *symbols = agent_dynamic_address(caller, DT_SYMTAB);
@@ -41,19 +35,13 @@ static void *bound_entry(const struct link_map *caller, int64_t table, int64_t t
   return NULL;
 }
 
-/* Python extensions each bring a runtime of their own, and a region must not be forked by one and run by another. */
+/* A region must not be forked by one runtime and run by another. */
 static void *late_entry(const char *name, void *body) {
   const struct link_map *caller = object_at(body);
-  void *entry = NULL, *handle;
+  void *entry = NULL;
   if (caller && !(entry = bound_entry(caller, DT_JMPREL, DT_PLTRELSZ, name)))
     entry = bound_entry(caller, DT_RELA, DT_RELASZ, name);
-  if (!entry)
-    entry = NEXT(dlsym)(RTLD_NEXT, name);
-  if (!entry && caller && (handle = NEXT(dlopen)(caller->l_name, RTLD_LAZY | RTLD_NOLOAD))) {
-    entry = NEXT(dlsym)(handle, name);
-    NEXT(dlclose)(handle);
-  }
-  return entry ? entry : agent_next(name);
+  return entry ? entry : next_for_caller(name, body);
 }
 
 static const struct link_map *linked_runtime; /* loaded with the program, and so first in every look-up */

@@ -51,10 +51,15 @@ void ticks_refine(struct thread *thread);
 void ticks_stop(struct thread *thread);
 bool is_tick(const siginfo_t *info);
 
+struct link_map *object_at(const void *address);
+/* The function that a call from this address would have reached without the agent. */
+void *next_for_caller(const char *name, const void *caller);
+
 void openmp_start(void);
 /* Whether the innermost frames are an OpenMP runtime's, or libc's on its behalf. */
 bool openmp_waits(const frame_t *frames, int count);
 
+extern THREAD_LOCAL bool fortran_appends; /* in an OPEN statement that says so */
 void file_uses_start(void);
 void generated_start(void);
 #endif
