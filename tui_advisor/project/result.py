@@ -25,17 +25,13 @@ from tui_advisor.version import __version__
 T = TypeVar("T")
 TablesT = TypeVar("TablesT", bound=Tables)
 
-LARGEST_TABLES = 4 << 30  # bytes in one npz file once expanded
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
 
 def load_tables(file: Traversable, kind: type[TablesT]) -> TablesT:
     try:
-        stream = io.BytesIO(file.read_bytes())
-        if sum(member.file_size for member in zipfile.ZipFile(stream).infolist()) > LARGEST_TABLES:
-            raise ValueError(f"it expands to more than {LARGEST_TABLES >> 30} GiB")
-        stream.seek(0)
-        return kind.load(stream)
-    except (OSError, ValueError, LookupError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        return kind.load(io.BytesIO(file.read_bytes()))
+    except _UNREADABLE as error:
         raise damaged(file, error) from None
 
 

@@ -1,5 +1,6 @@
 """Column tables, and groups of them stored as one npz file."""
 
+import re
 import zipfile
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +19,8 @@ Float = NDArray[np.float64]
 Bool = NDArray[np.bool_]
 Text = NDArray[np.object_]  # of str
 
+LARGEST_TABLES = 4 << 30  # bytes in one file once expanded
+_NPY_HEADER = re.compile(rb"(?s)\x93NUMPY\x01\x00..{'descr': '([<>|][biuf][1248])', [^(]*\((\d{1,12}),\), } *\n")
 _DTYPES: dict[Any, type] = {Int: np.int64, Float: np.float64, Bool: np.bool_, Text: np.object_}
 
 
@@ -90,8 +93,10 @@ class Tables:
 
     @classmethod
     def load(cls, file: Path | IO[bytes]) -> Self:
-        with np.load(file, allow_pickle=False) as arrays:
-            return cls(**{name: _read_table(arrays, name, table) for name, table in _tables(cls).items()})
+        with zipfile.ZipFile(file) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_TABLES:
+                raise ValueError(f"it expands to more than {LARGEST_TABLES >> 30} GiB")
+            return cls(**{name: _read_table(archive, name, table) for name, table in _tables(cls).items()})
 
 
 def _stored_arrays(table: Table) -> Iterator[tuple[str, Any]]:
@@ -106,17 +111,25 @@ def _stored_arrays(table: Table) -> Iterator[tuple[str, Any]]:
         yield name, column
 
 
-def _read_table(arrays: Any, name: str, table: type) -> Any:
+def _read_array(archive: zipfile.ZipFile, key: str) -> Any:
+    """As np.load would, which takes three times as long over the small arrays of a thousand ranks."""
+    data = archive.read(f"{key}.npy")
+    if not (header := _NPY_HEADER.match(data)):
+        raise ValueError(f"{key} is not a column of numbers")
+    return np.frombuffer(data, header[1].decode(), int(header[2]), header.end()).copy()
+
+
+def _read_table(archive: zipfile.ZipFile, name: str, table: type) -> Any:
     columns: list[Any] = []
     for column, dtype in zip(fields(table), _columns(table).values(), strict=True):
         key = f"{name}.{column.name}"
-        if column.metadata and key not in arrays:
+        if column.metadata and f"{key}.npy" not in archive.namelist():
             columns.append(np.full(len(columns[0]), column.metadata["unknown"], dtype))
         elif dtype is np.object_:
-            strings = arrays[f"{key}.strings"].tobytes().decode(errors="surrogateescape").split("\0")
-            columns.append(np.array(strings, object)[arrays[key]])
+            strings = _read_array(archive, f"{key}.strings").tobytes().decode(errors="surrogateescape").split("\0")
+            columns.append(np.array(strings, object)[_read_array(archive, key)])
         else:
-            columns.append(arrays[key])
+            columns.append(_read_array(archive, key))
     return table(*columns)
 
 

@@ -53,7 +53,7 @@ def memory_ranks_note(profile: Profile) -> Iterator[RenderableType]:
     if traced := profile.merged.traced_ranks:
         yield line(
             f"Strides, traffic and dependences are those of rank{'s' * (len(traced) > 1)} {', '.join(map(str, traced))}"
-            f" of {len(profile.result.ranks):,}. No other rank had another kind of conflict in any loop;"
+            f" of {len(profile.result.ranks):,}. No other rank had another kind of conflict in a busy loop;"
             " --rank N shows one.",
             "dim",
         )
