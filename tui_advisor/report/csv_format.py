@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 from xml.etree import ElementTree
@@ -87,6 +88,8 @@ def csv_text(rows: list[Row]) -> str:
 
 
 def as_csv(profile: Profile, kind: str | None, request: Request) -> str:
+    if not request.all_columns:
+        request = replace(request, metrics=tuple(key for key, _, _ in _ADVISOR_COLUMNS))
     rows = table_rows(profile, kind or "summary", request)
     if kind == "survey":
         rows = [dict(_as_advisor(profile, row, request.all_columns)) for row in rows]

@@ -69,7 +69,8 @@ def run_table(summary: GpuSummary) -> Table:
     startup = f"{seconds(summary.startup_s)} before the first kernel, {seconds(summary.span_s)} from it to the last"
     pairs = [
         ("Elapsed", f"{seconds(summary.elapsed_s)}: {startup}"),
-        ("GPU busy", f"{seconds(summary.busy_s)}, of which kernels {seconds(summary.kernel_s)}"),
+        *[("GPU busy", f"{seconds(summary.busy_s)}, of which kernels {seconds(summary.kernel_s)}")]
+        * bool(summary.busy_s),
         ("Copied", f"{size(summary.to_device_bytes)} to the device, {size(summary.from_device_bytes)} from it"),
     ]
     if summary.mapped_bytes:
@@ -117,6 +118,8 @@ def idle_table(causes: Sequence[IdleCause], span_s: float | None) -> Table:
 def work_size(task: TaskRow) -> str:
     if task.kind == "kernel":
         return f"{task.grid} / {task.block or 'auto'}"
+    if task.kind == "fault":
+        return ""
     if task.bytes is None or task.kind == "map":
         return size(task.bytes)
     return f"{size(task.bytes)}, {rate(ratio(task.bytes, task.total_s))}"

@@ -34,6 +34,7 @@ from tui_advisor.version import __version__
 MOST_REGIONS = 2000  # by total time; a browser's table is slow beyond that
 MOST_PATHS = 5000
 MOST_SOURCE_BYTES = 2 << 20
+_COLOURED_BYTES = 128 << 10  # of source, the hottest files' first: a library's headers would take seconds
 _TEXT_WIDTH = 130
 _OWN_VIEWS = ("summary", "survey", "top-down", "roofline")  # the other kinds are shown as their text reports
 
@@ -110,8 +111,9 @@ def _program(profile: Profile, projection: Projection) -> dict[str, Any]:
     }
 
 
-def _source(profile: Profile, file: str, text: str) -> dict[str, Any]:
-    lexer = find_lexer_class_for_filename(file) or find_lexer_class_for_filename(file.lower()) or TextLexer
+def _source(profile: Profile, file: str, text: str, coloured: bool) -> dict[str, Any]:
+    known = coloured and (find_lexer_class_for_filename(file) or find_lexer_class_for_filename(file.lower()))
+    lexer = known or TextLexer
     # Pygments escapes the text, and closes its spans at each line's end.
     marked = highlight(plain(text), lexer(stripnl=False), HtmlFormatter(nowrap=True))
     figures = {
@@ -126,11 +128,11 @@ def _source(profile: Profile, file: str, text: str) -> dict[str, Any]:
 
 
 def _sources(profile: Profile, regions: list[Region]) -> dict[str, Any]:
-    sources, room = {}, MOST_SOURCE_BYTES
+    sources, held = {}, 0
     for file in dict.fromkeys(region.file for region in regions if region.file):
-        if (text := profile.result.source(file)) and len(text) <= room:
-            sources[plain(file)] = _source(profile, file, text)
-            room -= len(text)
+        if (text := profile.result.source(file)) and held + len(text) <= MOST_SOURCE_BYTES:
+            sources[plain(file)] = _source(profile, file, text, held < _COLOURED_BYTES)
+            held += len(text)
     return sources
 
 

@@ -35,6 +35,7 @@ class Request:
     top: int | None = None  # rows of a text table; None for the kind's own default
     selected: frozenset[int] = frozenset()  # ids of regions to show in detail
     all_columns: bool = False
+    metrics: tuple[str, ...] | None = None  # the keys that the survey's rows need, since some are slow; None for all
     all_targets: bool = False
     directives: "Dialect" = "openmp"
     threading: "ThreadingSettings | None" = None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.selection import loop_numbers
@@ -36,7 +37,7 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
 
 
 def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:
-    numbers, metrics = loop_numbers(profile), collected(profile)
+    numbers, metrics = loop_numbers(profile), collected(profile, request.metrics or METRICS)
     for region in by_self_time(profile):
         yield {
             "id": region.id,
