@@ -9,7 +9,6 @@ EXCUSED = {
     "reduction_max_through_pointer",  # clang threads the jumps of an unrolled loop
     "reduction_bin_maxima",  # gcc loads the next iteration's bin early
     "reduction_greatest",  # unoptimised std::max returns a reference
-    "carried_forwarded",  # gcc moves half of it into a memcpy
 }
 
 
@@ -39,6 +38,9 @@ def check(profile, least):
         ("scalars.c", "gcc", "-O0", 65),
         ("scalars.c", "gcc", "-O3", 65),
         ("scalars.c", "clang", "-O2", 65),
+        ("pieces.c", "gcc", "-O2", 16),
+        ("pieces.c", "gcc", "-O3", 16),
+        ("pieces.c", "clang", "-O3", 16),
         ("containers.cpp", "g++", "-O2", 15),
         ("fields.f90", "gfortran", "-O2", 10),
     ],

@@ -44,6 +44,9 @@ class _Orders:
         updates = code.roles.take(code.roles.role == "update")
         self.operators = dict(zip(updates.instruction.tolist(), updates.operator.tolist(), strict=True))
         self.updates, self.rare = by_function(self.operators), by_function(weights.rare_blocks())
+        lanes = code.roles.take(code.roles.role == "lanes")
+        self.used = dict(zip(lanes.instruction.tolist(), lanes.operator.tolist(), strict=True))
+        self.partly_used = by_function(self.used)
         self.ran = by_function(weights.runs)
 
     def of(self, tag: int, functions: list[int]) -> Iterator[Order]:
@@ -51,7 +54,8 @@ class _Orders:
         for function in functions:
             if (at := tag + function) in self.ran:
                 updates = tuple((each, self.operators[tag + each]) for each in self.updates.get(at, ()))
-                yield Order(function, rare=self.rare.get(at, ()), updates=updates)
+                lanes = tuple((each, self.used[tag + each]) for each in self.partly_used.get(at, ()))
+                yield Order(function, rare=self.rare.get(at, ()), updates=updates, lanes=lanes)
 
 
 class _TracePlan:

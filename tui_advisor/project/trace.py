@@ -8,7 +8,7 @@ its rows, or -1.
 
 from dataclasses import dataclass
 
-from tui_advisor.project.tables import Bool, Int, Table, Tables, Text
+from tui_advisor.project.tables import Bool, Int, Table, Tables, Text, added_later
 
 
 @dataclass
@@ -40,6 +40,7 @@ class Accesses(Table):
     seen: Int
     last: Int  # the last data address seen
     last_object: Int
+    time: Int = added_later(0)  # orders the accesses by when they were last seen
 
 
 @dataclass

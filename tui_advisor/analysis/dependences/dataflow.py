@@ -8,6 +8,7 @@ import numpy as np
 
 from tui_advisor.analysis.dependences.evidence import Evidence
 from tui_advisor.analysis.dependences.loop_text import LoopText, read_loop, variable_at
+from tui_advisor.analysis.dependences.overlap import Sweep, only_bytes
 from tui_advisor.analysis.dependences.records import Finding, Private, Reduction
 from tui_advisor.analysis.ragged import matching_rows
 from tui_advisor.analysis.records import Region
@@ -24,6 +25,8 @@ class Dataflow:
         for each in tree.index.code.roles.rows():
             self._roles[each.role, each.loop][each.instruction] = each.operator
         self.followed_slots = {*self.with_role("slot"), *self.with_role("temporary")}
+        amounts = tree.counts.shard.amounts
+        self.masked: set[int] = set(amounts.instruction[amounts.lanes >= 0].tolist())
         runs = tree.counts.shard.runs
         edges = runs.take(runs.target != 0)
         self._taken = set(zip(edges.source.tolist(), edges.target.tolist(), strict=True))
@@ -37,6 +40,14 @@ class Dataflow:
     def with_role(self, role: str, loop: int = 0) -> dict[int, str]:
         """Instructions, with their operators. See `code.Roles`."""
         return self._roles.get((role, loop), {})
+
+    def narrowed(self, sweep: Sweep, access: Any) -> Sweep:
+        """Without the lanes that a vector load drops."""
+        used = self.with_role("lanes").get(access.instruction)
+        return only_bytes(sweep, used) if used else sweep
+
+    def runs(self, address: int) -> float:
+        return float(self._tree.counts.instruction_runs[self._row(address)])
 
     def text(self, region: Region) -> LoopText:
         return read_loop(self._source, region)

@@ -17,6 +17,10 @@ class Evidence:
     doubts: list[str] = field(default_factory=list)  # sentences; any one of them forbids calling the loop parallel
     extrapolated: bool = False  # cleared by its strides, with no two whole iterations seen
 
+    @property
+    def is_carried(self) -> bool:
+        return any(finding.evidence != "suspected" for finding in self.findings)
+
     def doubt(self, sentence: str) -> None:
         self.doubts.append(sentence)
 

@@ -35,10 +35,20 @@ class LoopText:
     assigned: dict[str, Assignment]  # the others
 
 
-def read_loop(source: Callable[[str], str | None], region: Region) -> LoopText:
+def loop_code(source: Callable[[str], str | None], region: Region) -> str:
+    """Its lines, without comments and strings."""
     lines = (source(region.file) or "").split("\n") if region.file and region.line else []
-    text = "\n".join(lines[(region.line or 1) - 1 : region.end_line or region.line])
-    return _read_fortran(text) if region.is_fortran else _read_c(text)
+    return _code("\n".join(lines[(region.line or 1) - 1 : region.end_line or region.line]), region.is_fortran)
+
+
+def _code(text: str, fortran: bool) -> str:
+    if fortran:
+        return re.sub(r"!.*|'[^'\n]*'|\"[^\"\n]*\"", "", text.lower())
+    return _C_NOISE.sub(lambda noise: " " + "\n" * noise[0].count("\n"), text)
+
+
+def read_loop(source: Callable[[str], str | None], region: Region) -> LoopText:
+    return (_read_fortran if region.is_fortran else _read_c)(loop_code(source, region))
 
 
 def variable_at(source: Callable[[str], str | None], place: Location | None, guess: str) -> str:
@@ -46,7 +56,8 @@ def variable_at(source: Callable[[str], str | None], place: Location | None, gue
     text = "".join((source(place.file) or "").split("\n")[place.line - 1 : place.line]) if place else ""
     if guess and _mentions(text.lower(), re.split(r"\W", guess)[0].lower()):
         return guess
-    assigned = (_read_fortran if place and _is_fortran(place.file) else _read_c)(text).assigned
+    fortran = bool(place and _is_fortran(place.file))
+    assigned = (_read_fortran if fortran else _read_c)(_code(text, fortran)).assigned
     return next(iter(assigned)) if len(assigned) == 1 else guess
 
 
@@ -59,7 +70,6 @@ def _mentions(text: str, name: str) -> bool:
 
 
 def _read_c(text: str) -> LoopText:
-    text = _C_NOISE.sub(" ", text)
     own = set(re.findall(r"\A[^(]*\(\s*(\w+)\s*=", text))
     for declaration in _C_DECLARATION.finditer(text):
         statement = text[declaration.end() :].partition(";")[0]
@@ -87,7 +97,7 @@ def _updates(value: str, name: str) -> bool:
 
 
 def _read_fortran(text: str) -> LoopText:
-    text = re.sub(r"&\s*\n\s*&?", "", re.sub(r"!.*|'[^'\n]*'|\"[^\"\n]*\"", "", text.lower()))
+    text = re.sub(r"&\s*\n\s*&?", "", text)
     indices = re.findall(r"\bdo\s+(?:\d+\s*,?\s*)?(\w+)\s*=", text)
     assigned: dict[str, Assignment] = {}
     for found in _FORTRAN_ASSIGNMENT.finditer(text):

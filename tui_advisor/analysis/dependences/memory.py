@@ -12,13 +12,12 @@ import numpy as np
 from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
-from tui_advisor.analysis.dependences.overlap import UndecidedError, least_distance, neighbours_meet, only_bytes
+from tui_advisor.analysis.dependences.overlap import UndecidedError, least_distance, neighbours_meet
 from tui_advisor.analysis.dependences.records import Finding, FindingKind, Private, Reduction
-from tui_advisor.analysis.dependences.thread import Seen, Thread
+from tui_advisor.analysis.dependences.thread import RARE, Seen, Thread
 from tui_advisor.analysis.records import Region
 
 _MOST_PAIRS = 20_000  # of accesses to compare in one context; beyond this, strides clear nothing
-_RARE = 0.1  # of the followed trips
 _Basis = Literal["observed", "extrapolated", "suspected"]
 
 
@@ -42,7 +41,7 @@ class LoopContext:
             # Only a variable, and never a spill, can also be read through its address.
             covered = (
                 slots
-                if conflict.kind in ("waw", "private") and self._name(-1, *pair)
+                if conflict.kind in ("waw", "private") and self._thread.name(-1, *pair)
                 else self._dataflow.followed_slots
             )
             if pair <= covered or pair <= self._partials.keys() or any(map(self._counts_trips, pair)):
@@ -51,10 +50,8 @@ class LoopContext:
                 continue
             earlier = self._find(conflict.earlier, conflict.kind != "war")
             later = self._find(conflict.later, conflict.kind not in ("raw", "reduction"))
-            name = self._name(conflict.object, conflict.later, conflict.earlier)
+            name = self._thread.name(conflict.object, conflict.later, conflict.earlier)
             location = self._index.location_at(conflict.earlier)
-            if self._is_in_dropped_lanes(conflict, earlier, later):
-                continue
             if conflict.kind == "private" and self._is_chosen_write(later):
                 evidence.findings.append(self._finding(conflict._replace(kind="waw"), name, earlier, later, "observed"))
             elif conflict.kind == "reduction":
@@ -106,24 +103,10 @@ class LoopContext:
                     continue
                 if operator := self._updates.get(at := seen.access.instruction):
                     evidence.reductions.append(
-                        Reduction(self._name(seen.access.last_object, at), operator, key[2], True, (at,))
+                        Reduction(self._thread.name(seen.access.last_object, at), operator, key[2], True, (at,))
                     )
                 else:
                     evidence.findings.append(self._between("waw", earlier, row, 0, "observed"))
-
-    def add_split_off(self, evidence: Evidence) -> None:
-        """A compiler may turn some of a loop's statements into a memcpy before or after it."""
-        region, thread = self._region, self._thread
-        outside = [thread.accesses[row] for row in thread.own_rows(self.context.parent)]
-        rows = self._index.instruction_rows(np.array([each.instruction for each in outside], np.int64))
-        for copy, at in zip(outside, rows.tolist(), strict=True):
-            if self._index.code.instructions.callee_symbol[at] not in ("memcpy", "memmove"):
-                continue
-            place = self._index.location(at)
-            if place and place.file == region.file and (region.line or 0) <= place.line <= (region.end_line or 0):
-                own = (thread.accesses[each] for each in self._rows)
-                if any(each.last_object == copy.last_object and (each.write or copy.write) for each in own):
-                    evidence.doubt(f"The compiler moved a copy at {place} out of it, which touches the same array.")
 
     def extrapolate(self, evidence: Evidence) -> bool:
         """Adds the meetings that lie beyond the trips that were followed. Returns whether every access was accounted
@@ -142,7 +125,7 @@ class LoopContext:
     def _compare(self, evidence: Evidence, write: int, other: int) -> bool:
         first, second = self._seen[write], self._seen[other]
         # A rare path is followed when it is taken, but not the trips around it.
-        rare = min(self._frequency(first), self._frequency(second)) < _RARE
+        rare = min(self._thread.frequency(first), self._thread.frequency(second)) < RARE
         if not (first.sweep and second.sweep and (first.entry == second.entry or rare)):
             return False
         neighbours_seen = self.context.whole_pairs > 0
@@ -176,7 +159,7 @@ class LoopContext:
         if any(map(self._counts_trips, pair)):
             return
         if len(operators) == 1 and (operator := operators.pop()):
-            name, location = self._name(first.access.last_object, *pair), self._index.location_at(pair[0])
+            name, location = self._thread.name(first.access.last_object, *pair), self._index.location_at(pair[0])
             evidence.reductions.append(Reduction(name, operator, location, self._thread.moves(write, self._row), pair))
             return
         # A place that every trip writes may be scratch storage.
@@ -188,13 +171,7 @@ class LoopContext:
         )
 
     def _is_sure(self, first: Seen, second: Seen) -> bool:
-        """An access under a condition may skip the meeting, and one in a loop of varying length may not reach it."""
-        regular = all(each.exact and self._frequency(each) > 1 - _RARE for each in (first, second))
-        return regular and first.entry == second.entry
-
-    def _frequency(self, seen: Seen) -> float:
-        own = self._thread.contexts[seen.access.context]
-        return float(seen.access.seen / max(own.followed - own.entries if own.is_loop else own.entries, 1))
+        return self._thread.is_regular(first) and self._thread.is_regular(second) and first.entry == second.entry
 
     @cached_property
     def _rows(self) -> list[int]:
@@ -220,19 +197,7 @@ class LoopContext:
 
     def _narrowed(self, row: int) -> Seen:
         seen = self._thread.seen(row, self._row)
-        used = self._dataflow.with_role("lanes").get(seen.access.instruction)
-        return replace(seen, sweep=only_bytes(seen.sweep, used)) if used and seen.sweep else seen
-
-    def _is_in_dropped_lanes(self, conflict: Any, earlier: int | None, later: int | None) -> bool:
-        if (
-            earlier is None
-            or later is None
-            or self._dataflow.with_role("lanes").keys().isdisjoint((conflict.earlier, conflict.later))
-        ):
-            return False
-        # Another entry may have had its arrays elsewhere, so the steps must explain the conflict that was seen.
-        first, second = (self._thread.seen(row, self._row) for row in (earlier, later))
-        return self._meet(first, second) is True and self._meet(self._narrowed(earlier), self._narrowed(later)) is False
+        return replace(seen, sweep=self._dataflow.narrowed(seen.sweep, seen.access)) if seen.sweep else seen
 
     def _is_chosen_write(self, row: int | None) -> bool:
         """Whether only some iterations make a store that the loop never reads. An unrolled trip may always make one."""
@@ -284,13 +249,6 @@ class LoopContext:
         name, text = index.code.instructions.variable[at], self._dataflow.text(self._region)
         return not name or not text.found or name in text.own
 
-    def _name(self, target: int, *instructions: int) -> str:
-        names = self._index.code.instructions.variable[self._index.instruction_rows(np.array(instructions))]
-        return str(
-            next((name for name in names if name not in ("", "this")), "")
-            or (self._thread.objects[target].name if target >= 0 else "")
-        )
-
     def _finding(self, conflict: Any, name: str, earlier: int | None, later: int | None, basis: _Basis) -> Finding:
         stacks = (() if row is None else self._thread.stack(row, self._row) for row in (earlier, later))
         places = (self._index.location_at(conflict.earlier), self._index.location_at(conflict.later))
@@ -312,7 +270,7 @@ class LoopContext:
         first, second = self._thread.accesses[earlier], self._thread.accesses[later]
         return Finding(
             kind,
-            self._name(first.last_object, second.instruction, first.instruction),
+            self._thread.name(first.last_object, second.instruction, first.instruction),
             self._index.location_at(first.instruction),
             self._index.location_at(second.instruction),
             self._iterations(trips, earlier, later),

@@ -13,6 +13,8 @@ from tui_advisor.analysis.records import Location
 from tui_advisor.analysis.tree import CallTree, Trace
 from tui_advisor.project.tables import find_rows
 
+RARE = 0.1  # of the followed trips
+
 
 @dataclass(frozen=True, slots=True)
 class Seen:
@@ -55,10 +57,13 @@ class Thread:
         loop = self.contexts[context]
         return max(int(loop.most_trips) - (loop.address not in self._tested_at_end), 1)
 
+    def children(self, context: int) -> list[int]:
+        return self._children.get(context, [])
+
     def below(self, context: int) -> list[int]:
         found = [context]
         for each in found:
-            found += self._children.get(each, ())
+            found += self.children(each)
         return found
 
     def own_rows(self, context: int) -> list[int]:
@@ -101,6 +106,27 @@ class Thread:
         own, loop = self._steps[row, context], self.contexts[context]
         known = max(own.last_trip + 1, self.most_trips(context) - (loop.most_trips - loop.least_trips))
         return Seen(access, sweep, own.last_entry, known, exact)
+
+    def frequency(self, seen: Seen) -> float:
+        """The share of its own loop's trips, or its function's calls, in which an access was made."""
+        own = self.contexts[seen.access.context]
+        return float(seen.access.seen / max(own.followed - own.entries if own.is_loop else own.entries, 1))
+
+    def is_regular(self, seen: Seen) -> bool:
+        """An access under a condition may skip a place, and one in a loop of varying length may not reach it."""
+        return seen.exact and self.frequency(seen) > 1 - RARE
+
+    def in_one_trip(self, one: int, other: int, context: int) -> bool:
+        """Whether two accesses were last seen in the same trip of the innermost loop at or around a context."""
+        loop = next((each for each in self.path(context, 0) if self.contexts[each].is_loop), None)
+        steps = (self._steps.get((row, loop or 0)) for row in (one, other))
+        return len({step and (step.last_entry, step.last_trip) for step in steps}) == 1
+
+    def name(self, target: int, *instructions: int) -> str:
+        """Of the variable that these instructions use, or else of the object."""
+        names = self._index.code.instructions.variable[self._index.instruction_rows(np.array(instructions))]
+        known = next((name for name in names if name not in ("", "this")), "")
+        return str(known or (self.objects[target].name if target >= 0 else ""))
 
     def is_born_within(self, target: int, context: int) -> bool:
         """Whether an object is a block that the loop allocates, or the frame of a function that it calls."""

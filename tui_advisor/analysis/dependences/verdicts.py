@@ -10,12 +10,15 @@ from tui_advisor.analysis.dependences.annotation_text import AnnotationText
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
 from tui_advisor.analysis.dependences.memory import LoopContext
+from tui_advisor.analysis.dependences.pieces import Pieces
 from tui_advisor.analysis.dependences.records import Dependence
+from tui_advisor.analysis.dependences.subscripts import plain_dependences
 from tui_advisor.analysis.dependences.thread import Thread
 from tui_advisor.analysis.dependences.unseen import Unseen
 from tui_advisor.analysis.memory.accesses import Accesses
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.tree import CallTree
+from tui_advisor.project.tables import find_rows
 
 
 class Verdicts(Mapping[int, Dependence]):
@@ -68,13 +71,36 @@ class Verdicts(Mapping[int, Dependence]):
             each.add_conflicts(evidence)
             each.add_short_cuts(evidence)
             each.add_unrolled(evidence)
-            each.add_split_off(evidence)
+        for pieces in self._pieces(region):
+            pieces.add(evidence)
+        if not evidence.is_carried:
+            evidence.findings += plain_dependences(self._source, region)
         evidence.findings = [each for each in evidence.findings if not self._annotations.is_own_file(each.later)]
-        if not any(finding.evidence != "suspected" for finding in evidence.findings):
+        if not evidence.is_carried:
             self._reach_further(evidence, region, contexts)
         self._unseen.add(evidence, nodes)
         followed = sum(each.context.whole * each.factor for each in contexts)
         return evidence.conclude(min(followed / region.iterations, 1.0) if region.iterations else 0.0, region.explicit)
+
+    def _pieces(self, region: Region) -> list[Pieces]:
+        """For each place that the loop is entered from."""
+        index, groups, own = self._tree.index, defaultdict(list), dict.fromkeys(self._contexts.get(region.id, ()))
+        for thread, context in own:
+            parent = thread.contexts[context].parent
+            if (thread, parent) not in own:
+                scope = index.loop_scope[
+                    find_rows(index.code.loops.header, np.array([thread.contexts[context].address]))
+                ]
+                groups[thread, parent, int(scope[0])].append(context)
+        # Where one pass through the code around it makes several calls, there is no telling whose piece is whose.
+        places = {(thread.contexts[parent].address, scope) for thread, parent, scope in groups}
+        if (region.calls or 0) > sum(self._dataflow.runs(address) for address, _ in places):
+            return []
+        return [
+            Pieces(index, self._dataflow, thread, loops, region)
+            for (thread, parent, _), loops in groups.items()
+            if not thread.contexts[parent].is_loop or thread.factor[parent] == 1
+        ]
 
     def _reach_further(self, evidence: Evidence, region: Region, contexts: list[LoopContext]) -> None:
         """Strides speak for the trips that were not followed. A loop with neither gets no verdict."""

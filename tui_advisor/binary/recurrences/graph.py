@@ -133,11 +133,22 @@ class ValueGraph:
             arms = {arm.number: arm for arm in value.operands[1:] if arm.op is not Op.UNDEFINED}
             if len(arms) <= 1:
                 return next(iter(arms.values()), value.operands[1])
+            if len(value.operands) == 3 and (general := self._general_arm(*value.operands)):
+                return general
             if len(value.operands) == 3 and (extreme := extreme_of(*value.operands)):
                 value.op, value.operands = extreme
         self._number(value)
         self._ordered.append(value)
         return value
+
+    def _general_arm(self, condition: Value, if_true: Value, if_false: Value) -> Value | None:
+        """Where `i == k`, a compiler may write `k + 1` for `i + 1`. The other arm then holds on both paths."""
+        compared = comparison(condition)
+        if not compared or compared[0] not in (Relation.EQUAL, Relation.UNEQUAL) or if_true.floating:
+            return None
+        equal = combine([(self.sum_of(compared[1]), 1), (self.sum_of(compared[2]), -1)])
+        differences = (combine([(self.sum_of(if_true), sign), (self.sum_of(if_false), -sign)]) for sign in (1, -1))
+        return (if_false if compared[0] is Relation.EQUAL else if_true) if equal in differences else None
 
     def _number(self, value: Value) -> None:
         """Loads from one address get one number, whatever is stored between them."""

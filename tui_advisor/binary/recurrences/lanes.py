@@ -11,13 +11,23 @@ def partly_used_loads(graph: ValueGraph) -> Iterator[tuple[int, int]]:
     """Their instructions, each with a bit for every byte that is used."""
     used: dict[Value, int] = {}
     for value in reversed(graph.values):
-        if value.op not in (Op.SHUFFLE, Op.LOAD) or any(user.op is not Op.SHUFFLE for user in value.users):
+        shuffled_load = value.op is Op.LOAD and any(user.op is Op.SHUFFLE for user in value.users)
+        if not (shuffled_load or value.op is Op.SHUFFLE or _works_by_lane(value)):
             continue
-        used[value] = 0 if value.users else ALL_BYTES
+        used[value] = 0 if value.users and value not in graph.results else ALL_BYTES
         for user in value.users:
-            used[value] |= _taken(graph, value, user, used.get(user, ALL_BYTES))
-        if value.op is Op.LOAD and value.loop and ~used[value] & low_bytes(value.detail):
+            if user.op is Op.SHUFFLE:
+                used[value] |= _taken(graph, value, user, used.get(user, ALL_BYTES))
+            elif user.op is Op.STORE and value not in (user.operands[0], *user.operands[2:]):
+                used[value] |= low_bytes(user.detail)
+            else:
+                used[value] |= used.get(user, ALL_BYTES) if _works_by_lane(user) else ALL_BYTES
+        if shuffled_load and value.loop and ~used[value] & low_bytes(value.detail):
             yield value.instruction, used[value] & low_bytes(value.detail)
+
+
+def _works_by_lane(value: Value) -> bool:
+    return value.floating and value.lanewise and value.op in (Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE)
 
 
 def _taken(graph: ValueGraph, value: Value, shuffle: Value, wanted: int) -> int:

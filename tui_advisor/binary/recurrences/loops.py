@@ -8,7 +8,7 @@ from tui_advisor.binary.affine import CONSTANT, combine
 from tui_advisor.binary.graph import Block, Loop
 from tui_advisor.binary.isa.values import Op, Relation, Value
 from tui_advisor.binary.recurrences.chains import contains, follow, is_step
-from tui_advisor.binary.recurrences.graph import ValueGraph, comparison
+from tui_advisor.binary.recurrences.graph import ValueGraph, comparison, controlled
 
 
 class Kind(StrEnum):
@@ -33,6 +33,7 @@ _PHIS = -1 << _FIRST_PHI
 _MOVES = _PHIS | _CHANGING | _DATA | _INNER
 _ROUNDING = (Op.AND, Op.OR, Op.XOR, Op.SHIFT_RIGHT, Op.MIN, Op.MAX, Op.SELECT, Op.MULTIPLY)
 _AFFINE = (Op.ADD, Op.SUBTRACT, Op.SHUFFLE, Op.CONVERT, Op.COMPARE, Op.TEST, Op.BRANCH, Op.STORE, Op.RESULT)
+_STEERING = (Op.PHI, Op.SELECT, Op.COMPARE, Op.TEST, Op.BRANCH)
 _RECIPROCAL = 1 << 24  # a larger constant factor stands for a division
 
 
@@ -54,11 +55,12 @@ class LoopValues:
         self.phis = [value for value in self._values if value.op is Op.PHI and value.loop is loop]
         self._bits = {phi: 1 << _FIRST_PHI + number for number, phi in enumerate(self.phis)}
         self._stored = {value.operands[0].number for value in self._values if value.op is Op.STORE}
+        self._unchanged: dict[Value, int] = {}  # the next values of the phis that stay the same, whatever picks them
         self._trace()
         while fixed := [phi for phi in self.phis if phi not in carries and self._stays_the_same(phi)]:
             for phi in fixed:
                 carries[phi] = Carry(Kind.RELOAD, memory=tuple(self._loads(phi.operands[1])), fixed=True)
-                self._bits[phi] = _LOADED
+                self._bits[phi] = self._unchanged[phi.operands[1]] = _LOADED
             self._trace()
         self._inductions = 0
         while found := [phi for phi in self.phis if phi not in carries and self._is_induction(phi)]:
@@ -85,12 +87,13 @@ class LoopValues:
         return self._depends.get(value, 0)
 
     def _trace(self) -> None:
-        self._depends = dict(self._bits)
+        given = self._unchanged | self._bits
+        self._depends = dict(given)
         changed = True
         while changed:
             changed = False
             for value in self._values:
-                if value not in self._bits and (bits := self._combine(value) | self._of(value)) != self._of(value):
+                if value not in given and (bits := self._combine(value) | self._of(value)) != self._of(value):
                     self._depends[value], changed = bits, True
             changed &= bool(self.loop.children)
 
@@ -271,7 +274,27 @@ class LoopValues:
             return Kind.CARRIED
         if not conditions & _MOVES & ~_INNER:
             return Kind.PRIVATE  # every trip takes the same path
-        return Kind.CARRIED if read else Kind.OVERWRITTEN
+        if read:
+            return Kind.CARRIED
+        return Kind.PRIVATE if self._guards_sunk_store(phi) else Kind.OVERWRITTEN
+
+    def _guards_sunk_store(self, phi: Value) -> bool:
+        """gcc keeps a conditionally assigned global in a register, with a flag for whether to store it afterwards."""
+        if any(choice.op is not Op.CONSTANT for choice in self._choices(phi) if choice is not phi):
+            return False
+        uses = [phi]
+        for value in uses:
+            uses += (user for user in value.users if user not in uses)
+        branches = [value for value in uses if value.op is Op.BRANCH]
+        effects = [
+            each for at in branches for block in controlled(at.block) for each in self._graph.effects.get(block, ())
+        ]
+        steers = all(value.op in _STEERING for value in uses) and self._graph.results.isdisjoint(uses)
+        made_here = (
+            each.op is Op.STORE and any(contains(self.loop, origin) for origin in _origins(each.operands[1]))
+            for each in effects
+        )
+        return steers and bool(effects) and all(made_here)
 
     def _loaded_ahead(self, phi: Value) -> tuple[Value, ...]:
         """The loads behind a value that the next trip would otherwise fetch again, if that is what it is.

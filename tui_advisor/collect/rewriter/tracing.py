@@ -15,6 +15,7 @@ from typing import Any
 from tui_advisor.binary.graph import Block, Function, Loop
 from tui_advisor.binary.isa import Flow, Instruction, registers
 from tui_advisor.binary.isa.x86_64.assembler import BELOW, NOT_EQUAL, RED_ZONE, Fixup
+from tui_advisor.binary.isa.x86_64.instruction import signed
 from tui_advisor.binary.liveness import Liveness
 from tui_advisor.collect.rewriter.copier import Copier, FragmentWriter
 from tui_advisor.collect.rewriter.fragment import Fragment, Order
@@ -83,7 +84,9 @@ def tracing_fragment(function: Function, order: Order) -> TracingFragment:
         })  # fmt: skip
         sites += own
     steering = {load for sweep in sweeps.values() for load in sweep.steering}
+    used = {at: int(bits[::-1], 2) for at, bits in order.lanes}
     for site in sites:
+        site["used"] = 0 if site["write"] or site["lanes"] > 1 else signed(used.get(site["instruction"], 0), 64)
         site["steers"] = site["instruction"] in steering
     for loop, sweep in sweeps.items():
         for block, following in pairwise(sweep.every_trip):

@@ -39,6 +39,7 @@ struct site {
   word base, index, scale, displacement;
   word index_size, mask, mask_in_vector, length, length_factor;
   word described; /* the address is that of a word which holds the real one */
+  word used;      /* a bit for each byte of a vector load that is not thrown away; 0 for all */
   word steers;    /* a sweep's addresses are made of what it loads */
 };
 
@@ -51,9 +52,8 @@ struct context {
 };
 
 struct access {
-  word context, instruction, write, size, seen, last, last_object;
-  word _private, first_step, moved, time, touch, low, high, generation, flow_time, page, conflict, sampled_window,
-      samples;
+  word context, instruction, write, size, seen, last, last_object, time;
+  word _private, first_step, moved, touch, low, high, generation, flow_time, page, conflict, sampled_window, samples;
 };
 
 struct step {

@@ -347,9 +347,24 @@ static word meet_range(struct meeting *meeting, size_t size, struct outcome *las
   return cells;
 }
 
+/* Strided loops are vectorised by loading the gaps too. */
+COLD word meet_used_bytes(struct meeting *meeting, struct outcome *last) {
+  uintptr_t start = meeting->address;
+  word cells = 0;
+  for (uint64_t used = meeting->site->used; used; used &= used + (used & -used)) {
+    meeting->address = start + __builtin_ctzl(used);
+    cells += meet_range(meeting, __builtin_ctzl(~(used >> __builtin_ctzl(used))), last);
+  }
+  return cells;
+}
+
 void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
                    size_t size) {
   struct meeting meeting = {tracer, access, site, address};
+  if (site->used) {
+    tracer->work += meet_used_bytes(&meeting, &(struct outcome){.known = false}) / 2;
+    return;
+  }
   int bits = grain(address, size);
   if (size == 1u << bits) {
     struct cell *cell = cell_of(tracer, access, address, &bits);
@@ -365,13 +380,13 @@ void shadow_sweep(struct tracer *tracer, const struct swept *swept, word count) 
   struct meeting meeting = {tracer, swept->access, swept->site, swept->address};
   struct outcome last = {.known = false};
   word size = swept->access->size, reach = (count - 1) * swept->step, cells = 0;
-  if (__builtin_labs(swept->step) <= size) {
+  if (__builtin_labs(swept->step) <= size && !swept->site->used) {
     meeting.address += reach < 0 ? reach : 0;
     cells = meet_range(&meeting, size + __builtin_labs(reach), &last);
   } else
     for (word trip = 0; trip < count; trip++) {
       meeting.address = swept->address + trip * swept->step;
-      cells += 1 + meet_range(&meeting, size, &last);
+      cells += swept->site->used ? 2 * meet_used_bytes(&meeting, &last) : 1 + meet_range(&meeting, size, &last);
     }
   tracer->work += cells / CELLS_PER_WORK;
 }

@@ -1,0 +1,223 @@
+"""Meetings between the pieces that a compiler makes of one source loop, which the tracer takes for separate loops.
+
+Most pieces share out the iterations: a peel, the vector body, a remainder, the two sides of a split range. Others
+each do some statements of every iteration, as when an assignment becomes a `memset`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from tui_advisor.analysis.code_index import CodeIndex
+from tui_advisor.analysis.dependences.dataflow import Dataflow
+from tui_advisor.analysis.dependences.evidence import Evidence
+from tui_advisor.analysis.dependences.overlap import Sweep, UndecidedError, least_distance
+from tui_advisor.analysis.dependences.records import Finding, FindingKind
+from tui_advisor.analysis.dependences.thread import Thread
+from tui_advisor.analysis.records import Region
+from tui_advisor.project.tables import find_rows
+
+_MOST_PAIRS = 5_000
+_COPIES = ("memset", "memcpy", "memmove")
+_NEARLY_ALL = 0.75  # of a call's iterations
+
+
+@dataclass(frozen=True, slots=True)
+class _Use:
+    """What one access touched in the last call of the loop that was followed."""
+
+    row: int
+    loop: int  # the context of its machine loop; -1 for straight-line code
+    sweep: Sweep
+    trips: int
+    sure: bool  # that it touched all of that
+
+    def bytes(self, first: int = 0, last: int = 0) -> Sweep:
+        """All in one trip, less some trips at either end."""
+        sweep, trips = self.sweep, self.trips - first - last
+        return Sweep(sweep.origin + first * sweep.step, sweep.size, 0, (*sweep.inner, (sweep.step, trips)))
+
+
+def _overlap(one: Sweep, other: Sweep) -> bool:
+    filled = all(trips > 0 for sweep in (one, other) for _, trips in sweep.inner)
+    return filled and least_distance(one, other, 1, same_trip=True) is not None
+
+
+class Pieces:
+    """Those under one calling context. `loops` are its machine loops' contexts there."""
+
+    def __init__(self, index: CodeIndex, dataflow: Dataflow, thread: Thread, loops: list[int], region: Region) -> None:
+        self._index, self._dataflow, self._thread, self._loops, self._region = index, dataflow, thread, loops, region
+        self._parent = thread.contexts[loops[0]].parent
+        rows = find_rows(index.code.loops.header, np.array([thread.contexts[loop].address for loop in loops]))
+        self._part = dict(zip(loops, index.code.loops.part[rows].tolist(), strict=True))
+        self._scope = int(index.loop_scope[rows[0]])
+
+    def add(self, evidence: Evidence) -> None:
+        straight = list(self._straight_rows())
+        if len(self._loops) + bool(straight) < 2 or self._holds_several_calls():
+            return
+        by_object: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for loop, rows in [(-1, straight), *((loop, self._thread.rows_within(loop)) for loop in self._loops)]:
+            for row in rows:
+                by_object[self._thread.accesses[row].last_object].append((row, loop))
+        for target, members in by_object.items():
+            writes = any(self._thread.accesses[row].write for row, _ in members)
+            if target < 0 or not writes or len({loop for _, loop in members}) < 2:
+                continue
+            uses = self._uses(members)
+            for _, (one, other) in zip(range(_MOST_PAIRS), self._pairs(uses), strict=False):
+                try:
+                    self._compare(evidence, one, other, uses)
+                except UndecidedError:
+                    continue
+
+    def _is_inside(self, address: int) -> bool:
+        index = self._index
+        scope = int(index.instruction_scope[index.instruction_rows(np.array([address]))[0]])
+        while scope not in (self._scope, -1):
+            scope = int(index.scope_parent[scope])
+        return scope >= 0
+
+    def _is_copy(self, row: int) -> bool:
+        """A call that the compiler has made of a statement. It lies outside the loop's code, but has a line of it."""
+        index, region = self._index, self._region
+        at = int(index.instruction_rows(np.array([self._thread.accesses[row].instruction]))[0])
+        place = index.location(at) if index.code.instructions.callee_symbol[at] in _COPIES else None
+        return bool(place and place.file == region.file and (region.line or 0) <= place.line <= (region.end_line or 0))
+
+    def _straight_rows(self) -> Iterator[int]:
+        thread = self._thread
+        for row in thread.own_rows(self._parent):
+            access = thread.accesses[row]
+            if access.last_object >= 0 and (self._is_inside(access.instruction) or self._is_copy(row)):
+                yield row
+        for child in thread.children(self._parent):
+            context = thread.contexts[child]
+            if child not in self._loops and self._is_inside(context.site or context.address):
+                yield from thread.rows_within(child)
+
+    def _holds_several_calls(self) -> bool:
+        """Whether there are two bodies for one statement, as where the loop around this one was unrolled."""
+        seen: set[object] = set()
+        for loop in self._loops:
+            writes = (self._thread.accesses[row] for row in self._thread.rows_within(loop))
+            lines = {
+                self._index.location_at(each.instruction) for each in writes if each.write and each.last_object >= 0
+            }
+            if self._part[loop] == "body":
+                if not seen.isdisjoint(lines):
+                    return True
+                seen |= lines
+        return False
+
+    def _uses(self, members: list[tuple[int, int]]) -> list[_Use]:
+        """None of scratch storage, sums and scattered writes: the trips of the body show how those are used."""
+        thread, uses = self._thread, []
+        for row, loop in members:
+            access = thread.accesses[row]
+            around = [each for each in thread.path(access.context, self._parent) if thread.contexts[each].is_loop]
+            seen = thread.seen(row, around[-1]) if around else None
+            if (
+                loop >= 0
+                and access.write
+                and thread.most_trips(loop) > 1
+                and not (seen and seen.sweep and seen.sweep.step)
+            ):
+                return []
+            if access.instruction in self._dataflow.masked:
+                continue
+            if not seen or not seen.sweep:
+                uses.append(
+                    _Use(row, loop, self._dataflow.narrowed(Sweep(access.last, access.size, 0, ()), access), 1, True)
+                )
+                continue
+            use = _Use(row, loop, self._dataflow.narrowed(seen.sweep, access), seen.trips, thread.is_regular(seen))
+            uses.append(use if loop >= 0 else replace(use, sweep=use.bytes(), trips=1))
+        return uses if any(use.loop >= 0 and thread.most_trips(use.loop) > 1 for use in uses) else []
+
+    def _pairs(self, uses: list[_Use]) -> Iterator[tuple[_Use, _Use]]:
+        """The earlier first."""
+        thread = self._thread
+        for one, other in combinations(sorted(uses, key=lambda use: thread.accesses[use.row].time), 2):
+            first, second = thread.accesses[one.row], thread.accesses[other.row]
+            apart = one.loop != other.loop or first.instruction == second.instruction
+            if (
+                apart
+                and (first.write or second.write)
+                and first.time
+                and thread.in_one_trip(one.row, other.row, self._parent)
+            ):
+                yield one, other
+
+    def _compare(self, evidence: Evidence, one: _Use, other: _Use, uses: list[_Use]) -> None:
+        sure = one.sure and other.sure
+        if not _overlap(one.bytes(), other.bytes()):
+            return
+        if one.loop == other.loop:  # the two sides of a memmove
+            meet = one.loop < 0 and self._is_copy(one.row) and one.sweep.origin != other.sweep.origin
+        elif self._does_every_iteration(one, other) and self._does_every_iteration(other, one):
+            bodies = [use for use in (one, other) if use.loop >= 0]
+            if any(self._part[use.loop] != "body" for use in bodies):
+                return
+            body, rest = (one, other) if one.loop >= 0 else (other, one)
+            beside = self._in_step(rest, body)
+            meet = not beside or least_distance(body.sweep, beside, body.trips) is not None
+            sure = sure and beside is not None and not self._has_peel(body, uses)
+        else:
+            # Rotation leaves half of the first iteration before the loop, and half of the last one after it.
+            meet = _overlap(one.bytes(last=other.loop < 0), other.bytes(first=one.loop < 0))
+        if meet:
+            self._add_finding(evidence, one, other, sure)
+
+    def _does_every_iteration(self, use: _Use, other: _Use) -> bool:
+        if use.loop < 0:
+            return self._is_copy(use.row) and use.sweep.size > abs(other.sweep.step)
+        if other.loop < 0:
+            return True
+        region, thread = self._region, self._thread
+        own = thread.contexts[use.loop].trips * thread.factor[use.loop] / max(thread.contexts[use.loop].entries, 1)
+        return bool(own > _NEARLY_ALL * (region.iterations or 0) / (region.calls or 1))
+
+    def _in_step(self, use: _Use, body: _Use) -> Sweep | None:
+        """As it would move through the trips of another piece; None if it does not keep that pace."""
+        step, sweep = body.sweep.step, use.sweep
+        if use.loop >= 0 and sweep.step == step:
+            return sweep
+        length = sweep.size * use.trips
+        contiguous = use.loop < 0 or (sweep.size == abs(sweep.step) and not sweep.inner)
+        if (
+            not step
+            or not contiguous
+            or not body.trips - 1 <= length / abs(step) < self._thread.most_trips(body.loop) + 2
+        ):
+            return None
+        low = sweep.origin + min(sweep.step * (use.trips - 1), 0)
+        return Sweep(low if step > 0 else low + length + step, abs(step), step, ())
+
+    def _has_peel(self, body: _Use, uses: list[_Use]) -> bool:
+        """Then the body's first trip is not the first iteration."""
+        time = self._thread.accesses[body.row].time
+        earlier = (use for use in uses if use.loop != body.loop and self._thread.accesses[use.row].time < time)
+        return any(self._part[use.loop] != "body" if use.loop >= 0 else not self._is_copy(use.row) for use in earlier)
+
+    def _add_finding(self, evidence: Evidence, one: _Use, other: _Use, sure: bool) -> None:
+        first, second = (self._thread.accesses[use.row] for use in (one, other))
+        operators = {self._dataflow.with_role("update").get(each.instruction) for each in (first, second)}
+        if len(operators) == 1 and None not in operators:
+            return
+        kind: FindingKind = "war" if not first.write else "waw" if second.write else "raw"
+        evidence.findings.append(
+            Finding(
+                kind,
+                self._thread.name(first.last_object, second.instruction, first.instruction),
+                self._index.location_at(first.instruction),
+                self._index.location_at(second.instruction),
+                None,
+                "memory",
+                "extrapolated" if sure else "suspected",
+            )
+        )
