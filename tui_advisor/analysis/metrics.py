@@ -212,7 +212,7 @@ METRICS: dict[str, Metric] = {
         loops_only=True,
     ),
     **_group("Roofline", "tripcounts",
-        ("bound", "Bound by", "", str, _bottleneck("bound_label"), "Its slowest resource; with ?, of those known"),
+        ("bound", "Bound by", "", str, _bottleneck("bound_label"), "Its slowest resource; ? if that explains little"),
         ("headroom", "Headroom", "ratio", factor, _bottleneck("headroom"), "Speed-up left before it meets that limit"),
         ("win_s", "To win", "s", seconds, _bottleneck("win_s"), "The most elapsed time that tuning it could save"),
         ("advice", "Advice", "", str, lambda p, r: ", ".join(each.id for each in p.advice.get(r.id, ())),

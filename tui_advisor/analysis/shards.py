@@ -91,6 +91,7 @@ def merge_surveys(shards: Sequence[tuple[Image, SurveyShard]]) -> MergedSurvey:
             sums(merged, frames.samples, len(first)).astype(np.int64),
             sums(merged, frames.cpu_s, len(first)),
             sums(merged, elapsed, len(first)),
+            sums(merged, frames.faults, len(first)),
         ),
         RankTimes(rank[timed], merged[timed], frames.elapsed_s[timed]),
     )

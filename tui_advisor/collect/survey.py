@@ -27,9 +27,8 @@ from tui_advisor.project.tables import Bool, Float, Int
 from tui_advisor.project.writer import PassWriter
 
 # `struct node` in agent/survey/tree.c
-_NODE = np.dtype(
-    [("frame", "i8"), ("parent", "u4"), ("thread", "u4"), ("samples", "i8"), ("cpu", "i8"), ("wall", "i8")]
-)
+_SUMS = ("samples", "cpu", "wall", "faults")
+_NODE = np.dtype([("frame", "i8"), ("parent", "u4"), ("thread", "u4"), *((name, "i8") for name in _SUMS)])
 _FULL = 400_000  # ROOM_FOR_PATHS there
 _NOTABLE_SHARE = 0.05
 
@@ -70,7 +69,9 @@ class SurveyCollector(Collector):
             nodes = _ending_at(nodes, np.isin(nodes["frame"] >> OFFSET_BITS, mpi_rows))
         parent = nodes["parent"].astype(np.int64) - 1
         address = self._files.code_addresses(image, nodes["frame"])
-        frames = Frames(parent, address, nodes["thread"], nodes["samples"], nodes["cpu"] / 1e9, nodes["wall"] / 1e9)
+        frames = Frames(
+            parent, address, nodes["thread"], nodes["samples"], nodes["cpu"] / 1e9, nodes["wall"] / 1e9, nodes["faults"]
+        )
         self._addresses, rows = np.unique(np.concatenate([self._addresses, address]), return_inverse=True)
         self._seconds = np.bincount(rows, np.concatenate([self._seconds, frames.total_s()])).astype(np.float64)
         self._samples += int(frames.samples.sum())
@@ -129,7 +130,7 @@ def _ending_at(nodes: NDArray[Any], is_end: Bool) -> NDArray[Any]:
             owner[row], ended[row] = owner[parent - 1], True
     kept = np.array(owner, np.int64) == np.arange(len(nodes))
     folded: NDArray[Any] = nodes[kept]
-    for column in ("samples", "cpu", "wall"):
+    for column in _SUMS:
         folded[column] = np.bincount(owner, nodes[column], len(nodes))[kept]
     folded["parent"] = np.append(0, kept.cumsum())[folded["parent"]]
     return folded

@@ -4,7 +4,9 @@ import ctypes
 import json
 import mmap
 import os
+import time
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -16,9 +18,11 @@ from tui_advisor.devices.host import Host, describe_host, spare_memory
 from tui_advisor.devices.roofs import Machine, Roof
 from tui_advisor.errors import AdvisorError
 
-VERSION = 1  # of the kernels and the method: part of the cache's key
+VERSION = 2  # of the kernels and the method: part of the cache's key
 _SLICES = 12  # of half a millisecond, for each kernel in each round
 _ROUNDS = 2  # apart in time, so that one disturbance does not spoil a roof
+_SHARED_ROUNDS = 8  # more, of the levels that other machines' jobs may be using too
+_ENOUGH_S = 2.5  # after which those stop
 _QUIET_SHARE = 0.9  # of their time that the threads must have had a core
 _HUGE_PAGE = 2 << 20
 _READING_KERNELS = ("load", "load4")
@@ -37,7 +41,7 @@ _COMPUTE_KERNELS = {
 
 
 def this_machine(*, measure_again: bool = False) -> Machine:
-    """The cached roofs, or new ones (about a second), which are cached unless other jobs disturbed them."""
+    """The cached roofs, or new ones (a few seconds), which are cached unless other jobs disturbed them."""
     host = describe_host()
     if not measure_again:
         try:
@@ -59,7 +63,7 @@ def keep(machine: Machine) -> None:
             json.dump(machine.to_json(), draft)
         os.replace(draft.name, file)
     except OSError:
-        pass  # a read-only home only costs the next run a second
+        pass  # a read-only home only costs the next run a few seconds
 
 
 def _cache_file(host: Host) -> Path:
@@ -67,10 +71,14 @@ def _cache_file(host: Host) -> Path:
 
 
 def measure_machine(host: Host) -> Machine:
+    deadline = time.monotonic() + _ENOUGH_S
     benches = [Bench(host, threads) for threads in sorted({1, host.threads})]
     for _ in range(_ROUNDS):
         for bench in benches:
             bench.run_round()
+    for bench in benches * _SHARED_ROUNDS:
+        if time.monotonic() < deadline:
+            bench.run_levels(list(bench.sizes)[2:] or ["DRAM"])
     roofs = [roof for bench in benches for roof in bench.roofs()]
     # One thread alone is no slower than one of many, so that makes up for a disturbed measurement.
     each = {roof.name: roof.value / roof.threads for roof in benches[-1].roofs()}
@@ -83,7 +91,17 @@ def measure_machine(host: Host) -> Machine:
         if roof.operation == "fma+add" and roof.threads == 1 and roof.value < 1.02 * fma[roof.element]
     }
     under_load = any(np.mean(bench.core_shares) < _QUIET_SHARE for bench in benches)
-    return Machine(host, tuple(roof for roof in roofs if roof.name not in idle), under_load)
+    return Machine(
+        host, tuple(roof for roof in roofs if roof.name not in idle), under_load, min(_fault_s() for _ in range(20))
+    )
+
+
+def _fault_s() -> float:
+    """Of a mapping that is too small for a huge page."""
+    pages = np.frombuffer(mmap.mmap(-1, _HUGE_PAGE // 2, mmap.MAP_PRIVATE), np.uint8)[:: mmap.PAGESIZE]
+    start = time.perf_counter()
+    pages[:] = 1
+    return (time.perf_counter() - start) / len(pages)
 
 
 def working_sets(host: Host, threads: int) -> dict[str, int]:
@@ -137,10 +155,16 @@ class Bench:
         return float(np.quantile(rates, 1.0 if self.threads == 1 else 0.75, axis=1).sum())
 
     def run_round(self) -> None:
-        memory = [(level, kernel) for level in self.sizes for kernel in _READING_KERNELS + _WRITING_KERNELS]
-        for level, kernel in memory + [("", kernel) for kernel in _COMPUTE_KERNELS]:
-            rate = self.rate(kernel, self.sizes.get(level, 0))
-            self.best[level, kernel] = max(rate, self.best.get((level, kernel), 0))
+        self.run_levels(list(self.sizes))
+        for kernel in _COMPUTE_KERNELS:
+            self._run("", kernel)
+
+    def run_levels(self, levels: list[str]) -> None:
+        for level, kernel in product(levels, _READING_KERNELS + _WRITING_KERNELS):
+            self._run(level, kernel)
+
+    def _run(self, level: str, kernel: str) -> None:
+        self.best[level, kernel] = max(self.rate(kernel, self.sizes.get(level, 0)), self.best.get((level, kernel), 0))
 
     def roofs(self) -> list[Roof]:
         roofs = []

@@ -23,6 +23,7 @@ class Machine:
     host: Host
     roofs: tuple[Roof, ...]  # for one thread, and for `host.threads`
     under_load: bool  # other jobs took the cores during the measurement, so the roofs are rough
+    fault_s: float | None = None  # the first write to a page
 
     def at(self, threads: int) -> list[Roof]:
         """The roofs for any number of threads: one thread's times their number, up to the whole machine's."""
@@ -60,4 +61,5 @@ class Machine:
             Host(**{**host, "caches": caches, "gpus": tuple(host["gpus"])}),
             tuple(Roof(**roof) for roof in data["roofs"]),
             data["under_load"],
+            data.get("fault_s"),
         )

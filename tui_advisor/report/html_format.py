@@ -15,6 +15,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 from rich.console import Console, RenderableType
 
+from tui_advisor.analysis.advice.advise import offload_advice
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.offload.projection import Projection
 from tui_advisor.analysis.offload.records import BOUND_LABELS, VERDICT_LABELS, Estimate
@@ -76,13 +77,14 @@ def _estimate(estimate: Estimate) -> dict[str, Any]:
 def _region(profile: Profile, projection: Projection | None, region: Region, keys: list[str]) -> dict[str, Any]:
     estimate = projection.estimate(region.id) if projection else None
     dependence = profile.dependences.get(region.id)
+    advice = [*profile.advice.get(region.id, ()), *offload_advice(projection, region)]
     return {
         **{key: getattr(region, key) for key in ("id", "kind", "line", "end_line")},
         **{key: plain(getattr(region, key) or "") for key in ("name", "title", "file")},
         "cells": [(METRICS[key].value(profile, region), plain(METRICS[key].text(profile, region))) for key in keys],
         "offload": estimate and _estimate(estimate),
         "dependence": dependence and plain(dependence.reason),
-        "advice": [plain(f"{each.evidence} {each.text}".strip()) for each in profile.advice.get(region.id, ())],
+        "advice": [plain(f"{each.evidence} {each.text}".strip()) for each in advice],
     }
 
 

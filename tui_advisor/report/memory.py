@@ -1,11 +1,12 @@
 """Each hot loop's strides, footprint and traffic, and its accesses."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rich.console import RenderableType
 from rich.padding import Padding
 
-from tui_advisor.analysis.memory.records import LoopMemory
+from tui_advisor.analysis.memory.records import AccessRow, LoopMemory
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.roofline.model import LEAST_SHARE
@@ -27,6 +28,16 @@ def _watched(profile: Profile, request: Request) -> list[tuple[Region, LoopMemor
     return [(region, memory) for region, memory in found if memory and (memory.rows or request.selected)]
 
 
+def _by_variable(rows: list[AccessRow]) -> list[AccessRow]:
+    """Accesses that differ only in their line become the first of them."""
+    merged: dict[tuple[object, ...], AccessRow] = {}
+    for row in rows:
+        if first := merged.get(key := (row.variable, row.write, row.stride, row.step)):
+            row = replace(first, bytes=first.bytes and first.bytes + (row.bytes or 0))
+        merged[key] = row
+    return sorted(merged.values(), key=lambda row: -(row.bytes or 0))
+
+
 def _loop(profile: Profile, region: Region, memory: LoopMemory, most: int | None) -> Iterator[RenderableType]:
     strides = memory.strides
     if strides:
@@ -34,20 +45,23 @@ def _loop(profile: Profile, region: Region, memory: LoopMemory, most: int | None
             f"Strides: {percent(strides.unit)} unit, {percent(strides.constant)} constant, "
             f"{percent(strides.irregular)} irregular"
         )
-    yield line(f"One call touches {size(memory.footprint)} and uses {percent(memory.line_use)} of each cache line")
-    if traffic := profile.roofline.traffic(region.id):
-        yield line("Traffic: " + ", ".join(f"{level} {size(moved)}" for level, moved in traffic.items()))
+    if memory.footprint:
+        yield line(f"One call touches {size(memory.footprint)} and uses {percent(memory.line_use)} of each cache line")
+    if levels := profile.roofline.levels(region.id):
+        moved = (f"{level} {'roughly ' * each.is_rough}{size(each.bytes)}" for level, each in levels.items())
+        yield line(f"Traffic: {', '.join(moved)}")
+    rows = _by_variable(memory.rows) if most else memory.rows
     texts = [Column("Variable", shrink=True), *(Column(label, left=True) for label in ("At", "Access", "Stride"))]
     cells = (
         [
             row.variable, str(row.location or ""), "write" if row.write else "read", row.stride or UNKNOWN,
             "" if row.step is None else f"{row.step:,.0f} B", size(row.footprint), size(row.bytes),
         ]
-        for row in memory.rows[:most]
+        for row in rows[:most]
     )  # fmt: skip
     yield table([*texts, "Step", "Footprint", "Bytes"], cells)
-    if most and len(memory.rows) > most:
-        yield line(f"{len(memory.rows) - most} more; --select {region.place} shows them.", "dim")
+    if most and len(memory.rows) > len(rows[:most]):
+        yield line(f"--select {region.place} shows all {len(memory.rows)}, line by line.", "dim")
 
 
 def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
@@ -81,5 +95,9 @@ def region_keys(profile: Profile, request: Request, region: Region) -> dict[str,
     keys = {
         key: getattr(memory, key, None) for key in ("strides", "footprint", "line_use", "least_trips", "most_trips")
     }
-    traffic = profile.roofline.traffic(region.id) if region.self_s > LEAST_SHARE * profile.cpu_s else None
-    return keys | {"accesses": memory and memory.rows, "traffic": traffic or None}
+    levels = profile.roofline.levels(region.id) if region.self_s > LEAST_SHARE * profile.cpu_s else {}
+    return keys | {
+        "accesses": memory and memory.rows,
+        "traffic": {level: each.bytes for level, each in levels.items()} or None,
+        "rough_traffic": [level for level, each in levels.items() if each.is_rough] if levels else None,
+    }

@@ -7,7 +7,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.text import Text
 
-from tui_advisor.analysis.advice.advise import offload_advice
+from tui_advisor.analysis.advice.advise import offload_advice, with_offload
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Advice, Region
@@ -54,7 +54,7 @@ def limits_table(bottleneck: Bottleneck) -> RenderableType:
     )
 
 
-def _details(profile: Profile, region: Region, in_full: bool) -> Iterator[RenderableType]:
+def _details(profile: Profile, region: Region, advice: list[Advice], in_full: bool) -> Iterator[RenderableType]:
     parts: list[RenderableType] = []
     if bottleneck := profile.roofline.bottleneck(region.id):
         has_intensity = region.self_flop and region.self_bytes
@@ -62,9 +62,9 @@ def _details(profile: Profile, region: Region, in_full: bool) -> Iterator[Render
         parts.append(line(f"{seconds(bottleneck.elapsed_s)}{intensity}. {bottleneck.reason}"))
         parts += [limits_table(bottleneck)] if in_full else []
     if why := METRICS["why_scalar"].value(profile, region):
-        known = any(why.startswith(advice.evidence) for advice in profile.advice.get(region.id, ()))
+        known = any(why.startswith(each.evidence) for each in advice)
         parts += [] if known else [line(f"Not vectorised: {why}")]
-    parts += map(advice_text, profile.advice.get(region.id, ()))
+    parts += map(advice_text, advice)
     yield from ("", heading(region.title))
     yield from (Padding(part, (0, 0, 0, 2)) for part in parts or [line("It has too little time of its own.", "dim")])
 
@@ -102,12 +102,13 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         ),
     )
     yield from left_out(len(ranked) - len(shown))
-    advised = sorted(profile.advice, key=lambda region: -(profile.advice[region][0].gain_s or 0))
+    advice = with_offload(profile, profile.offload(request.offload))
+    advised = sorted(advice, key=lambda region: -(advice[region][0].gain_s or 0))
     detailed = request.selected or dict.fromkeys(
         [*(region.id for region in shown), *advised[: request.top or DEFAULT_ROWS]]
     )
     for region in detailed:
-        yield from _details(profile, profile.regions[region], in_full=bool(request.selected))
+        yield from _details(profile, profile.regions[region], advice.get(region, []), in_full=bool(request.selected))
 
 
 def _speed(dot: Dot, unit: str) -> str:

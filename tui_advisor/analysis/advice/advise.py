@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from tui_advisor.analysis.advice.hot_loop import HotLoop
@@ -28,9 +29,10 @@ def advise(profile: Profile) -> dict[int, list[Advice]]:
     advice: dict[int, list[Advice]] = {}
     threaded: set[int] = set()
     hot = (each for each in profile.regions.values() if each.elapsed_s >= HOT * profile.busy_s)
-    loops = [HotLoop(profile, each) for each in hot if each.kind == "loop" and each.role == Role.USER]
+    loops = [HotLoop(profile, each) for each in hot if each.role == Role.USER]
     for loop in sorted(loops, key=lambda each: each.node):  # outer loops first
-        found = [*layout_advice(loop), *instruction_advice(loop)]
+        is_loop = loop.region.kind == "loop"
+        found = [*layout_advice(loop), *(instruction_advice(loop) if is_loop else ())]
         least_s = max(HOT * profile.busy_s, (1 - 1 / AT_THE_ROOF) * loop.region.self_elapsed_s)
         found = [each for each in found if (each.gain_s or 0) >= least_s]
         if threaded.isdisjoint(profile.tree.ancestors(loop.node)) and (threads := _parallelise(loop)):
@@ -39,6 +41,14 @@ def advise(profile: Profile) -> dict[int, list[Advice]]:
         if found:
             advice[loop.region.id] = sorted(found, key=lambda each: -(each.gain_s or 0))
     return advice
+
+
+def with_offload(profile: Profile, projection: Projection | None) -> dict[int, list[Advice]]:
+    """All advice, by region."""
+    advice = dict(profile.advice)
+    for region in projection.program.regions if projection else ():
+        advice[region] = [*advice.get(region, ()), *offload_advice(projection, profile.regions[region])]
+    return {region: sorted(found, key=lambda each: -(each.gain_s or 0)) for region, found in advice.items() if found}
 
 
 def offload_advice(projection: Projection | None, region: Region) -> list[Advice]:
@@ -53,6 +63,8 @@ def offload_advice(projection: Projection | None, region: Region) -> list[Advice
 def _parallelise(loop: HotLoop) -> Advice | None:
     profile, region, dependence, machine = loop.profile, loop.region, loop.dependence, loop.profile.machine
     if not (machine and dependence and dependence.parallel and region.calls) or region.explicit:
+        return None
+    if any(loop.region_at(node).explicit for node in profile.tree.ancestors(loop.node)):
         return None
     cores = machine.host.threads
     nodes = profile.tree.frame_nodes[profile.merged.survey.frames.thread > 0]
@@ -69,9 +81,12 @@ def _parallelise(loop: HotLoop) -> Advice | None:
             least_s, limit = memory_s, " Memory bandwidth limits the gain."
     if region.elapsed_s < 1.2 * least_s:
         return None
-    shared = sorted({each.variable for each in dependence.privates if each.size is not None and each.variable})
+    names = {each.variable for each in dependence.privates if each.size is not None and each.variable}
+    shared = sorted({name if " " not in name else "local arrays" for name in names})
     text = f"Run it on {cores} threads with {loop.in_dialect('parallel for' + loop.reduction_clauses())}"
     text += f", giving each thread its own {', '.join(shared)}." if shared else "."
+    if re.match(r"(parallel|for|do)\b", loop.directive):
+        text = f"It has an OpenMP directive already: build with -fopenmp, and run it on {cores} threads."
     each_s = seconds(region.elapsed_s / region.calls)
     evidence = f"One thread runs its {count(loop.trips)} iterations, in {each_s} a call. {dependence.reason}{limit}"
     return Advice("parallelise", text, region.elapsed_s - least_s, evidence)

@@ -1,7 +1,8 @@
-"""All that the rules of advice ask about one loop."""
+"""All that the rules of advice ask about one loop, or one function that a loop calls."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +12,8 @@ from tui_advisor.analysis.code_index import is_any
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.memory.records import Access
 from tui_advisor.analysis.records import Location, Region
-from tui_advisor.analysis.roofline.records import Bottleneck
+from tui_advisor.analysis.roofline.limits import CHAIN, FAULTS, ISSUE, LATENCY
+from tui_advisor.analysis.roofline.records import Bottleneck, Limit
 from tui_advisor.analysis.work import Executions
 from tui_advisor.libraries import Role
 from tui_advisor.project.code import Instructions
@@ -19,6 +21,10 @@ from tui_advisor.project.tables import Bool
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
+
+
+def _is_memory(limit: Limit) -> bool:
+    return limit.name in (LATENCY, FAULTS) or (limit.kind == "memory" and limit.name != "L1")
 
 
 @dataclass
@@ -48,13 +54,7 @@ class HotLoop:
 
     @cached_property
     def accesses(self) -> list[Access]:
-        """Its own, less spills, and less those that it makes before its first iteration or after its last."""
-        own = self.profile.accesses.of(self.node)
-        return [
-            each
-            for each in own
-            if not each.frame_slot and each.bytes and each.steps and each.steps[0].node == self.node
-        ]
+        return [each for each in self.profile.accesses.repeated(self.node) if each.bytes]
 
     @property
     def innermost(self) -> bool:
@@ -93,15 +93,42 @@ class HotLoop:
         bits = int(self.region.data_types[0][1:]) if self.region.data_types else 32
         return 8 * (self.profile.machine.host.vector_bytes if self.profile.machine else 16) // bits
 
+    def core_gain_s(self, fewer: float, without: str = "") -> float:
+        """The most that so many times fewer instructions could save; nothing if it waits for memory."""
+        bottleneck = self.bottleneck
+        if not bottleneck or not bottleneck.is_sure or _is_memory(bottleneck.bound):
+            return 0.0
+        floor_s = max((limit.least_s for limit in bottleneck.limits if _is_memory(limit)), default=0.0)
+        return min(self.layout_gain_s(fewer, without), max(0.0, bottleneck.elapsed_s - floor_s))
+
+    def layout_gain_s(self, fewer: float = 1, without: str = "") -> float:
+        """The most to save with the least traffic that its data allows, and so many times fewer instructions."""
+        assert self.bottleneck
+        # Vectors come with unrolling, and with loads that are kept in registers.
+        eased = {ISSUE: 2 * fewer, "L1": 2, CHAIN: float("inf")} if fewer > 1 else {}
+        kept = (limit for limit in self.bottleneck.limits if not _is_memory(limit) and limit.name != without)
+        floors = (limit.least_s / eased.get(limit.name, fewer) for limit in kept)
+        return max(0.0, self.bottleneck.elapsed_s - max([self.bottleneck.ideal_s, *floors]))
+
     @property
-    def core_gain_s(self) -> float:
-        """The most that better instructions could save while its traffic stays as it is; nothing if that binds it."""
-        if not (bottleneck := self.bottleneck) or not bottleneck.is_sure:
-            return 0.0
-        outer = [limit for limit in bottleneck.limits if limit.kind == "memory" and limit.name != "L1"]
-        if bottleneck.bound in outer:
-            return 0.0
-        return max(0.0, bottleneck.elapsed_s - max([bottleneck.ideal_s, *(limit.least_s for limit in outer)]))
+    def vector_gain(self) -> float:
+        """How many times fewer instructions the host's widest vectors would need."""
+        return self.host_lanes / (self.region.vector.lanes if self.region.vector else 1)
+
+    @cached_property
+    def directive(self) -> str:
+        """The OpenMP directive on the line before it, whether or not the build heeded it."""
+        source = self.profile.result.source(self.region.file or "") or ""
+        before = [line for line in source.split("\n")[: (self.region.line or 1) - 1] if line.strip()]
+        found = before and re.match(r"\s*(?:#\s*pragma\s+|!\$)omp\s+(.*)", before[-1], re.IGNORECASE)
+        return found[1].lower() if found else ""
+
+    def name(self, access: Access) -> str:
+        """A block of memory has other names elsewhere, so only one that is sure to be recognised is used."""
+        objects = access.objects
+        is_plain = len(objects) == 1 and objects[0].kind in ("heap", "static", "mapped")
+        known = is_plain or self.profile.code.instructions.variable[access.instruction]
+        return access.variable if known else f"the array at {self.place(access)}"
 
     def region_at(self, node: int) -> Region:
         return self.profile.regions[int(self.profile.tree.region[node])]

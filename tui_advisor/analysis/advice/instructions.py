@@ -1,5 +1,6 @@
 """Advice on the instructions that a loop runs."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,7 +26,9 @@ def _vectorise(loop: HotLoop) -> Advice | None:
     if not obstacle or not obstacle.cure:
         return None
     callees_s = loop.region.elapsed_s - loop.region.self_elapsed_s
-    return Advice("not-vectorised", obstacle.cure, loop.core_gain_s + callees_s, explain_scalar(loop) or obstacle.why)
+    # Unoptimised code, and a call that is inlined, lose more than their scalar arithmetic.
+    gain_s = loop.core_gain_s(math.inf if obstacle.rewrites else loop.vector_gain) + callees_s
+    return Advice("not-vectorised", obstacle.cure, gain_s, explain_scalar(loop) or obstacle.why)
 
 
 def _widen(loop: HotLoop) -> Advice | None:
@@ -47,9 +50,10 @@ def _widen(loop: HotLoop) -> Advice | None:
         flags += " -mprefer-vector-width=512"
     if unfused and vector.isa != "SSE":
         flags += " -ffp-contract=fast"
+    fewer = (machine.host.vector_bytes / width if narrow else 1) * (1 + unfused)
     found = f"{vector.isa} code with {8 * width}-bit vectors{' and no FMA' * unfused}"
     evidence = f"It runs {found}, on a CPU with {machine.host.isa}."
-    return Advice("vector-width", f"Build for this CPU: {flags}.", loop.core_gain_s, evidence)
+    return Advice("vector-width", f"Build for this CPU: {flags}.", loop.core_gain_s(fewer), evidence)
 
 
 def _remainder(loop: HotLoop) -> Advice | None:
@@ -69,7 +73,7 @@ def _remainder(loop: HotLoop) -> Advice | None:
         f"It makes {digits(loop.trips)} iterations a call and its vector body takes {per_trip:g} at a time, so "
         f"{percent(outside)} of them run in peel or remainder code."
     )
-    return Advice("remainder", text, loop.core_gain_s, evidence)
+    return Advice("remainder", text, loop.core_gain_s(1 + outside * (per_trip - 1)), evidence)
 
 
 def _mixed_precision(loop: HotLoop) -> Advice | None:
@@ -86,7 +90,12 @@ def _mixed_precision(loop: HotLoop) -> Advice | None:
         f"It converts between single and double precision {count(ran.count[converts].sum())} times, and does "
         f"{percent(1 - work.single_flop / (work.flop or 1))} of its FLOP in double, with half the lanes."
     )
-    return Advice("mixed-precision", text, loop.core_gain_s, evidence)
+    return Advice(
+        "mixed-precision",
+        text,
+        loop.core_gain_s(2 * max(1, loop.vector_gain) * ran.count.sum() / ran.count[~converts].sum()),
+        evidence,
+    )
 
 
 def _divisions(loop: HotLoop) -> Advice | None:
@@ -101,7 +110,7 @@ def _divisions(loop: HotLoop) -> Advice | None:
     )
     text = f"Divide less at {loop.hottest(divides)}: {how}."
     evidence = f"{bottleneck.bound.evidence}, take at least {percent(1 / bottleneck.headroom)} of its time."
-    return Advice("division", text, loop.core_gain_s, evidence)
+    return Advice("division", text, loop.core_gain_s(1, without=DIVIDER), evidence)
 
 
 def _scalar_math(loop: HotLoop) -> Advice | None:
@@ -128,4 +137,4 @@ def _scalar_math(loop: HotLoop) -> Advice | None:
     evidence = (
         f"It calls {', '.join(called)} one value at a time, for {seconds(math_s)} of its {seconds(region.elapsed_s)}."
     )
-    return Advice("scalar-math", text, math_s + loop.core_gain_s, evidence)
+    return Advice("scalar-math", text, math_s * (1 - 1 / (2 * loop.host_lanes)) + loop.core_gain_s(math.inf), evidence)

@@ -5,24 +5,55 @@ from collections.abc import Iterator
 
 from tui_advisor.analysis.advice.hot_loop import HotLoop
 from tui_advisor.analysis.memory.records import LINE, Access
+from tui_advisor.analysis.memory.sets import PAGE
 from tui_advisor.analysis.records import Advice
+from tui_advisor.analysis.roofline.limits import FAULTS, LATENCY
 from tui_advisor.analysis.roofline.model import AT_THE_ROOF
-from tui_advisor.analysis.roofline.traffic import cache_shares, nest_depth
+from tui_advisor.analysis.roofline.traffic import nest_depth
 from tui_advisor.analysis.units import count, factor, percent, size
 
 _NOTABLE = 0.2  # of a loop's bytes
 _LARGEST_STRUCTURE = 512
 _MISS_S = 5e-9  # a scattered miss of L2, with several in flight
+_ANEW = 3  # times that each page is faulted in
+_NAMED = 6
 
 
 def layout_advice(loop: HotLoop) -> Iterator[Advice]:
     if not loop.bottleneck or not loop.accesses:
         return
-    gain_s = loop.bottleneck.win_s
-    if found := _interchange(loop, gain_s) or _split_structures(loop, gain_s) or _block(loop, gain_s):
+    if loop.bottleneck.bound.name == FAULTS:
+        yield from filter(None, [_keep_pages(loop)])
+        return
+    # Unit strides also let a loop be vectorised, or spare it shuffles.
+    reordered_s, same_code_s = loop.layout_gain_s(2 * loop.host_lanes), loop.layout_gain_s()
+    if found := _interchange(loop, reordered_s) or _split_structures(loop, reordered_s) or _block(loop, same_code_s):
         yield found
-    if found := _irregular(loop, gain_s):
+    if found := _irregular(loop, same_code_s):
         yield found
+
+
+def _keep_pages(loop: HotLoop) -> Advice | None:
+    """The first touch of an array cannot be avoided, but further ones can."""
+    assert loop.bottleneck
+    faults, stores = loop.profile.roofline.faults(loop.region.id), (each for each in loop.accesses if each.write)
+    arrays = list({each: None for access in stores for each in access.objects if each.kind in ("heap", "mapped")})
+    held = sum(each.size for each in arrays)
+    if not arrays or faults * PAGE < _ANEW * held:
+        return None
+    arrays.sort(key=lambda each: -each.size)
+    names = ", ".join(list(dict.fromkeys(each.name for each in arrays))[:_NAMED]) + " and others" * (
+        len(arrays) > _NAMED
+    )
+    text = (
+        f"Allocate {names} once and reuse the memory. To try that without a change to the code, run with "
+        "MALLOC_TOP_PAD_=1000000000 and MALLOC_MMAP_MAX_=0, so that glibc keeps what is freed."
+    )
+    evidence = (
+        f"It writes to {size(held)} that is freed and allocated again, so the kernel clears about "
+        f"{size(faults * PAGE)} of new pages for it."
+    )
+    return Advice("page-faults", text, loop.layout_gain_s(), evidence)
 
 
 def _bytes(accesses: list[Access]) -> float:
@@ -90,7 +121,7 @@ def _block(loop: HotLoop, gain_s: float) -> Advice | None:
     profile, bottleneck = loop.profile, loop.bottleneck
     assert bottleneck and profile.machine
     now, least = profile.roofline.levels(loop.region.id), profile.roofline.levels(loop.region.id, least=True)
-    shares = cache_shares(profile.machine.host, bottleneck.threads)
+    shares = profile.roofline.caches(loop.region.id)
     limit = bottleneck.bound
     if limit.name not in shares or now[limit.name].bytes < AT_THE_ROOF * least[limit.name].bytes:
         return None
@@ -118,19 +149,27 @@ def _block(loop: HotLoop, gain_s: float) -> Advice | None:
 def _irregular(loop: HotLoop, gain_s: float) -> Advice | None:
     profile, bottleneck = loop.profile, loop.bottleneck
     assert bottleneck and profile.machine
-    caches = list(cache_shares(profile.machine.host, bottleneck.threads).values())[:2]
+    caches = list(profile.roofline.caches(loop.region.id).values())[:2]
     scattered = [access for access in loop.accesses if access.stride == "irregular"]
     if not caches or not scattered:
         return None
     fetched = [profile.accesses.traffic(access, caches[-1]).fetched for access in scattered]
     misses = sum(fetched) / LINE
-    if sum(fetched) < 2 * _bytes(scattered) or misses * _MISS_S < _NOTABLE * loop.region.self_s:
+    is_notable = sum(fetched) > 2 * _bytes(scattered) and misses * _MISS_S > _NOTABLE * loop.region.self_s
+    if not (is_notable or (misses and bottleneck.bound.name == LATENCY)):
         return None
     worst = scattered[fetched.index(max(fetched))]
-    text = (
-        f"Sort the indices or renumber the data, so that consecutive iterations use nearby parts of {worst.variable}; "
-        "failing that, prefetch it some iterations ahead."
-    )
+    array = worst.objects[0].name if worst.objects and worst.objects[0].kind != "other" else worst.variable
+    if loop.dependence and loop.dependence.verdict == "carried":
+        text = (
+            f"If each step decides the next, as in a search or a list, make {array} smaller or put what is visited "
+            "together side by side, or advance several searches in turn so that their misses overlap."
+        )
+    else:
+        text = (
+            f"Sort the indices or renumber the data, so that consecutive iterations use nearby parts of {array}; "
+            "failing that, prefetch it some iterations ahead."
+        )
     evidence = (
         f"{worst.variable} at {loop.place(worst)} is {'written' if worst.write else 'read'} at scattered places over "
         f"{size(worst.extent)}: about {count(misses)} misses of L{len(caches)}, which fetch "

@@ -16,6 +16,7 @@ from tui_advisor.libraries import Role
 class Obstacle:
     why: str
     cure: str = ""  # none where the loop cannot be vectorised as it is, or where other advice deals with it
+    rewrites: bool = False  # the cure changes its instructions beyond recognition
 
 
 def why_scalar(loop: HotLoop) -> Obstacle | None:
@@ -59,7 +60,7 @@ def _call_obstacle(loop: HotLoop, row: int) -> Obstacle:
     declare = loop.in_dialect("declare simd")
     cure = f"Let {name} be inlined (define it in a header, or build with -flto), or mark it {declare}."
     unit_strides = all(each.stride in ("unit", "uniform") for each in loop.accesses)
-    return Obstacle(f"It calls {name} at {place}.", cure * bool(is_leaf and unit_strides and loop.parallel))
+    return Obstacle(f"It calls {name} at {place}.", cure * bool(is_leaf and unit_strides and loop.parallel), True)
 
 
 def _assumed_obstacle(loop: HotLoop) -> Obstacle:
@@ -68,18 +69,27 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
     recurrences = loop.profile.code.recurrences
     counters = np.isin(code.address, recurrences.write[recurrences.kind == "induction"]) & loop.usual
     if counters.any() and code.frame_slot[counters].all():
-        return Obstacle("It keeps its counter in memory, as code built without optimisation does.", "Build with -O3.")
+        return Obstacle(
+            "It keeps its counter in memory, as code built without optimisation does.", "Build with -O3.", True
+        )
     named_calls = everything.callee_symbol[np.isin(everything.scope, code.scope)]
     if "root" in code.operation and is_any(named_calls, "sqrt", "sqrtf").any():
         return Obstacle("Its square root must set errno for a negative argument.", "Build with -O3 -fno-math-errno.")
     if not dependence or not dependence.parallel:
         return Obstacle("Nothing in its code shows why, and its dependences are not known.")
+    if "simd" in loop.directive:
+        return Obstacle(
+            "It has `omp simd`, which the build ignored or the compiler could not follow.",
+            "Build with -O3 -march=native -fopenmp-simd -fno-trapping-math.",
+        )
     simd = loop.in_dialect("simd" + loop.reduction_clauses())
     if dependence.verdict == "reduction" and (code.flop > 0).any():
         names = ", ".join(sorted({each.variable for each in dependence.reductions} - {""})) or "a value"
+        exact = all(each.operator in ("min", "max") for each in dependence.reductions)
+        caveat = "" if exact else "; rounding will differ a little"
         return Obstacle(
-            f"It accumulates into {names}, and the compiler may not reorder floating-point arithmetic.",
-            f"Declare the reduction with {simd} and build with -fopenmp-simd; rounding will differ a little.",
+            f"It reduces into {names}, and the compiler may not reorder floating-point operations.",
+            f"Declare the reduction with {simd} and build with -fopenmp-simd{caveat}.",
         )
     branches = loop.usual & (code.operation == "branch") & (code.loop != 0)
     # Each iteration may end in a test of its own.
@@ -92,7 +102,7 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
     written = [each for each in named if each.write]
     read = [each for each in named if not each.write and written and each.objects != written[0].objects]
     why = (
-        f"Probably the compiler assumes that {written[0].variable} may overlap {read[0].variable}."
+        f"Probably the compiler assumes that {loop.name(written[0])} may overlap {loop.name(read[0])}."
         if read and not loop.region.is_fortran
         else "Nothing that was seen forbids it. Probably the build did not ask for it: gcc at -O2 vectorises few loops."
     )
@@ -104,6 +114,8 @@ def _simd(loop: HotLoop) -> str:
         return ""
     simd = loop.in_dialect("simd" + loop.reduction_clauses())
     otherwise = "build with -O3" if loop.region.is_fortran else "declare the pointers `restrict` and build with -O3"
+    if loop.region.explicit:
+        return f"Add `simd` to its OpenMP directive, or {otherwise}."
     cure = f"add {simd} and build with -fopenmp-simd, or {otherwise}"
     return f"{loop.dependence.reason} If that holds for every input, {cure}."
 

@@ -45,6 +45,11 @@ class Accesses:
     def was_watched(self, node: int) -> bool:
         return node in self._rows or node in self._contexts
 
+    def repeated(self, node: int) -> list[Access]:
+        """A loop's own, less spills and those before or after its iterations. A function's, if a loop calls it."""
+        looping = (each for each in self.of(node) if each.steps and not each.frame_slot)
+        return [each for each in looping if not self._tree.is_loop[node] or each.steps[0].node == node]
+
     def within(self, node: int) -> list[Access]:
         return [access for inner in range(node, self._tree.end[node]) for access in self.of(inner)]
 
@@ -99,7 +104,11 @@ class Accesses:
 
     def loop(self, region: int) -> LoopMemory | None:
         if region not in self._loops:
-            nodes = [node for node in self._tree.nodes_of(region).tolist() if node in self._contexts]
+            nodes = [
+                node
+                for node in self._tree.nodes_of(region).tolist()
+                if node in (self._contexts if self._tree.is_loop[node] else self._rows)
+            ]
             self._loops[region] = self._summarise(nodes) if nodes else None
         return self._loops[region]
 
@@ -188,7 +197,7 @@ class Accesses:
 
     def _summarise(self, nodes: list[int]) -> LoopMemory:
         index = self._tree.index
-        own = [access for node in nodes for access in self.of(node) if not access.frame_slot and access.step(node)]
+        own = [access for node in nodes for access in self.repeated(node)]
         weight = Counter[str]()
         merged: dict[tuple[object, ...], list[Access]] = defaultdict(list)
         for access in own:
@@ -206,14 +215,18 @@ class Accesses:
                     main.variable, location, main.write, main.stride, step, main.element, moved, self.footprint(main)
                 )
             )
+        strides = Strides(*(weight[name] / total for name in ("unit", "constant", "irregular"))) if total else None
+        rows.sort(key=lambda row: -(row.bytes or 0))
+        if not self._tree.is_loop[nodes[0]]:
+            return LoopMemory(strides, rows, None, None, None, None)
         heaviest = max(nodes, key=lambda node: (self._tree.total_s[node], np.nan_to_num(self._tree.iterations[node])))
         trace, context = max(self._contexts[heaviest], key=lambda each: self._reuse[each[0]].footprint(each[1]))
         footprint = self._reuse[trace].footprint(context)
         ranges = [self.trip_range(node) for node in nodes]
         known = [each for each in ranges if each] if all(ranges) else []
         return LoopMemory(
-            Strides(*(weight[name] / total for name in ("unit", "constant", "irregular"))) if total else None,
-            sorted(rows, key=lambda row: -(row.bytes or 0)),
+            strides,
+            rows,
             footprint,
             ratio(min(footprint, self._reuse[trace].footprint(context, line=1)), footprint),
             min((least for least, _ in known), default=None),

@@ -120,7 +120,7 @@ class AccessRow:
 
 @dataclass(frozen=True, slots=True)
 class LoopMemory:
-    """A source loop's use of memory, over all its callers."""
+    """A source loop's use of memory, over all its callers. A function's strides are in the loop that calls it."""
 
     strides: Strides | None
     rows: list[AccessRow]  # its own accesses, most bytes first

@@ -8,12 +8,13 @@ from tui_advisor.analysis.code_index import is_any
 from tui_advisor.analysis.memory.records import Traffic
 from tui_advisor.analysis.records import Work
 from tui_advisor.analysis.roofline.records import Limit
-from tui_advisor.analysis.units import count, digits, percent, rate, size
+from tui_advisor.analysis.units import count, digits, percent, rate, seconds, size
 from tui_advisor.analysis.work import Executions
 from tui_advisor.devices.roofs import Machine
 from tui_advisor.project.code import Instructions
 
 DIVIDER, CHAIN, ISSUE, PORTS = "Divider", "Dependence chain", "Instruction issue", "Loads and stores"
+LATENCY, FAULTS = "Cache latency", "Page faults"
 
 # What the roofs do not measure is in cycles, near the best of recent x86 cores, so that a limit stays a lower bound.
 _ADDS_PER_CYCLE = 2  # turns the scalar roof into a clock rate
@@ -23,6 +24,8 @@ _INTEGER_DIVIDE_CYCLES = 6
 _FLOAT_LATENCY = {"add": 3, "multiply": 3, "fma": 4, "divide": 11, "root": 13, "estimate": 3, "convert": 3}
 _INTEGER_LATENCY = {"multiply": 3, "divide": 10}
 _LOAD_LATENCY = 4
+_MISS_CYCLES = {"L2": 10, "L3": 30, "DRAM": 200}  # more than the level inside
+_MISSES_IN_FLIGHT = 24
 _WINDOW = 256  # instructions in flight: chains in entries of a loop that are shorter than this overlap
 
 
@@ -31,6 +34,7 @@ class Core:
 
     def __init__(self, machine: Machine, threads: int) -> None:
         self.roofs = {roof.name: roof for roof in machine.at(threads)}
+        self._fault_s = (machine.fault_s or 0) / threads
         self._vector_bytes = machine.host.vector_bytes
         self._cycles_per_s = self.roofs["Scalar Add"].value / _ADDS_PER_CYCLE
 
@@ -44,7 +48,24 @@ class Core:
         roof = self.roofs[level]
         least_s = max(traffic.bytes / roof.value, traffic.fetched / (roof.read_only or roof.value))
         best = rate(traffic.bytes / least_s if least_s else roof.value)
-        return Limit(level, "memory", least_s, f"{size(traffic.bytes)} moved, at no more than {best}")
+        moved = "roughly " * traffic.is_rough + size(traffic.bytes)
+        return Limit(level, "memory", least_s, f"{moved} moved, at no more than {best}")
+
+    def faults(self, faults: float) -> Limit:
+        return Limit(
+            FAULTS, "latency", faults * self._fault_s, f"about {count(faults)} pages touched for the first time"
+        )
+
+    def waiting_s(self, misses: dict[str, float]) -> float:
+        """For lines that no prefetcher foresees, by the level that serves them, if they came one at a time."""
+        return sum(each * _MISS_CYCLES.get(level, 0) for level, each in misses.items()) / self._cycles_per_s
+
+    def latency(self, misses: dict[str, float], instructions: float) -> Limit:
+        """Misses overlap if the processor sees them together, and none needs another's result."""
+        together = min(_MISSES_IN_FLIGHT, max(1.0, _WINDOW * max(misses.values()) / instructions))
+        notable = (f"{count(each)} from {level}" for level, each in misses.items() if each > max(misses.values()) / 100)
+        evidence = f"scattered lines, {', '.join(notable)}, take {seconds(self.waiting_s(misses))} unless they overlap"
+        return Limit(LATENCY, "latency", self.waiting_s(misses) / together, evidence)
 
     def limits(self, code: Instructions, ran: Executions, work: Work, entries: int) -> Iterator[Limit]:
         """`code` has one row for each row of `ran`."""

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tui_advisor.analysis.memory.records import Traffic
-from tui_advisor.analysis.ragged import sums
+from tui_advisor.analysis.memory.records import LINE, Traffic
+from tui_advisor.analysis.ragged import subtree_sums, sums
 from tui_advisor.analysis.records import Region, Work
-from tui_advisor.analysis.roofline.limits import CHAIN, ISSUE, Core
+from tui_advisor.analysis.roofline.faults import page_faults
+from tui_advisor.analysis.roofline.limits import CHAIN, FAULTS, ISSUE, LATENCY, Core
 from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck, Dot, Limit
-from tui_advisor.analysis.roofline.traffic import cache_shares, node_traffic
+from tui_advisor.analysis.roofline.traffic import cache_shares, node_traffic, unforeseen
 from tui_advisor.analysis.units import factor, percent
 from tui_advisor.libraries import Role
-from tui_advisor.project.tables import Int
+from tui_advisor.project.tables import Float, Int
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 _LEAST_SAMPLES = 5  # with fewer, a rate is mostly noise
 LEAST_SHARE = 1e-3  # of the CPU time: however long the run, at most a thousand regions are modelled
 _NEGLIGIBLE = 1e-3  # of a region's bytes: the traffic of such nodes is not worth modelling
+_NOISE = 1e-4  # of its loads and stores: less traffic than this is the model's rounding
 AT_THE_ROOF = 1.5  # headroom below this is as near as real code comes
 
 
@@ -83,11 +86,36 @@ class Roofline:
         watched = [node for node in nodes if profile.accesses.was_watched(node)]
         moved = tree.self_work.bytes
         if profile.machine and tree.traces and moved[watched].sum() >= 0.9 * moved[nodes].sum():
-            busy = self._threads(record.total_s - record.imbalance_s, record.elapsed_s)
-            threads = min(max([busy, *self._team[nodes].tolist()]), profile.machine.host.threads)
-            for level, share in cache_shares(profile.machine.host, threads).items():
-                levels[level] = sum((self._traffic(node, share, least) for node in watched), Traffic())
+            for level, share in self.caches(region).items():
+                moved_here = sum((self._traffic(node, share, least) for node in watched), Traffic())
+                levels[level] = moved_here if moved_here.bytes + moved_here.doubt > _NOISE * work.bytes else Traffic()
         return {level: each * (1 / self._hosts) for level, each in levels.items()}
+
+    def caches(self, region: int) -> dict[str, float]:
+        """For each level beyond L1, the cache inside it that one of the region's threads has to itself."""
+        profile, record = self._profile, self._profile.regions[region]
+        assert profile.machine
+        busy = self._threads(record.total_s - record.imbalance_s, record.elapsed_s)
+        team = self._team[profile.tree.nodes_of(region)].max()
+        return cache_shares(profile.machine.host, min(max(busy, int(team)), profile.machine.host.threads))
+
+    def faults(self, region: int) -> float:
+        """Its own page faults, and those in memcpy and its kin."""
+        return float(self._faults[self._profile.tree.nodes_of(region)].sum()) / self._hosts
+
+    @cached_property
+    def _faults(self) -> Float:
+        faults = page_faults(self._profile)
+        below = subtree_sums(self._profile.tree.parent, faults)[self._copiers]
+        return faults + sums(self._profile.tree.parent[self._copiers], below, len(faults))
+
+    def _scattered_misses(self, region: int) -> dict[str, float]:
+        accesses, nodes = self._profile.accesses, self._profile.tree.nodes_of(region).tolist()
+        scattered = [each for node in nodes for each in accesses.repeated(node) if unforeseen(each)]
+        return {
+            level: sum(accesses.traffic(each, share).fetched for each in scattered) / LINE / self._hosts
+            for level, share in self.caches(region).items()
+        }
 
     @cached_property
     def _team(self) -> Int:
@@ -116,12 +144,17 @@ class Roofline:
         return region.self_s + cpu_s, region.self_elapsed_s + elapsed_s
 
     @cached_property
-    def _copying(self) -> dict[int, tuple[float, float]]:
+    def _copiers(self) -> Int:
+        """The nodes of memcpy and its kin."""
         tree, code, counts = self._profile.tree, self._profile.code, self._profile.tree.counts
         sites = tree.index.instruction_rows(counts.shard.amounts.instruction)
         scopes = tree.index.instruction_scope[sites[code.instructions.callee_symbol[sites] != ""]]
         in_library = (tree.index.function_role[tree.function_row] == Role.SYSTEM) & (tree.parent >= 0)
-        nodes = np.flatnonzero(in_library & np.isin(tree.scope_row[tree.parent], scopes))
+        return np.flatnonzero(in_library & np.isin(tree.scope_row[tree.parent], scopes))
+
+    @cached_property
+    def _copying(self) -> dict[int, tuple[float, float]]:
+        tree, nodes = self._profile.tree, self._copiers
         regions, group = np.unique(tree.region[tree.parent[nodes]], return_inverse=True)
         times = (sums(group, column[nodes], len(regions)).tolist() for column in (tree.total_s, tree.elapsed_s))
         return dict(zip(regions.tolist(), zip(*times, strict=True), strict=True))
@@ -140,8 +173,16 @@ class Roofline:
         ]
         levels = self.levels(region)
         limits += [core.memory(level, each) for level, each in levels.items() if each.bytes and level in core.roofs]
+        misses = self._scattered_misses(region) if len(levels) > 1 else {}
+        if core.waiting_s(misses) > _NEGLIGIBLE * elapsed_s:
+            limits.append(core.latency(misses, work.instructions / self._hosts))
+        if (faults := core.faults(self.faults(region))).least_s > elapsed_s / 20:
+            limits.append(replace(faults, least_s=min(faults.least_s, elapsed_s)))
         # The issue width is assumed, so a measured roof that needs about as long goes before it.
         limits.sort(key=lambda limit: -limit.least_s * (0.9 if limit.name == ISSUE else 1))
+        # How far misses overlap is not known. They bind a loop that is far from its limits, if they could explain that.
+        if limits[0].name != FAULTS and 2 * core.waiting_s(misses) > elapsed_s - limits[0].least_s > elapsed_s / 2:
+            limits.sort(key=lambda limit: limit.name != LATENCY)
 
         least = self.levels(region, least=True)
         floors = [
@@ -151,7 +192,7 @@ class Roofline:
         if self._carries_values(ran.instruction):
             floors += [limit.least_s for limit in limits if limit.name == CHAIN]
         nearest = _nearest_roof(core, work, elapsed_s * self._hosts)
-        reason = self._reason(record, elapsed_s, limits, nearest, modelled=len(levels) > 1)
+        reason = _reason(elapsed_s, limits, nearest, modelled=len(levels) > 1)
         return Bottleneck(
             region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, nearest, len(levels) > 1, reason
         )
@@ -162,32 +203,23 @@ class Roofline:
         carried = code.recurrences.write[code.recurrences.kind == "carried"]
         return bool(np.isin(carried, code.instructions.address[instructions]).any())
 
-    def _reason(
-        self, region: Region, elapsed_s: float, limits: list[Limit], nearest: str | None, modelled: bool
-    ) -> str:
-        bound = limits[0]
-        share = min(1.0, bound.least_s / elapsed_s)
-        text = f"{bound.name} ({percent(share)} of its time): {bound.evidence}."
-        if bound.least_s > AT_THE_ROOF * elapsed_s:
-            text += " It ran faster than that allows, so the figure is too high or the roof too low."
-        own_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
-        if nearest and modelled and own_s < bound.least_s / AT_THE_ROOF:
-            text += f" Its dot lies just under the {nearest} roof, but that is not the culprit."
-        if not modelled:
-            return f"{text} Its traffic beyond L1 is not known without the memory pass, and may bind it instead."
-        memory = self._profile.memory(region.id)
-        if share < 1 / 2 and memory and memory.strides:
-            missing = any(
-                limit.kind == "memory" and limit.name != "L1" and limit.least_s > elapsed_s / 50 for limit in limits
-            )
-            scattered = missing and memory.strides.unit < 0.9
-            cause = (
-                "cache and TLB misses that prefetching cannot hide"
-                if scattered
-                else "latency, branches, short trips or page faults"
-            )
-            text += f" It runs {factor(1 / share)} slower than that, probably through {cause}."
-        return text
+
+def _reason(elapsed_s: float, limits: list[Limit], nearest: str | None, modelled: bool) -> str:
+    bound = limits[0]
+    share = min(1.0, bound.least_s / elapsed_s)
+    if bound.name == LATENCY:
+        return f"{bound.name}: {bound.evidence}."
+    text = f"{bound.name} ({percent(share)} of its time): {bound.evidence}."
+    if bound.least_s > AT_THE_ROOF * elapsed_s:
+        text += " It ran faster than that allows, so the figure is too high or the roof too low."
+    own_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
+    if nearest and modelled and own_s < bound.least_s / AT_THE_ROOF:
+        text += f" Its dot lies just under the {nearest} roof, but that is not the culprit."
+    if not modelled:
+        return f"{text} Its traffic beyond L1 is not known without the memory pass, and may bind it instead."
+    if share < 1 / 2 and bound.name != FAULTS:
+        text += f" It runs {factor(1 / share)} slower than that, perhaps through latencies, branches or short trips."
+    return text
 
 
 def _operations(work: Work, arithmetic: Arithmetic) -> float:

@@ -30,7 +30,7 @@ class Dot:
 class Limit:
     """The least time that one resource needs for a loop's own work, as it is compiled."""
 
-    name: str  # a roof's name, or "Loads and stores", "Divider", "Instruction issue", "Dependence chain"
+    name: str  # a roof's, or one of those in `limits`
     kind: Literal["compute", "memory", "latency"]
     least_s: float
     evidence: str
@@ -40,7 +40,7 @@ class Limit:
 class Bottleneck:
     region: int
     elapsed_s: float  # its own
-    limits: tuple[Limit, ...]  # tightest first
+    limits: tuple[Limit, ...]  # the one that binds it, then the tightest first
     ideal_s: float  # its operations at the top roof, or the least traffic that its data allows: the slower
     threads: int
     nearest_roof: str | None  # one that its cache-aware dot lies just under, which need not be the culprit
@@ -53,8 +53,8 @@ class Bottleneck:
 
     @property
     def headroom(self) -> float:
-        """How many times faster it could run before it meets the roof that binds it."""
-        return max(1.0, self.elapsed_s / self.bound.least_s)
+        """How many times faster it could run before it meets a limit."""
+        return max(1.0, self.elapsed_s / max(limit.least_s for limit in self.limits))
 
     @property
     def is_sure(self) -> bool:
@@ -63,7 +63,9 @@ class Bottleneck:
 
     @property
     def bound_label(self) -> str:
-        return self.bound.name if self.is_sure else f"{self.bound.name}?"
+        """With a question mark where most of its time is not accounted for."""
+        unexplained = self.bound.kind != "latency" and self.headroom > 3
+        return self.bound.name + "?" * (unexplained or not self.is_sure)
 
     @property
     def win_s(self) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from tui_advisor.analysis.advice.advise import with_offload
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.offload.records import Estimate
 from tui_advisor.analysis.profile import Profile
@@ -111,7 +112,7 @@ class AdvicePane(RegionPane):
     def about(self, region: Region) -> Iterator[Block]:
         """An outer loop shows the advice for the loops inside it too."""
         found = False
-        for id, pieces in self.profile.advice.items():
+        for id, pieces in with_offload(self.profile, self.workspace.projection).items():
             inner: Region | None = self.profile.regions[id]
             while inner and inner is not region:
                 inner = self.profile.regions.get(inner.parent or 0)

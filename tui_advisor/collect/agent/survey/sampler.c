@@ -49,28 +49,28 @@ static node_t forking_call(struct thread *thread, const struct fork *fork, int n
   return tree_add(thread, count, above, fork->master->number);
 }
 
-static bool has_faulted(struct thread *thread) {
+static long take_faults(struct thread *thread) {
   struct rusage usage = {0};
   getrusage(RUSAGE_THREAD, &usage);
   long before = thread->faults;
-  return (thread->faults = usage.ru_minflt + usage.ru_majflt) != before;
+  return (thread->faults = usage.ru_minflt + usage.ru_majflt) - before;
 }
 
 /* The perf event skips the ticks that fall in the kernel. Page faults are the work of the code around the next sample,
    but a system call is not, so its time is owed until the timer catches the thread in one. */
 static void charge(struct thread *thread, int64_t cpu, bool in_call) {
   struct time time = {cpu, take_wall_time(cpu, thread->leaf_waits)}, *owed = &thread->owed;
-  bool faulted = thread->period && has_faulted(thread);
+  long faults = take_faults(thread);
   if (in_call || owed->cpu > LONGEST_GAP) {
     time.cpu += owed->cpu, time.wall += owed->wall;
     *owed = (struct time){0, 0};
     thread->last_call = thread->leaf;
-  } else if (thread->period && 2 * cpu > 3 * thread->period && !faulted) {
+  } else if (thread->period && 2 * cpu > 3 * thread->period && !faults) {
     struct time own = {thread->period, time.wall * thread->period / cpu};
     owed->cpu += time.cpu - own.cpu, owed->wall += time.wall - own.wall;
     time = own;
   }
-  tree_charge(thread->leaf, 1, time.cpu, time.wall);
+  tree_charge(thread->leaf, 1, time.cpu, time.wall, faults);
 }
 
 static bool on_tick(siginfo_t *info, ucontext_t *context) {
@@ -85,7 +85,9 @@ static bool on_tick(siginfo_t *info, ucontext_t *context) {
   if (by_timer && !in_call && agent_clock(CLOCK_THREAD_CPUTIME_ID) - thread->cpu < 2 * thread->period)
     return true; /* the event has this code in hand */
   int64_t cpu = take_cpu_time(thread);
-  if (!agent_paused) {
+  if (agent_paused)
+    take_faults(thread);
+  else {
     struct registers registers;
     registers_of_signal(&registers, context);
     node_t parent = forking_call(thread, thread->forked_by, 0);
@@ -113,8 +115,8 @@ static void charge_remainder(void) {
     thread->leaf = tree_add(thread, 1, 0, thread->number);
     thread->leaf_waits = false;
   }
-  tree_charge(thread->leaf, 0, cpu, take_wall_time(cpu, thread->leaf_waits));
-  tree_charge(thread->last_call ? thread->last_call : thread->leaf, 0, thread->owed.cpu, thread->owed.wall);
+  tree_charge(thread->leaf, 0, cpu, take_wall_time(cpu, thread->leaf_waits), 0);
+  tree_charge(thread->last_call ? thread->last_call : thread->leaf, 0, thread->owed.cpu, thread->owed.wall, 0);
   thread->owed = (struct time){0, 0};
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   this_thread = thread;
@@ -150,6 +152,7 @@ static struct thread *take_thread(void) {
 static void start_sampling(struct thread *thread, bool at_once) {
   thread->owed = (struct time){0, 0};
   thread->last_call = 0;
+  take_faults(thread);
   ticks_start(thread, at_once);
   thread->cpu = at_once || !agent_thread.routine ? agent_clock(CLOCK_THREAD_CPUTIME_ID) : 0;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -44,7 +44,7 @@ extern THREAD_LOCAL struct thread *this_thread;
 bool tree_start(void);
 /* The node for a stack under `parent`. Uses `thread->frames`, innermost first, and spoils them. */
 node_t tree_add(struct thread *thread, int count, node_t parent, uint32_t thread_number);
-void tree_charge(node_t node, int samples, int64_t cpu, int64_t elapsed);
+void tree_charge(node_t node, int samples, int64_t cpu, int64_t elapsed, int64_t faults);
 
 void ticks_start(struct thread *thread, bool at_once);
 void ticks_refine(struct thread *thread);

@@ -13,7 +13,7 @@ static struct tree {
     frame_t frame;
     node_t parent;
     uint32_t thread;
-    int64_t samples, cpu, elapsed;
+    int64_t samples, cpu, elapsed, faults;
   } nodes[MOST_NODES];
 } * tree;
 
@@ -85,10 +85,11 @@ node_t tree_add(struct thread *thread, int count, node_t parent, uint32_t thread
   return node ? node : parent;
 }
 
-void tree_charge(node_t node, int samples, int64_t cpu, int64_t elapsed) {
+void tree_charge(node_t node, int samples, int64_t cpu, int64_t elapsed, int64_t faults) {
   if (!node)
     return;
   __atomic_add_fetch(&tree->nodes[node - 1].samples, samples, __ATOMIC_RELAXED);
   __atomic_add_fetch(&tree->nodes[node - 1].cpu, cpu, __ATOMIC_RELAXED);
   __atomic_add_fetch(&tree->nodes[node - 1].elapsed, elapsed, __ATOMIC_RELAXED);
+  __atomic_add_fetch(&tree->nodes[node - 1].faults, faults, __ATOMIC_RELAXED);
 }
