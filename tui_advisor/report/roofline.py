@@ -59,7 +59,8 @@ def _details(profile: Profile, region: Region, advice: list[Advice], in_full: bo
     if bottleneck := profile.roofline.bottleneck(region.id):
         has_intensity = region.self_flop and region.self_bytes
         intensity = f" at {METRICS['self_intensity'].text(profile, region)} FLOP/B" if has_intensity else ""
-        parts.append(line(f"{seconds(bottleneck.elapsed_s)}{intensity}. {bottleneck.reason}"))
+        reason = bottleneck.reason if in_full else bottleneck.cause
+        parts.append(line(f"{seconds(bottleneck.elapsed_s)}{intensity}. {reason}"))
         parts += [limits_table(bottleneck)] if in_full else []
     if why := METRICS["why_scalar"].value(profile, region):
         known = any(why.startswith(each.evidence) for each in advice)

@@ -57,7 +57,7 @@ def offload_advice(projection: Projection | None, region: Region) -> list[Advice
     if not (projection and estimate and estimate.recommended and estimate.cost):
         return []
     text = f"Offload it to {projection.settings.target.name}: `tui-advisor report offload` has the directives."
-    return [Advice("offload", text, estimate.cost.measured_s - estimate.cost.total_s, estimate.reason)]
+    return [Advice("offload", text, estimate.cost.measured_s - estimate.cost.total_range.low, estimate.reason)]
 
 
 def _parallelise(loop: HotLoop) -> Advice | None:

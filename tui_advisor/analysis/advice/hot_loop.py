@@ -145,6 +145,12 @@ class HotLoop:
         """An OpenMP directive as the loop's language spells it."""
         return f"`!$omp {clause.replace(' for', ' do')}`" if self.region.is_fortran else f"`#pragma omp {clause}`"
 
+    @property
+    def simd(self) -> str:
+        """What to add, to say that its iterations may share a vector."""
+        clause = "simd" + self.reduction_clauses()
+        return "`simd` to its OpenMP directive" if self.region.explicit else self.in_dialect(clause)
+
     def reduction_clauses(self) -> str:
         found = self.dependence.reductions if self.dependence else ()
         clauses = set()

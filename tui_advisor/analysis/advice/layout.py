@@ -11,6 +11,7 @@ from tui_advisor.analysis.roofline.limits import FAULTS, LATENCY
 from tui_advisor.analysis.roofline.model import AT_THE_ROOF
 from tui_advisor.analysis.roofline.traffic import nest_depth
 from tui_advisor.analysis.units import count, factor, percent, size
+from tui_advisor.libraries import Role
 
 _NOTABLE = 0.2  # of a loop's bytes
 _LARGEST_STRUCTURE = 512
@@ -53,7 +54,9 @@ def _keep_pages(loop: HotLoop) -> Advice | None:
         f"It writes to {size(held)} that is freed and allocated again, so the kernel clears about "
         f"{size(faults * PAGE)} of new pages for it."
     )
-    return Advice("page-faults", text, loop.layout_gain_s(), evidence)
+    in_libc = (each for each in loop.profile.regions.values() if each.role == Role.SYSTEM)
+    freeing_s = sum(each.self_elapsed_s for each in in_libc if re.search("munmap|brk|madvise", each.name))
+    return Advice("page-faults", text, loop.layout_gain_s() + freeing_s, evidence)
 
 
 def _bytes(accesses: list[Access]) -> float:

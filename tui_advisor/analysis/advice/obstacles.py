@@ -35,7 +35,7 @@ def why_scalar(loop: HotLoop) -> Obstacle | None:
             "It was vectorised, but a test at run time, for overlap or for unit stride, chose the scalar version.",
             _simd(loop),
         )
-    if loop.trips < loop.host_lanes:
+    if loop.trips < 2 * loop.host_lanes:
         return Obstacle(f"It makes only {digits(loop.trips)} iterations a call.")
     if scattered := [each for each in loop.accesses if each.stride in ("irregular", "constant")]:
         access = max(scattered, key=lambda each: (each.write, each.bytes))
@@ -74,7 +74,8 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
         )
     named_calls = everything.callee_symbol[np.isin(everything.scope, code.scope)]
     if "root" in code.operation and is_any(named_calls, "sqrt", "sqrtf").any():
-        return Obstacle("Its square root must set errno for a negative argument.", "Build with -O3 -fno-math-errno.")
+        cure = "Build with -O3 -march=native -fno-math-errno -fno-trapping-math."
+        return Obstacle("Its square root must set errno for a negative argument.", cure)
     if not dependence or not dependence.parallel:
         return Obstacle("Nothing in its code shows why, and its dependences are not known.")
     if "simd" in loop.directive:
@@ -82,21 +83,20 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
             "It has `omp simd`, which the build ignored or the compiler could not follow.",
             "Build with -O3 -march=native -fopenmp-simd -fno-trapping-math.",
         )
-    simd = loop.in_dialect("simd" + loop.reduction_clauses())
     if dependence.verdict == "reduction" and (code.flop > 0).any():
         names = ", ".join(sorted({each.variable for each in dependence.reductions} - {""})) or "a value"
         exact = all(each.operator in ("min", "max") for each in dependence.reductions)
         caveat = "" if exact else "; rounding will differ a little"
         return Obstacle(
             f"It reduces into {names}, and the compiler may not reorder floating-point operations.",
-            f"Declare the reduction with {simd} and build with -fopenmp-simd{caveat}.",
+            f"Declare the reduction: add {loop.simd} and build with -fopenmp-simd{caveat}.",
         )
     branches = loop.usual & (code.operation == "branch") & (code.loop != 0)
     # Each iteration may end in a test of its own.
     if branches.sum() > sum(part.factor or 1 for part in loop.region.parts if part.trips):
         return Obstacle(
             "It branches inside its body.",
-            f"Compute both sides and choose one, add {simd}, and build with -O3 -fopenmp-simd -fno-trapping-math.",
+            f"Compute both sides and choose one, add {loop.simd}, and build with -O3 -fopenmp-simd -fno-trapping-math.",
         )
     named = sorted(loop.accesses, key=lambda each: (len(each.objects) != 1, -(each.bytes or 0)))
     written = [each for each in named if each.write]
@@ -112,11 +112,10 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
 def _simd(loop: HotLoop) -> str:
     if not (loop.dependence and loop.parallel):
         return ""
-    simd = loop.in_dialect("simd" + loop.reduction_clauses())
     otherwise = "build with -O3" if loop.region.is_fortran else "declare the pointers `restrict` and build with -O3"
+    cure = f"add {loop.simd} and build with -fopenmp-simd, or {otherwise}"
     if loop.region.explicit:
-        return f"Add `simd` to its OpenMP directive, or {otherwise}."
-    cure = f"add {simd} and build with -fopenmp-simd, or {otherwise}"
+        return f"{cure[0].upper()}{cure[1:]}."
     return f"{loop.dependence.reason} If that holds for every input, {cure}."
 
 

@@ -46,9 +46,9 @@ class Accesses:
         return node in self._rows or node in self._contexts
 
     def repeated(self, node: int) -> list[Access]:
-        """A loop's own, less spills and those before or after its iterations. A function's, if a loop calls it."""
+        """A loop's own, less spills and those before or after its iterations. Other code's, if it is in a loop."""
         looping = (each for each in self.of(node) if each.steps and not each.frame_slot)
-        return [each for each in looping if not self._tree.is_loop[node] or each.steps[0].node == node]
+        return [each for each in looping if node not in self._contexts or each.steps[0].node == node]
 
     def within(self, node: int) -> list[Access]:
         return [access for inner in range(node, self._tree.end[node]) for access in self.of(inner)]
@@ -90,6 +90,11 @@ class Accesses:
         runs = skipping * access.executions
         return each * (min(runs, most / max(each.fetched, each.written)) if each.bytes else 0.0)
 
+    def first_writes(self, node: int) -> float:
+        """The bytes of newly allocated memory that a node is the first to write, over the whole run."""
+        stores = (each for each in self.of(node) if each.write and each.executions and not each.frame_slot)
+        return sum(self._reuse[each.trace].first_writes(each.row) * (each.executions or 0) for each in stores)
+
     def footprint(self, access: Access, depth: int = 1, line: int = LINE) -> float:
         """Of the access and those that move with it, in one entry of its `depth` innermost loops."""
         stream, _ = self._streams[access.trace].of_row[access.row]
@@ -104,11 +109,7 @@ class Accesses:
 
     def loop(self, region: int) -> LoopMemory | None:
         if region not in self._loops:
-            nodes = [
-                node
-                for node in self._tree.nodes_of(region).tolist()
-                if node in (self._contexts if self._tree.is_loop[node] else self._rows)
-            ]
+            nodes = [node for node in self._tree.nodes_of(region).tolist() if self.was_watched(node)]
             self._loops[region] = self._summarise(nodes) if nodes else None
         return self._loops[region]
 
@@ -217,7 +218,7 @@ class Accesses:
             )
         strides = Strides(*(weight[name] / total for name in ("unit", "constant", "irregular"))) if total else None
         rows.sort(key=lambda row: -(row.bytes or 0))
-        if not self._tree.is_loop[nodes[0]]:
+        if not (nodes := [node for node in nodes if node in self._contexts]):
             return LoopMemory(strides, rows, None, None, None, None)
         heaviest = max(nodes, key=lambda node: (self._tree.total_s[node], np.nan_to_num(self._tree.iterations[node])))
         trace, context = max(self._contexts[heaviest], key=lambda each: self._reuse[each[0]].footprint(each[1]))

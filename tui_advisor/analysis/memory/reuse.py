@@ -34,6 +34,11 @@ class _Use:
     sequence: Sequence | None  # None for never
     earlier: int = 0
 
+    @property
+    def carried(self) -> bool:
+        """From the trip before."""
+        return bool(self.sequence and self.earlier < len(self.sequence.visits))
+
 
 class Reuse:
     """Of one traced thread."""
@@ -96,6 +101,17 @@ class Reuse:
                 (worst - best) / 2 * fetched,
             )
         return Traffic(float(fetched), float(written), float(doubt))
+
+    def first_writes(self, row: int) -> float:
+        """Bytes, for one run of the instruction, that nothing has written since their object was allocated."""
+        stream, member = self._streams.of_row[row]
+        if not (member.write and stream.objects):
+            return 0.0
+        born = self._streams.shard.objects.context[stream.objects[0]]
+        anew = len(stream.loops) - len(set(stream.loops) & set(self._streams.loops[born]))
+        uses = self._uses(stream, None, True)
+        first = (use for use in uses if not use.sequence or use.depth > anew or (use.depth == anew and use.carried))
+        return sum(use.bytes for use in first) / sum(each.write for each in stream.members)
 
     def _written_share(self, stream: Stream) -> float:
         writer = replace(stream, members=[each for each in stream.members if each.write])

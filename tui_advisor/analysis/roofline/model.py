@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tui_advisor.analysis.memory.records import LINE, Traffic
-from tui_advisor.analysis.ragged import subtree_sums, sums
+from tui_advisor.analysis.ragged import sums
 from tui_advisor.analysis.records import Region, Work
 from tui_advisor.analysis.roofline.faults import page_faults
 from tui_advisor.analysis.roofline.limits import CHAIN, FAULTS, ISSUE, LATENCY, Core
@@ -106,8 +106,7 @@ class Roofline:
     @cached_property
     def _faults(self) -> Float:
         faults = page_faults(self._profile)
-        below = subtree_sums(self._profile.tree.parent, faults)[self._copiers]
-        return faults + sums(self._profile.tree.parent[self._copiers], below, len(faults))
+        return faults + sums(self._profile.tree.parent[self._copiers], faults[self._copiers], len(faults))
 
     def _scattered_misses(self, region: int) -> dict[str, float]:
         accesses, nodes = self._profile.accesses, self._profile.tree.nodes_of(region).tolist()
@@ -191,10 +190,12 @@ class Roofline:
         floors.append(core.top_compute_s(work) / self._hosts)
         if self._carries_values(ran.instruction):
             floors += [limit.least_s for limit in limits if limit.name == CHAIN]
-        nearest = _nearest_roof(core, work, elapsed_s * self._hosts)
-        reason = _reason(elapsed_s, limits, nearest, modelled=len(levels) > 1)
+        nearest, modelled = _nearest_roof(core, work, elapsed_s * self._hosts), len(levels) > 1
+        nearest_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
+        decoy = nearest if modelled and nearest_s < limits[0].least_s / AT_THE_ROOF else None
+        cause = _cause(elapsed_s, limits[0], modelled)
         return Bottleneck(
-            region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, nearest, len(levels) > 1, reason
+            region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, decoy, modelled, cause
         )
 
     def _carries_values(self, instructions: Int) -> bool:
@@ -204,17 +205,13 @@ class Roofline:
         return bool(np.isin(carried, code.instructions.address[instructions]).any())
 
 
-def _reason(elapsed_s: float, limits: list[Limit], nearest: str | None, modelled: bool) -> str:
-    bound = limits[0]
+def _cause(elapsed_s: float, bound: Limit, modelled: bool) -> str:
     share = min(1.0, bound.least_s / elapsed_s)
     if bound.name == LATENCY:
         return f"{bound.name}: {bound.evidence}."
     text = f"{bound.name} ({percent(share)} of its time): {bound.evidence}."
     if bound.least_s > AT_THE_ROOF * elapsed_s:
         text += " It ran faster than that allows, so the figure is too high or the roof too low."
-    own_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
-    if nearest and modelled and own_s < bound.least_s / AT_THE_ROOF:
-        text += f" Its dot lies just under the {nearest} roof, but that is not the culprit."
     if not modelled:
         return f"{text} Its traffic beyond L1 is not known without the memory pass, and may bind it instead."
     if share < 1 / 2 and bound.name != FAULTS:

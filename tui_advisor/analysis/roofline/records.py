@@ -43,9 +43,14 @@ class Bottleneck:
     limits: tuple[Limit, ...]  # the one that binds it, then the tightest first
     ideal_s: float  # its operations at the top roof, or the least traffic that its data allows: the slower
     threads: int
-    nearest_roof: str | None  # one that its cache-aware dot lies just under, which need not be the culprit
+    decoy: str | None  # a roof that its cache-aware dot lies just under, and that is not the culprit
     has_traffic: bool  # beyond L1
-    reason: str
+    cause: str
+
+    @property
+    def reason(self) -> str:
+        aside = f" Its dot lies just under the {self.decoy} roof, but that is not the culprit." if self.decoy else ""
+        return self.cause + aside
 
     @property
     def bound(self) -> Limit:
