@@ -33,6 +33,7 @@ L1_FULL, L1_SPENT = 1.0, 3.3
 BLOCK_SHARING = 0.74  # of the lines that blocks on one unit have in common, the share fetched only once
 L2_RANDOM = 0.52  # the share of the last level that serves random accesses
 L2_STORE_COST = 2.5  # of a sector, over a load's
+PIECEMEAL_COST = 0.5  # more for a store that fills part of a sector which is not yet in the last level
 READ_PAGE_BYTES = 101.0  # the bandwidth that a lone read uses up
 WRITE_LINE_BYTES = 86.0
 WRITE_PAGE_BYTES = 224.0

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import TYPE_CHECKING
 
 from tui_advisor.analysis.dependences.records import Private
@@ -41,7 +40,7 @@ class _Writer:
         self._words, self._dialect, self._tops = _WORDS[dialect], dialect, tops
         self._ported = costing.port.ported(tops)
         self._crossings = self._port.crossings(self._ported, costing.copying) if self._port.watched else ()
-        self._source = cache(lambda file: SourceFile.of(file, profile.result.source(file)))
+        self._source = costing.port.nodes.source
 
     def _region(self, node: int) -> Region:
         return self._profile.regions[int(self._tree.region[node])]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from math import ceil, expm1, gcd, sqrt
+from math import ceil, expm1, gcd, log, sqrt
 from statistics import fmean
 
 import numpy as np
@@ -59,7 +59,7 @@ def drawn(draws: float, places: float, granule: int, scatter: Scatter | None) ->
     """Different places among so many irregular draws: as sampled, and beyond the sample at random."""
     sampled, seen, rate = (scatter.draws, *scatter.distinct[max(granule, SECTOR)]) if scatter else (1, 1.0, 1.0)
     if draws <= sampled:
-        return float(min(places, max(draws, 1) ** (np.log(seen) / np.log(max(sampled, 2)))))
+        return float(min(places, max(draws, 1) ** (log(seen) / log(max(sampled, 2)))))
     left = places - seen
     return seen - left * expm1(-(draws - sampled) * rate / left) if left > 0 else places
 
@@ -92,9 +92,10 @@ def average_request(warps: Iterable[Sequence[int]], element: int) -> Request:
 def _busiest(places: Int) -> float:
     """The share of the draws that fall on the busiest place, less what a sample of this size could show by chance."""
     counts = np.unique(places, return_counts=True)[1]
-    colliding = (counts * (counts - 1)).sum() / max(len(places) * (len(places) - 1), 1)
-    most = int(counts.max())
-    return max(float(colliding), (most - 2 * sqrt(most)) / len(places))
+    colliding = float((counts * (counts - 1)).sum() / max(len(places) * (len(places) - 1), 1))
+    most, usual, surprise = int(counts.max()), colliding * len(places), log(len(places))
+    stands_out = most > usual + sqrt(2 * usual * surprise) + surprise  # Bernstein's bound, for places that are alike
+    return max(colliding, (most - (0 if stands_out else 2 * sqrt(most))) / len(places))
 
 
 def scatter_of(runs: Sequence[Int], warps: Iterable[Sequence[int]], element: int, of_neighbours: bool) -> Scatter:

@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
 from tui_advisor.analysis.offload.kernel import WARP
+from tui_advisor.analysis.offload.source_text import SourceFile
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.work import Executions
 from tui_advisor.libraries import Effect, Role, library_call
@@ -32,7 +34,8 @@ def consecutive(outer_trips: Int) -> list[Int]:
 
 
 class Nodes:
-    def __init__(self, tree: CallTree) -> None:
+    def __init__(self, tree: CallTree, source: Callable[[str], str | None]) -> None:
+        self.source = cache(lambda file: SourceFile.of(file, source(file)))
         self.tree = tree
         self.code = tree.index.code
         self.ran = cache(self._ran)
@@ -88,6 +91,17 @@ class Nodes:
         """A loop that ran, and that the compiler did not unroll away."""
         tree = self.tree
         return bool(tree.is_loop[node] and tree.iterations[node] > 0 and tree.scope_row[node] in self._looped_scopes)
+
+    def is_specialised(self, node: int, instruction: int) -> bool:
+        """Whether it is written in a loop inside this one that was unrolled away for a bound which the CPU's compiler
+        traced. A kernel takes that bound as an argument, and keeps the loop.
+        """
+        regions, code, tree = self.code.regions, self.code.instructions, self.tree
+        if not self._holds(node, instruction) or self.written_in(node, instruction) != node:
+            return False
+        source = self.source(code.file[instruction])
+        inner = source.loop_around(int(code.line[instruction]), int(regions.line[tree.region_row[node]]))
+        return inner is not None and source.has_variable_bound(inner)
 
     def is_bulk(self, instruction: int) -> bool:
         """Of one that touches memory: it is a library call or a string instruction, with no fixed length."""

@@ -47,7 +47,7 @@ class Projections:
     """Keeps what does not depend on the device, so that a what-if only has to time it again."""
 
     def __init__(self, profile: "Profile") -> None:
-        nodes = Nodes(profile.tree)
+        nodes = Nodes(profile.tree, profile.result.source)
         flows = Flows(nodes, profile.accesses, max(len(profile.result.ranks), 1))
         port = lru_cache(_KEPT)(lambda policy: Port(profile, policy, nodes, flows))
         self._under = lru_cache(_KEPT)(lambda settings: Projection(profile, port(Policy.of(settings)), settings))

@@ -52,6 +52,20 @@ class SourceFile:
                 return rest[: found.end()]
         return ""
 
+    def loop_around(self, line: int, after: int) -> int | None:
+        """Where the innermost loop around a line starts, if that is after another line."""
+        return next(
+            (at for at in range(line, after, -1) if (text := self.loop(at)) and at + text.count("\n") >= line), None
+        )
+
+    def has_variable_bound(self, line: int) -> bool:
+        """Of the loop on this line. Numbers and names in capitals are taken as constants."""
+        header = "".join(self.text.split("\n")[line - 1 : line])
+        found = re.search(
+            r"\bdo\b[^=]*=[^,]*,([^,]*)" if self.fortran else r"\bfor\s*\([^;]*;[^;<>=]*[<>]=?([^;]*);", header, re.I
+        )
+        return bool(found and re.search(r"\b[A-Za-z_]" if self.fortran else r"\b[A-Z_]*[a-z]", found[1]))
+
     def declared(self, code: str) -> set[str]:
         names: set[str] = set()
         for statement in [] if self.fortran else _STATEMENT.split(code):

@@ -153,6 +153,18 @@ def _is_real(nodes: Nodes, access: Access) -> bool:
     return bool(code.isa[access.instruction] and code.flop[nodes.ran(access.node).instruction].any())
 
 
+def _loads_in_source(
+    nodes: Nodes, load: Access, place: Place, offsets: tuple[int, ...], chances: dict[int, float]
+) -> float:
+    """The least in one trip of its loop, where the CPU's compiler shared loads in ways that a thread cannot."""
+    loop = place.loops[0]
+    if load.node != loop:
+        return 0.0
+    if step_in(nodes, load, loop) != 0:  # one load may serve the lanes of a vectorised outer loop
+        return chances.get(load.instruction, 0.0)
+    return len(offsets) if len(offsets) > 1 and nodes.is_specialised(loop, load.instruction) else 0.0
+
+
 def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chances: dict[int, float]) -> Stream:
     first, code = max(group, key=lambda access: access.bytes or 0), nodes.code.instructions
     thread_steps = [step_in(nodes, first, loop) for loop in place.dimensions]
@@ -182,6 +194,13 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
     issued = (
         scale * sum(_weight([each]) * divergence(chances.get(each.instruction, 1.0)) for each in group) / place.runs
     )
+    offsets = _offsets(nodes, group, irregular)
+    if (
+        place.loops
+        and not first.write
+        and (least := _loads_in_source(nodes, first, place, offsets, chances)) > 2 * count
+    ):
+        count, issued = least, issued * least / count
     sampled = _samples(nodes, first)
     # Several objects are swapped arrays, of which a launch sees one, unless addresses roam among them.
     many = any(each.blocks > 1 for each in first.objects) or bool(sampled and np.ptp(sampled[0][: 2 * WARP]) > size)
@@ -195,7 +214,7 @@ def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chanc
         loop_steps,
         max(size, many * sum(sizes)),
         tuple(sorted(each.id for each in first.objects)),
-        _offsets(nodes, group, irregular),
+        offsets,
         real=_is_real(nodes, first),
         scatter=scatter,
     )  # fmt: skip

@@ -1,5 +1,6 @@
 """How long one launch of a kernel takes on a target."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil, inf, prod
@@ -109,6 +110,10 @@ def _thread_clocks(kernel: Kernel, traffic: Traffic, target: Target, cold: float
     return average, slowest
 
 
+def _overlapped(clocks: Iterable[float]) -> float:
+    return float(sum(each**fit.OVERLAP for each in clocks) ** (1 / fit.OVERLAP))
+
+
 def launch_time(kernel: Kernel, target: Target, warm: float = 0.0) -> LaunchTime:
     """`warm` is the share of its data that is in the last-level cache at its start."""
     units, clock = target.compute_units, target.clock_hz
@@ -130,6 +135,7 @@ def launch_time(kernel: Kernel, target: Target, warm: float = 0.0) -> LaunchTime
     stores = max(
         traffic.store_sectors * sector_clocks * fit.L2_STORE_COST, traffic.store_lines * fit.L2_STORE_LINE_CLOCKS
     )
+    stores *= 1 + fit.PIECEMEAL_COST * (1 - warm) * traffic.piecemeal_sectors / max(traffic.store_sectors, 1)
     queued = max(traffic.contended_clocks, blocks * bool(kernel.reductions) * fit.ATOMIC_WORD_CLOCKS[True])
     waves = ceil(queue / resident)
     clocks: dict[Bound, float] = {
@@ -137,10 +143,10 @@ def launch_time(kernel: Kernel, target: Target, warm: float = 0.0) -> LaunchTime
         "l1": busiest * traffic.l1_clocks * LINE / target.l1_bytes_per_clock,
         "l2": busiest * max(loads, stores),
         "memory": (1 - warm) * traffic.memory_cost / (target.memory_gb_per_s * 1e9 * target.memory_efficiency) * clock,
-        "atomics": max(busiest * traffic.updates * fit.ATOMIC_CLOCKS, queued),
+        "atomics": _overlapped([busiest * traffic.updates * fit.ATOMIC_CLOCKS, queued]),
         "latency": max(slowest, waves * average) + (waves - 1) * fit.TURNOVER_CLOCKS,
     }
-    combined = sum(each**fit.OVERLAP for each in clocks.values()) ** (1 / fit.OVERLAP)
+    combined = _overlapped(clocks.values())
     dispatch = (queue - 1) * fit.DISPATCH_CLOCKS + min(slowest, combined)
     bound_s: dict[Bound, float] = {bound: each / clock for bound, each in clocks.items()}
     bound_s["launch"] = fit.EMPTY_KERNEL_S + (queue - 1) * fit.DISPATCH_CLOCKS / clock

@@ -40,6 +40,7 @@ class Traffic:
     load_lines: float = 0
     store_sectors: float = 0
     store_lines: float = 0
+    piecemeal_sectors: float = 0  # of `store_sectors`: parts of sectors that other stores complete
     memory_bytes: float = 0
     memory_cost: float = 0  # the bytes that a stream could have moved in the same time
     updates: float = 0  # atomic
@@ -128,6 +129,9 @@ class _Launch:
         self.wave = min(self.threads, caches.units * caches.resident * BLOCK)
         self.shared = [stream for stream in kernel.streams if not stream.private]
         self.traffic = Traffic()
+        self._gathering = {
+            each.stage for each in self.shared if each.loop_steps[:1] == (None,) and each.thread_steps[0] is None
+        }
         self._waits: dict[object, float] = defaultdict(float)
         self._working_sets: dict[tuple[float, int], float] = {}
 
@@ -158,7 +162,9 @@ class _Launch:
         fetched, kept = min(most, self.fetched(stream, threads, 0, granule)), 1.0
         for loops, stage in enumerate(self.kernel.path(stream.stage), 1):
             working_set = self.neighbours * self.working_set(min(BLOCK, self.threads), stage)
-            held = _held(working_set, self.caches.l1_bytes, fit.L1_FULL, fit.L1_SPENT)
+            # A warp that hits runs ahead and reuses its lines early, unless a gather holds it back in every trip.
+            ramp = (fit.L2_FULL, fit.L2_SPENT) if stage in self._gathering else (fit.L1_FULL, fit.L1_SPENT)
+            held = _held(working_set, self.caches.l1_bytes, *ramp)
             kept = min(kept, max(held, 1 - 1 / trips_at_once(self.kernel, stage)))
             if stream.loop_steps[loops - 1] is None:  # the next use of a line may be any number of trips away
                 reach = self.neighbours * LINE * footprint(self.kernel, stream, BLOCK, loops, LINE)
@@ -257,6 +263,9 @@ class _Launch:
         if stream.use == "store":
             total.store_sectors += sectors
             total.store_lines += lines
+            if None not in (*stream.thread_steps, *stream.loop_steps):
+                whole = self.fetched(stream, self.threads, len(stream.loop_steps), SECTOR)
+                total.piecemeal_sectors += max(0.0, sectors - max(whole, accesses * stream.element / SECTOR))
         else:
             updates = min(requests * one.updates, accesses)
             total.updates += updates
