@@ -50,9 +50,9 @@ class Nests:
 
     def varies(self, stream: Stream, depth: int) -> bool:
         """From one entry of its `depth` innermost loops to another."""
-        return any(
-            loop in self._laws and self._laws[loop].driver not in stream.loops[:depth] for loop in stream.loops[:depth]
-        )
+        loops = stream.loops[:depth]
+        moving = (loop for loop, move in zip(loops, stream.walk, strict=False) if isinstance(move, int) and move)
+        return any(loop in self._laws and self._laws[loop].driver not in loops for loop in moving)
 
     def trips(self, loop: int, point: Point, whole: Container[int] = ()) -> float:
         """Loops that run `whole` are taken at their middle trip."""

@@ -11,12 +11,13 @@ from tui_advisor.analysis.memory.patches import Patch
 from tui_advisor.analysis.memory.sets import SLOTS, survival
 from tui_advisor.analysis.memory.streams import Stream
 from tui_advisor.analysis.ragged import sums
-from tui_advisor.project.tables import Bool, Float
+from tui_advisor.project.tables import Float
 
 _SEARCHED = 48  # earlier patches of the same object
 _ALL = 0.99
 _SAME = 0.8
-_LARGEST = 8  # patches whose sets are worked out; the others are taken as spread evenly
+_MANY = 256
+_LARGEST = 9  # patches whose sets are worked out; the others are taken as spread evenly
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +47,10 @@ class Sequence:
         nests = np.array([visit.nest for visit in visits], np.int64)
         self._nest = np.concatenate([nests, nests + nests.max(initial=0) + 1])
         self._sizes = np.tile([visit.patch.size for visit in visits], 2)
-        self._presence = np.array([visit.presence for visit in visits])
+        self._presence = np.tile([visit.presence for visit in visits], 2)
         found = [(place, *each) for place in range(count, 2 * count) for each in self.earlier(place)]
         found += [(place - count, earlier - count, share) for place, earlier, share in found if earlier >= count]
-        table = np.array(found).reshape(-1, 3)
+        table = np.array(sorted(found)).reshape(-1, 3)
         self._later, self._earlier, self._share = table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2]
         self._twin = np.arange(count)  # the first visit that touches much the same lines
         for later, earlier, share in found:
@@ -78,38 +79,50 @@ class Sequence:
 
     def footprint(self) -> float:
         """Of one trip."""
-        trip = np.repeat([0, 1], self._count) * np.tile(self._presence, 2)
-        return float(self._distinct(trip, True).sum())
+        return float(self._distinct(self._count, self._presence[self._count :]).sum())
 
-    def _distinct(self, weight: Float, overlaps: Bool | bool) -> Float:
-        """By twin, the bytes in such a share of each place, counting once those that two places have."""
-        twice = np.minimum(weight[self._later], weight[self._earlier]) * self._share * overlaps
-        sizes = self._sizes * (weight - np.bincount(self._later, twice, len(weight))).clip(0)
-        return sums(np.tile(self._twin, 2), sizes, self._count)
+    def _distinct(self, start: int, weight: Float, apart: tuple[int, int] = (0, 0)) -> Float:
+        """The bytes in such a share of each place from `start` on, less those that an earlier one of them has too.
 
-    def _bytes_between(self, first: int, last: int, presence: float) -> Float:
-        """From a moment in one nest to the like moment in another: half of those two, and all between."""
-        weight = ((first <= self._nest) & (self._nest <= last)) / (1.0 + np.isin(self._nest, (first, last)))
-        weight *= np.tile(self._presence / presence, 2).clip(max=1)  # nests as rare as each other run together
-        # The end of one nest and the start of the other are different lines, even of the same array.
-        ends = (self._nest[self._earlier] == first) & (self._nest[self._later] == last) & (first != last)
-        return self._distinct(weight, ~ends)
+        Two nests that are `apart` are taken to have none in common.
+        """
+        links = np.arange(*np.searchsorted(self._later, (start, start + len(weight))))
+        links = links[self._earlier[links] >= start]
+        later, earlier = self._later[links], self._earlier[links]
+        twice = np.minimum(weight[later - start], weight[earlier - start]) * self._share[links]
+        twice *= (self._nest[earlier] != apart[0]) | (self._nest[later] != apart[1]) | (apart[0] == apart[1])
+        return self._sizes[start : start + len(weight)] * (weight - sums(later - start, twice, len(weight))).clip(0)
+
+    def _bytes_between(self, first: int, last: int, presence: float) -> tuple[float, dict[int, float]]:
+        """From a moment in one nest to the like moment in another: the end of one, all between, and the other's start.
+
+        Returns the total, and the bytes of the largest twins.
+        """
+        start, stop = np.searchsorted(self._nest, (first, last + 1)).tolist()
+        nest = self._nest[start:stop]
+        weight = (self._presence[start:stop] / presence).clip(max=1)  # nests as rare as each other run together
+        weight /= 1 + ((nest == first) | (nest == last))
+        twins, each = np.unique(self._twin[np.arange(start, stop) % self._count], return_inverse=True)
+        sizes = sums(each, self._distinct(start, weight, (first, last)), len(twins))
+        largest = np.argsort(-sizes)[:_LARGEST]
+        return float(sizes.sum()), dict(zip(twins[largest].tolist(), sizes[largest].tolist(), strict=True))
 
     def _survival(self, stream: Stream, earlier: int, cache: float) -> Float:
         """Of a stream's lines, since that place."""
         place = self.place[stream]
-        own, presence = self.visits[place - self._count].patch, self.visits[place - self._count].presence
-        sizes = self._between(int(self._nest[earlier]), int(self._nest[place]), presence).copy()
-        total = float(sizes.sum())
-        if total < cache / 64 or total > 4 * cache:
+        visit = self.visits[place - self._count]
+        if earlier == place - self._count > _MANY:  # a long trip is much the same from wherever it is taken
+            earlier, place = _MANY, _MANY + self._count
+        total, largest = self._between(int(self._nest[earlier]), int(self._nest[place]), visit.presence)
+        if total < cache / SLOTS or total > 4 * cache:
             return np.full(3, float(total < cache))
         # Its own lines may be listed under the visits that touched them before.
-        left = min(own.size, total)
-        for at in self._twin[np.append([place, earlier], self._earlier[self._later == place]) % self._count].tolist():
-            taken = min(left, sizes[at])
-            sizes[at], left = sizes[at] - taken, left - taken
-        mine = min(own.size, total) - left
-        largest = [at for at in np.argsort(-sizes)[:_LARGEST].tolist() if sizes[at] > 0]
-        others = [self.visits[at].patch.slots * sizes[at] for at in largest]
-        rest = np.full(SLOTS, max(0.0, sizes.sum() - sizes[largest].sum()) / SLOTS)
-        return survival(own.slots * max(mine, 1.0), [*others, rest], cache)
+        place, others, own = self.place[stream], dict(largest), min(visit.patch.size, total)
+        links = slice(*np.searchsorted(self._later, (place, place + 1)))
+        left = own
+        for twin in self._twin[np.append([place, earlier], self._earlier[links]) % self._count].tolist():
+            if twin in others:
+                others[twin], left = max(0.0, others[twin] - left), max(0.0, left - others[twin])
+        rest = np.full(SLOTS, max(0.0, total - own - sum(others.values())) / SLOTS)
+        patches = [self.visits[twin].patch.slots * size for twin, size in others.items() if size]
+        return survival(visit.patch.slots * own, np.array([*patches, rest]), cache)

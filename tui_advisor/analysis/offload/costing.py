@@ -27,8 +27,6 @@ _SCALAR_BYTES = 8
 _FEW_BLOCKS = 4
 _ADDED = ("size", "to_device_bytes", "from_device_bytes", "time_s")
 
-_touched = lru_cache(maxsize=1 << 14)(touched_bytes)
-
 
 def _by_site(transfers: Iterable[Transfer]) -> Iterator[Transfer]:
     """The rows of a matrix, each allocated by itself, are shown as one object."""
@@ -86,7 +84,9 @@ class Costing:
         """For each kernel, the share of its data that those before it left in the last-level cache."""
         if not self.port.watched:
             return [1.0] * len(phase)
-        touched = [_touched(changed(each.kernel, self.settings.precision, self.settings.coalesced)) for each in phase]
+        touched = [
+            touched_bytes(changed(each.kernel, self.settings.precision, self.settings.coalesced)) for each in phase
+        ]
         capacity = self.target.l2_mib * 2**20 * self.gpus / self.ranks
         return [round(each, 1) for each in left_in_cache(touched, capacity)]
 

@@ -33,7 +33,7 @@ class Site(NamedTuple):
     call: int = -1  # row of the instruction
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Flow:
     writer: frozenset[Site]  # empty where the object is as it was allocated
     toucher: frozenset[Site]
@@ -81,6 +81,7 @@ class Flows:
         self._needed = cache(
             lambda key, granule: max(self._covered(key, self._histories[key].readers, False, -1, granule), default=0.0)
         )
+        self._beside, self._replaced = cache(self._sites_beside), cache(self._is_replaced)
         self._reach = cache(self._bytes_reached)
         if nodes.tree.traces:
             self._read(_representative(nodes.tree.traces))
@@ -99,7 +100,7 @@ class Flows:
 
     def crossing(self, array: int, on_device: Set[Site], narrow: bool) -> Crossing | None:
         """None if the representative thread never touched it from any of those sites."""
-        sites = frozenset(on_device & self.sites(array))
+        sites = frozenset(self.sites(array) & on_device)
         return self._crossing(array, sites, narrow) if sites else None
 
     def _read(self, row: int) -> None:
@@ -215,12 +216,19 @@ class Flows:
 
     def _replaces_all(self, array: int, flow: _Flow, side: Set[Site]) -> bool:
         """Whether the toucher's side of the link writes all that anybody reads, so that the old data is not needed."""
-        if sum(self._covered(array, flow.toucher, True, flow.common, 1)) >= self._histories[array].array.size > 0:
-            return True
+        return self._replaced(array, flow, self._beside(array, flow) & side)
+
+    def _sites_beside(self, array: int, flow: _Flow) -> frozenset[Site]:
+        """Those that use the array in the same nest as the toucher."""
         tree = self._nodes.tree
         first = min(site.node for site in flow.toucher)
         top = next((node for node in [*reversed(list(tree.ancestors(first))), first] if node > flow.common), first)
-        beside = {site for site in side if top <= site.node < tree.end[top]}
+        end = int(tree.end[top])
+        return frozenset(site for site in self.sites(array) if top <= site.node < end)
+
+    def _is_replaced(self, array: int, flow: _Flow, beside: frozenset[Site]) -> bool:
+        if sum(self._covered(array, flow.toucher, True, flow.common, 1)) >= self._histories[array].array.size > 0:
+            return True
         # Loops that write equally much are taken to write the same places; an interior and its edges add up.
         written = sum(self._covered(array, beside | flow.toucher, True, flow.common, 1))
         span = max(self._covered(array, beside | flow.toucher, True, flow.common, _SPAN), default=0.0)

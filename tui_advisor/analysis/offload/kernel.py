@@ -36,7 +36,7 @@ class Request:
     updates: float  # as an atomic: the lanes in one sector go together, unless two of them share a word
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Scatter:
     """What sampled addresses tell of an irregular access."""
 

@@ -44,6 +44,7 @@ class Nodes:
         self.calls = cache(self._calls)
         self.iterations = cache(self._iterations)
         self.spread = cache(self._spread)
+        self._loops_within = cache(self._find_loops_within)
 
     def _ran(self, node: int) -> Executions:
         return self.tree.executions(node)
@@ -113,26 +114,30 @@ class Nodes:
         within = 0 < regions.line[row] <= code.line[instruction] <= regions.end_line[row]
         return bool(within and regions.file[row] == code.file[instruction])
 
+    def _find_loops_within(self, node: int) -> list[int]:
+        """Those of its own machine function."""
+        tree = self.tree
+        own = node + 1 + np.flatnonzero(tree.activation[node + 1 : tree.end[node]] == tree.activation[node])
+        return list(filter(self.is_looped, own.tolist()))
+
     def written_in(self, node: int, instruction: int) -> int:
         """The loop within a node that the compiler moved an access out of; else the node.
 
         Such an access keeps its line. Or it has one from elsewhere, or is a broadcast, and the loop uses what it loads.
         """
         tree, code = self.tree, self.code.instructions
-        if loops := [
-            child for child in tree.children(node) if self._holds(child, instruction) and self.is_looped(child)
-        ]:
-            return loops[0]
+        for loop in self._loops_within(node):
+            if tree.parent[loop] == node and self._holds(loop, instruction):
+                return loop
         stray = code.line[instruction] and not self._holds(node, instruction)
         if code.stored[instruction] or not (stray or code.operation[instruction] == "shuffle"):
             return node
-        for loop in range(node + 1, tree.end[node]):
-            if tree.activation[loop] == tree.activation[node] and self.is_looped(loop):
-                rows = self.ran(loop).instruction
-                rows = rows[code.loop[rows] != code.loop[instruction]]
-                invariant = np.bitwise_or.reduce(code.reads[rows]) & ~np.bitwise_or.reduce(code.writes[rows])
-                if invariant & code.writes[instruction]:
-                    return loop
+        for loop in self._loops_within(node):
+            rows = self.ran(loop).instruction
+            rows = rows[code.loop[rows] != code.loop[instruction]]
+            invariant = np.bitwise_or.reduce(code.reads[rows]) & ~np.bitwise_or.reduce(code.writes[rows])
+            if invariant & code.writes[instruction]:
+                return loop
         return node
 
     def _calls_by_effect(self, node: int) -> dict[Effect, dict[str, float]]:

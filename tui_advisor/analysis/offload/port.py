@@ -15,6 +15,7 @@ from tui_advisor.analysis.offload.flows import Crossing, Flows, Site
 from tui_advisor.analysis.offload.kernel import Kernel
 from tui_advisor.analysis.offload.nodes import Nodes
 from tui_advisor.analysis.offload.records import OffloadSettings
+from tui_advisor.analysis.offload.traffic import left_in_cache, touched_bytes
 from tui_advisor.analysis.offload.work_groups import WorkGroups
 from tui_advisor.libraries import Effect, library_call
 
@@ -101,6 +102,7 @@ class Port:
         self.ported = cache(self._ported)
         self.crossings = cache(self._crossings)
         self.threaded_s = cache(self._threaded_s)
+        self._host_warmth = cache(self._left_in_host_cache)
         self.ranks, self.hosts = max(len(profile.result.ranks), 1), max(len(profile.result.main_pass.hosts), 1)
 
     def _judge(self, node: int) -> Judgement:
@@ -282,12 +284,27 @@ class Port:
             return None
         if not launched.nest or not launched.elapsed_s:
             return launched.elapsed_s
-        region = profile.regions[int(tree.region[node])]
-        moved = profile.roofline.traffic(region.id, total=True).get("DRAM", 0.0) * tree.total_s[node] / region.total_s
+        warm = self._host_warmth(self.nodes.outermost_loop[node]).get(node)
+        warm = self._host_warmth(node)[node] if warm is None else warm  # it lies within another kernel
+        read, written = launched.read, launched.written
+        # What is written is fetched first, and then written back.
+        moved = sum(
+            size * (max(read.get(key, 0), written.get(key, 0)) + written.get(key, 0))
+            for key, size in touched_bytes(launched.kernel).items()
+        )
+        moved *= (1 - warm) * launched.kernel.launches / self.hosts
         memory_s = moved / (machine.bandwidth("DRAM", machine.host.threads) or inf)
         cores = min(machine.host.cores * self.hosts, launched.kernel.threads * self.ranks)
         shared_s = (tree.total_s[node] - tree.imbalance_s[node]) / cores
         return min(launched.elapsed_s, float(max(shared_s, memory_s)) + launched.kernel.launches / self.ranks * _FORK_S)
+
+    def _left_in_host_cache(self, top: int) -> dict[int, float]:
+        """For each kernel in a loop, the share of its data that those before it left in the host's last cache."""
+        machine = self._profile.machine
+        capacity = sum(each.size * each.instances for each in machine.host.caches[-1:]) if machine else 0
+        heads = sorted(self.heads(top), key=self.nodes.first_seen.__getitem__)
+        touched = [touched_bytes(self.launched(head).kernel) for head in heads]
+        return dict(zip(heads, left_in_cache(touched, capacity * self.hosts / self.ranks), strict=True))
 
     def _host_side(self, top: int) -> Iterator[int]:
         at = top

@@ -15,8 +15,8 @@ from random import Random
 
 from tui_advisor.analysis.offload import constants as fit
 from tui_advisor.analysis.offload.constants import CHUNK, LINE, PAGE, SECTOR
-from tui_advisor.analysis.offload.footprint import average_request, drawn, granules
-from tui_advisor.analysis.offload.kernel import BLOCK, WARP, Kernel, Request, Stream
+from tui_advisor.analysis.offload.footprint import Dimensions, average_request, drawn, granules
+from tui_advisor.analysis.offload.kernel import BLOCK, WARP, Kernel, Request, Scatter, Stream
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,29 +66,62 @@ def trips_at_once(kernel: Kernel, stage: int) -> float:
     return max(1.0, min(max(fit.WORDS_IN_FLIGHT / max(words, 1), 4), kernel.stages[stage].trips / 2))
 
 
-def _thread_tile(kernel: Kernel, threads: float) -> Iterator[float]:
-    for trips in kernel.shape:
+def _thread_tile(shape: tuple[float, ...], threads: float) -> Iterator[float]:
+    for trips in shape:
         yield min(threads, trips)
         threads = max(1.0, threads / trips)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class _Pattern:
+    """All that a footprint depends on. Streams through different arrays, and in different kernels, often share one."""
+
+    shape: tuple[float, ...]
+    trips: tuple[float, ...]
+    steps: tuple[float | None, ...]
+    offsets: tuple[int, ...]
+    element: int
+    draws: float  # accesses that are not at fixed offsets from one another each draw for themselves
+    extent: float
+    scatter: Scatter | None
+
+
+_shared_pattern = lru_cache(maxsize=1 << 14)(_Pattern)
+
+
 @lru_cache(maxsize=1 << 16)
+def _pattern(kernel: Kernel, stream: Stream) -> _Pattern:
+    trips = tuple(kernel.stages[stage].trips for stage in kernel.path(stream.stage))
+    steps = (*stream.thread_steps, *stream.loop_steps)
+    draws = stream.count / len(stream.offsets) if None in steps else 1
+    return _shared_pattern(
+        kernel.shape, trips, steps, stream.offsets, stream.element, draws, stream.extent, stream.scatter
+    )
+
+
 def footprint(kernel: Kernel, stream: Stream, threads: float, loops: int, granule: int) -> float:
     """The granules that so many neighbouring threads touch in the innermost `loops` loops around the stream."""
-    trips = [kernel.stages[stage].trips for stage in kernel.path(stream.stage)]
-    tile = (*_thread_tile(kernel, threads), *trips[:loops])
-    steps = (*stream.thread_steps, *stream.loop_steps)
+    return _footprint(_pattern(kernel, stream), threads, loops, granule)
+
+
+@lru_cache(maxsize=1 << 14)
+def _tile(pattern: _Pattern, threads: float, loops: int) -> tuple[Dimensions, float, int]:
+    """Its regular steps, its irregular draws, and the alignment of its start."""
+    steps, element = pattern.steps, pattern.element
+    tile = (*_thread_tile(pattern.shape, threads), *pattern.trips[:loops])
     regular = tuple((step, count) for step, count in zip(steps, tile, strict=False) if step)
     draws = prod(count for step, count in zip(steps, tile, strict=False) if step is None)
-    if draws > 1:  # accesses that are not at fixed offsets from one another each draw for themselves
-        draws *= stream.count / len(stream.offsets)
-    outer = (
-        stream.element if step is None else int(step) for step in (*steps[1 : len(kernel.shape)], *steps[len(tile) :])
-    )
-    alignment = gcd(int((steps[0] or 0) * WARP), *outer, stream.element * (None in steps))
-    each = granules(regular, stream.offsets, stream.element, granule, alignment)
-    places = max(1.0, stream.extent / granule)
-    touched = each * drawn(draws, max(1.0, places / each), granule, stream.scatter) if draws > 1 else each
+    outer = (element if step is None else int(step) for step in (*steps[1 : len(pattern.shape)], *steps[len(tile) :]))
+    alignment = gcd(int((steps[0] or 0) * WARP), *outer, element * (None in steps))
+    return regular, draws * pattern.draws if draws > 1 else draws, alignment
+
+
+@lru_cache(maxsize=1 << 16)
+def _footprint(pattern: _Pattern, threads: float, loops: int, granule: int) -> float:
+    regular, draws, alignment = _tile(pattern, threads, loops)
+    each = granules(regular, pattern.offsets, pattern.element, granule, alignment)
+    places = max(1.0, pattern.extent / granule)
+    touched = each * drawn(draws, max(1.0, places / each), granule, pattern.scatter) if draws > 1 else each
     return min(touched, ceil(places) + 1)
 
 
@@ -109,7 +142,7 @@ def _regular_request(steps: tuple[float | None, ...], tile: tuple[int, ...], ele
 def warp_request(kernel: Kernel, stream: Stream) -> Request:
     if stream.scatter and stream.thread_steps[0] is None:
         return stream.scatter.request
-    tile = tuple(map(ceil, _thread_tile(kernel, WARP)))
+    tile = tuple(map(ceil, _thread_tile(kernel.shape, WARP)))
     extent = max(int(stream.extent), 1) if None in stream.thread_steps else 1
     found = _regular_request(stream.thread_steps, tile, stream.element, extent)
     if None in stream.thread_steps:
@@ -315,6 +348,7 @@ def private_bytes(kernel: Kernel) -> float:
     return sum({stream.objects: stream.extent for stream in kernel.streams if stream.private}.values())
 
 
+@lru_cache(maxsize=1 << 14)
 def touched_bytes(kernel: Kernel) -> dict[int, float]:
     """By object: the cache that one launch would fill with it."""
     touched: dict[int, float] = defaultdict(float)
@@ -333,13 +367,13 @@ def left_in_cache(turns: Sequence[Mapping[int, float]], capacity: float) -> list
     recent: dict[int, float] = {}  # least recently used first
     shares = []
     for touched in (*turns, *turns):  # the first round only fills the cache
-        found, since, own = 0.0, 0.0, sum(touched.values())
+        found, since, own, sought = 0.0, 0.0, sum(touched.values()), sum(key in recent for key in touched)
         for key, size in reversed(recent.items()):
             since += size
-            if since > capacity:
+            if since > capacity or not sought:
                 break
             if key in touched:
-                found += touched[key] * held_in_l2(max(since, own), capacity)
+                found, sought = found + touched[key] * held_in_l2(max(since, own), capacity), sought - 1
         shares.append(found / (own or 1))
         for key, size in touched.items():
             recent[key] = max(size, recent.pop(key, 0))

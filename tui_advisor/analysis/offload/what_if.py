@@ -32,7 +32,7 @@ def _stage_in(stage: Stage, size: int) -> Stage:
 
 
 def _stream_in(stream: Stream, size: int) -> Stream:
-    if not stream.real or stream.element not in REAL_SIZE.values():
+    if not stream.real or stream.element not in REAL_SIZE.values() or stream.element == size:
         return stream
     ratio = size / stream.element
     return replace(
@@ -72,9 +72,12 @@ def _coalesced(kernel: Kernel, stream: Stream) -> Stream:
 
 @lru_cache(maxsize=1 << 14)
 def changed(kernel: Kernel, precision: Precision, coalesced: bool) -> Kernel:
+    """The kernel itself where nothing changes, so that what is known of it is used again."""
+    stages, streams = kernel.stages, kernel.streams
     if size := REAL_SIZE.get(precision):
-        stages = tuple(_stage_in(stage, size) for stage in kernel.stages)
-        kernel = replace(kernel, stages=stages, streams=tuple(_stream_in(each, size) for each in kernel.streams))
+        stages = tuple(_stage_in(stage, size) for stage in stages)
+        streams = tuple(_stream_in(each, size) for each in streams)
     if coalesced:
-        kernel = replace(kernel, streams=tuple(_coalesced(kernel, each) for each in kernel.streams))
-    return kernel
+        streams = tuple(_coalesced(kernel, each) for each in streams)
+    same = (stages, streams) == (kernel.stages, kernel.streams)
+    return kernel if same else replace(kernel, stages=stages, streams=streams)
