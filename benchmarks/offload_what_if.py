@@ -5,6 +5,7 @@ python benchmarks/offload_what_if.py PROJECT
 Each figure covers every loop's estimate and the best set of regions.
 """
 
+import gc
 import sys
 import time
 from dataclasses import replace
@@ -27,6 +28,7 @@ def project(profile, settings):
 
 
 def main():
+    gc.set_threshold(50_000)  # as the command does
     profile = Profile(Project.open(Path(sys.argv[1])).result(None))
     print(sum(region.kind == "loop" for region in profile.regions.values()), "loops")
     timed("first projection", lambda: project(profile, None))

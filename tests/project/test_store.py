@@ -21,7 +21,7 @@ PROGRAM = Program(["./app", "caf\udce9"], "/somewhere")
 def add_pass(project, into=PROGRAM, analysis="survey", launch=None, address=7, **manifest):
     with project.write_pass(analysis, into, launch) as writer:
         vars(writer.manifest).update(manifest)
-        writer.add_shard(Image(os.getpid()), SurveyShard(Frames.from_rows([(-1, address, 0, 1, 0.5, 0.5)])))
+        writer.add_shard(Image(os.getpid()), SurveyShard(Frames.from_rows([(-1, address, 0, 1, 0.5, 0.5, 0)])))
         return writer.commit()
 
 

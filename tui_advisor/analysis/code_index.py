@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -48,6 +48,7 @@ class CodeIndex:
         self.is_access = (code.instructions.loaded > 0) | (code.instructions.stored > 0)
         function_of_root = np.zeros(len(code.scopes), np.int64)
         function_of_root[self.function_scope] = np.arange(len(code.functions))
+        self.location_at = cache(self._location_at)
         self.scope_function = function_of_root[roots(self.scope_parent)]
 
     def function_rows(self, addresses: Int) -> Int:
@@ -70,7 +71,7 @@ class CodeIndex:
         file, line = self.code.instructions.file[instruction], int(self.code.instructions.line[instruction])
         return Location(file, line) if instruction >= 0 and file and line else None
 
-    def location_at(self, address: int) -> Location | None:
+    def _location_at(self, address: int) -> Location | None:
         return self.location(int(self.instruction_rows(np.array([address]))[0]))
 
     @cached_property

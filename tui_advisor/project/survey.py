@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tui_advisor.project.tables import Float, Int, Table, Tables
+from tui_advisor.project.tables import Float, Int, Table, Tables, added_later
 
 
 @dataclass
@@ -17,7 +17,7 @@ class Frames(Table):
     samples: Int
     cpu_s: Float  # of this frame as the leaf
     elapsed_s: Float  # wall time, shared among the threads and processes of the rank that were busy at that moment
-    faults: Float  # page faults between its samples and the ones before them
+    faults: Float = added_later(np.nan)  # page faults between its samples and the ones before them
 
     def total_s(self) -> Float:
         """The CPU time at or below each frame."""

@@ -13,6 +13,7 @@ from tui_advisor.devices.roofs import Roof
 from tui_advisor.devices.targets import Target
 
 LABEL_WIDTH = 5  # of the y axis
+_LEAST_INTENSITY = 1e-3
 SMALLEST = (24, 7)
 _LEVEL_STYLES = {"L2": "bright_black", "L3": "cyan"}  # neighbouring lines differ
 Cell = tuple[int, int]  # column, row
@@ -58,6 +59,11 @@ class Mark:
     style: str
     came_from: tuple[float, float] | None = None  # intensity and rate in another result
 
+    @property
+    def is_idle(self) -> bool:
+        """It moves data and hardly computes, so it would only stretch the axes."""
+        return self.rate == 0 or self.intensity < _LEAST_INTENSITY
+
 
 def rank_mark(intensity: float, rate: float, rank: int, share: float) -> Mark:
     """The first nine by time show their rank. Shape says the same as colour, for screens that have none."""
@@ -78,6 +84,7 @@ class Window:
 
     @classmethod
     def around(cls, ceilings: Sequence[Ceiling], marks: Sequence[Mark]) -> Self:
+        marks = [mark for mark in marks if not mark.is_idle]
         points = [(mark.intensity, mark.rate) for mark in marks] + [mark.came_from for mark in marks if mark.came_from]
         xs = [math.log10(x) for x, y in points if _drawable(x, y)] or [-1.0]
         ys = [math.log10(y) for _, y in points if _drawable(y)]
@@ -194,7 +201,7 @@ class _Canvas:
 
     def place(self, mark: Mark, flat_from: float) -> Cell | None:
         """Loops far out under the flat roofs sit at the right edge, and those with no operations along the bottom."""
-        if mark.rate == 0:
+        if mark.is_idle:
             self._idle += 1
             column = LABEL_WIDTH + 2 * self._idle
             return (column, self.height - 3) if column < self.width // 3 else None
@@ -238,6 +245,19 @@ class _Canvas:
         return [Text.assemble(*(("".join(glyph for glyph, _ in run), style) for style, run in row)) for row in runs]
 
 
+def _apart(marks: Sequence[Mark], cells: list[Cell | None], width: int) -> list[Cell | None]:
+    """Ranks side by side would read as one number, and one would hide another, so the later one gives way a little."""
+    ranked: set[Cell] = set()
+    for at, (mark, cell) in enumerate(zip(marks, cells, strict=True)):
+        if cell and mark.glyph.isdigit():
+            column, row = cell
+            near = (column + by for by in (0, 1, -1, 2, -2) if LABEL_WIDTH < column + by < width - 1)
+            free = (each for each in near if ranked.isdisjoint((each + by, row) for by in (-1, 0, 1)))
+            cells[at] = cell = next(free, column), row
+            ranked.add(cell)
+    return cells
+
+
 def draw(
     ceilings: Sequence[Ceiling],
     marks: Sequence[Mark],
@@ -262,7 +282,7 @@ def draw(
         if cell := canvas.point(*old):
             canvas.write(cell, "◇", "cyan")
     flat_from = max((_knee(ceiling, ceilings) for ceiling in ceilings if ceiling.slanted), default=-30)
-    cells = [canvas.place(mark, flat_from) for mark in marks]
+    cells = _apart(marks, [canvas.place(mark, flat_from) for mark in marks], canvas.width)
     for mark, cell in reversed(list(zip(marks, cells, strict=True))):
         if cell:
             canvas.write(cell, mark.glyph, mark.style)

@@ -90,13 +90,13 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     glyphs = {dot.region: mark.glyph if dot.operations else "" for dot, mark in zip(dots, marks, strict=True)}
     ranked = [each.region for each in roofline.ranking if each.region in glyphs] or list(glyphs)
     shown = [profile.regions[each] for each in ranked[: request.top or DEFAULT_ROWS]]
-    by_region = {dot.region: dot for dot in dots}
+    speeds = {dot.region: _speed(dot, mark, unit) for dot, mark in zip(dots, marks, strict=True)}
     metrics = [METRICS[key] for key in _COLUMNS]
     yield table(
         ["Dot", Column("Loop", shrink=True), "Rate", *(Column(each.label, left=not each.numeric) for each in metrics)],
         (
             [
-                *(glyphs[region.id], f"{region.place} {region.short_name}", _speed(by_region[region.id], unit)),
+                *(glyphs[region.id], f"{region.place} {region.short_name}", speeds[region.id]),
                 *(each.text(profile, region) for each in metrics),
             ]
             for region in shown
@@ -112,9 +112,9 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         yield from _details(profile, profile.regions[region], advice.get(region, []), in_full=bool(request.selected))
 
 
-def _speed(dot: Dot, unit: str) -> str:
+def _speed(dot: Dot, mark: Mark, unit: str) -> str:
     """A loop that only moves data shows its bandwidth."""
-    return rate(dot.rate, unit) if dot.operations else rate(dot.bandwidth())
+    return rate(dot.bandwidth()) if mark.is_idle else rate(dot.rate, unit)
 
 
 def rows(profile: Profile, request: Request) -> Iterator[dict[str, object]]:

@@ -153,7 +153,9 @@ def _irregular(loop: HotLoop, gain_s: float) -> Advice | None:
     profile, bottleneck = loop.profile, loop.bottleneck
     assert bottleneck and profile.machine
     caches = list(profile.roofline.caches(loop.region.id).values())[:2]
-    scattered = [access for access in loop.accesses if access.stride == "irregular"]
+    scattered = [
+        access for access in loop.accesses if access.stride == "irregular" and profile.accesses.is_unforeseen(access)
+    ]
     if not caches or not scattered:
         return None
     fetched = [profile.accesses.traffic(access, caches[-1]).fetched for access in scattered]

@@ -19,9 +19,12 @@ from tui_advisor.analysis.memory.records import (
     Traffic,
 )
 from tui_advisor.analysis.memory.reuse import Reuse
+from tui_advisor.analysis.memory.sets import PAGE
 from tui_advisor.analysis.memory.streams import IRREGULAR, Streams
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.units import ratio
+
+_SCATTERED = 0.25  # of its addresses are in a line that it has not just used
 
 
 class Accesses:
@@ -89,6 +92,14 @@ class Accesses:
         most = access.bytes + access.executions * LINE * self._streams[access.trace].lanes[access.row]
         runs = skipping * access.executions
         return each * (min(runs, most / max(each.fetched, each.written)) if each.bytes else 0.0)
+
+    def is_unforeseen(self, access: Access) -> bool:
+        """Prefetchers follow an access that goes steadily on within a page, by even steps or not."""
+        streams = self._streams[access.trace]
+        move = streams.of_row[access.row][0].walk[0]
+        if move == IRREGULAR:
+            return streams.novelty(access.row) > _SCATTERED
+        return abs(access.steps[0].bytes or 0) > PAGE / 2
 
     def first_writes(self, node: int) -> float:
         """The bytes of newly allocated memory that a node is the first to write, over the whole run."""

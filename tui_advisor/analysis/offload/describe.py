@@ -155,9 +155,12 @@ def _rows_collapsed(kernel: Kernel) -> Kernel:
     return replace(kernel, shape=(trips, *kernel.shape), stages=(Stage(load_depth=1),), streams=tuple(streams))
 
 
-def describe_bulk(call: Sequence[Access]) -> Kernel:
-    """A memcpy or memset between kernels, done on the device. It may be a loop that the compiler recognised."""
-    launches = max(1.0, call[0].executions or 0)
+def describe_bulk(call: Sequence[Access], rows: float) -> Kernel:
+    """A memcpy or memset between kernels, done on the device. It may be a loop that the compiler recognised.
+
+    So many calls in a row are the `rows` of one copy.
+    """
+    launches = max(1.0, (call[0].executions or 0) / rows)
     size = max(float(BULK_ELEMENT), (call[0].bytes or 0) / launches)
     streams = (
         Stream(0, "store" if each.write else "load", BULK_ELEMENT, 1, 1, (BULK_ELEMENT,), (), size,

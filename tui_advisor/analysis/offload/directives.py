@@ -165,6 +165,13 @@ class _Writer:
             if listed := [name for name in dict.fromkeys(names) if (name in last) == is_last]:
                 yield f"{clause}({', '.join(listed)})"
 
+    def _updates_like(self, seen: Location, loop: Region) -> list[Location]:
+        """All the loop's statements that store to the same array. A compiler may have fused them into one."""
+        source = self._source(seen.file)
+        array, start = source.stored_in(seen.line), loop.line or 0
+        lines = range(start, start + source.loop(start).count("\n") + 1) if array and loop.file == seen.file else ()
+        return [seen, *(Location(seen.file, line) for line in lines if source.stored_in(line) == array)]
+
     def _kernel(self, launched: Launched, maps: str) -> Iterator[Directive]:
         start, region = self._start(launched.node), self._region(launched.node)
         collapse = f"collapse({len(launched.nest)})" if len(launched.nest) > 1 else ""
@@ -175,7 +182,8 @@ class _Writer:
             found = self._profile.dependences.get(self._region(node).id)
             for each in found.reductions if found else ():
                 if each.array and each.location:
-                    yield Directive(each.location, self._text(each.location, "atomic update"), "atomic")
+                    for place in self._updates_like(each.location, region):
+                        yield Directive(place, self._text(place, "atomic update"), "atomic")
         for node in self._port.nodes.own_below(launched.node):
             called = self._profile.regions.get(int(self._tree.region[node]))
             # OpenMP finds the functions of the same file by itself.

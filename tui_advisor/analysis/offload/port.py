@@ -262,11 +262,14 @@ class Port:
                 calls[access.instruction].append(access)
         in_library = sum(self.tree.elapsed_s[each] for each in self.tree.children(node) if not self.nodes.is_own[each])
         moved = sum(access.bytes or 0 for call in calls.values() for access in call)
+        # A loop of copies with no known dependence is what a compiler left of a nest: nobody would launch each row.
+        by_rows = calls and self.nodes.is_looped(node) and not self.heads(node) and not self.judge(node).known
+        rows = max(1.0, self.nodes.trips(node)) if by_rows else 1.0
         for instruction, call in calls.items():
             own = sum(access.bytes or 0 for access in call)
             if own:
                 elapsed_s = min(in_library * own / moved, own / _BULK_BYTES_PER_S)
-                yield self._placed((), node, describe_bulk(call), {Site(node, instruction)}, call, elapsed_s)
+                yield self._placed((), node, describe_bulk(call, rows), {Site(node, instruction)}, call, elapsed_s)
 
     @cached_property
     def _samples(self) -> list[float]:

@@ -45,6 +45,6 @@ def limit(cost: Cost, regions: Mapping[int, Region]) -> str:
     if cost.bounded_by == "launch":
         each = seconds(cost.measured_s / max(cost.launches, 1))
         together = seconds(cost.launch_s + cost.kernel_s)
-        return f"{count(cost.launches)} launches take {together}, each for {each} of CPU work"
+        return f"{count(cost.launches)} launches and their kernels take {together}, each for {each} of CPU work"
     kernel = cost.kernels[0]
     return _kernel_limit(kernel, regions[kernel.region].place)

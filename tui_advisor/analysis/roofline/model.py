@@ -14,8 +14,8 @@ from tui_advisor.analysis.records import Region, Work
 from tui_advisor.analysis.roofline.faults import page_faults
 from tui_advisor.analysis.roofline.limits import CHAIN, FAULTS, ISSUE, LATENCY, Core
 from tui_advisor.analysis.roofline.records import Arithmetic, Bottleneck, Dot, Limit
-from tui_advisor.analysis.roofline.traffic import cache_shares, node_traffic, unforeseen
-from tui_advisor.analysis.units import factor, percent
+from tui_advisor.analysis.roofline.traffic import cache_shares, node_traffic
+from tui_advisor.analysis.units import factor, percent, seconds
 from tui_advisor.libraries import Role
 from tui_advisor.project.tables import Float, Int
 
@@ -56,9 +56,8 @@ class Roofline:
         """Most time first."""
         dots = []
         for region in self._profile.regions.values():
-            work = region.total_work if total else region.self_work
             cpu_s, elapsed_s = (region.total_s, region.elapsed_s) if total else self._own_time(region)
-            if work and self._is_timed(cpu_s, elapsed_s):
+            if self._is_timed(cpu_s, elapsed_s) and (work := region.total_work if total else region.self_work):
                 operations = _operations(work, arithmetic) / self._hosts
                 threads = self._threads(cpu_s - region.imbalance_s * total, elapsed_s)
                 share = elapsed_s / self._profile.busy_s
@@ -110,7 +109,7 @@ class Roofline:
 
     def _scattered_misses(self, region: int) -> dict[str, float]:
         accesses, nodes = self._profile.accesses, self._profile.tree.nodes_of(region).tolist()
-        scattered = [each for node in nodes for each in accesses.repeated(node) if unforeseen(each)]
+        scattered = [each for node in nodes for each in accesses.repeated(node) if accesses.is_unforeseen(each)]
         return {
             level: sum(accesses.traffic(each, share).fetched for each in scattered) / LINE / self._hosts
             for level, share in self.caches(region).items()
@@ -161,8 +160,9 @@ class Roofline:
     def _bottleneck(self, region: int) -> Bottleneck | None:
         profile, record = self._profile, self._profile.regions[region]
         cpu_s, elapsed_s = self._own_time(record)
-        work = record.self_work
-        if not (profile.machine and work and work.instructions and self._is_timed(cpu_s, elapsed_s)):
+        if not (
+            self._is_timed(cpu_s, elapsed_s) and profile.machine and (work := record.self_work) and work.instructions
+        ):
             return None
         threads = self._threads(cpu_s, elapsed_s)
         core, ran = Core(profile.machine, threads), profile.tree.executions(profile.tree.nodes_of(region))
@@ -194,6 +194,8 @@ class Roofline:
         nearest_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
         decoy = nearest if modelled and nearest_s < limits[0].least_s / AT_THE_ROOF else None
         cause = _cause(elapsed_s, limits[0], modelled)
+        if (copying_s := elapsed_s - record.self_elapsed_s) > elapsed_s / 10:
+            cause += f" The {seconds(copying_s)} that it spends in memcpy or memset count as its own."
         return Bottleneck(
             region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, decoy, modelled, cause
         )

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tui_advisor.analysis.memory.records import Access, Traffic
-from tui_advisor.analysis.memory.sets import PAGE
+from tui_advisor.analysis.memory.records import Traffic
 from tui_advisor.devices.host import Host
 
 if TYPE_CHECKING:
@@ -34,11 +33,6 @@ def nest_depth(profile: Profile, node: int) -> int:
             break
         depth += 1
     return depth
-
-
-def unforeseen(access: Access) -> bool:
-    """Prefetchers follow even steps within a page."""
-    return access.stride == "irregular" or (access.stride == "constant" and abs(access.steps[0].bytes or 0) > PAGE / 2)
 
 
 def node_traffic(profile: Profile, node: int, cache: float, least: bool = False) -> Traffic:
