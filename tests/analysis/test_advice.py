@@ -13,7 +13,14 @@ from tui_advisor.project.counts import Amounts
 sys.path.insert(0, str(Path(__file__).parents[1] / "programs/advice"))
 import cases
 
-MENDED_REPEATS = {"structures": 10, "reduction": 5, "scattered": 3, "threads": 1, "blocking": 1}  # to stay hot
+MENDED_REPEATS = {
+    "structures": 10,
+    "reduction": 5,
+    "scattered": 3,
+    "threads": 1,
+    "blocking": 1,
+    "faults": 10,
+}  # to stay hot
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +58,7 @@ def hot_loop(profile, entry):
         ("division_as_is", {"Divider"}),
         ("reduction_as_is", {"Dependence chain"}),
         ("structures_as_is", {"L2", "L3", "DRAM"}),
+        ("faults_as_is", {"Page faults"}),
         ("width_mended", {"SP Vector FMA"}),
     ],
 )

@@ -72,6 +72,27 @@ def test_rows_of_a_sparse_matrix_stream(profile):
     assert fetched(profile, "sparse", 512 * KIB) == pytest.approx(12e6 + 0.8e6, rel=0.15)
 
 
+def test_a_loop_finds_what_the_one_before_it_left(profile):
+    loops = (each for each in profile.regions.values() if each.name == "twice" and each.innermost)
+    first, second = (
+        node_traffic(profile, profile.tree.nodes_of(each.id)[0], 32 * KIB).fetched
+        for each in sorted(loops, key=lambda r: r.line)
+    )
+    assert first == pytest.approx(REPEATS * 8e6, rel=0.1)
+    assert second < first / 10
+
+
+def test_only_the_long_rows_of_a_triangle_miss(profile):
+    missing = sum(16 * i for i in range(3000) if 16 * i > 1.06 * 32 * KIB)
+    assert fetched(profile, "triangle", 32 * KIB) == pytest.approx(missing, rel=0.15)
+
+
+def test_traffic_is_rough_where_the_working_set_is_near_the_cache_size(profile):
+    (node,) = profile.tree.nodes_of(innermost(profile, "stencil").id)
+    planes = 4 * 100 * 100 * 8
+    assert [node_traffic(profile, node, planes * times).is_rough for times in (0.4, 1, 3)] == [False, True, False]
+
+
 def test_reports(profile, advisor):
     project = profile.result.folder.parent
     text = advisor("report", "memory", "--project-dir", project, cwd=project).stdout

@@ -79,6 +79,14 @@ def test_the_answer_does_not_depend_on_vectorisation(ports, analyse):
         assert theirs.launches == ours.launches, name
 
 
+def test_nor_on_loads_that_the_compiler_hoisted_or_updates_that_it_fused(analyse):
+    plain, tuned = analyse("rows.c", "-O1"), analyse("rows.c", "-O3")
+    assert tuned.cost("nearest").kernel_s == pytest.approx(plain.cost("nearest").kernel_s, rel=0.25)
+    for each in (plain, tuned):
+        directives = each.projection().directives(each.id("spread"))
+        assert [one.location.line for one in directives if one.purpose == "atomic"] == [21, 22]
+
+
 def test_a_verdict_near_break_even_is_marginal(ports):
     cost = ports.cost("steps")
     break_even_us = 1e6 * cost.measured_s / cost.launches

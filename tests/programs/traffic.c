@@ -67,6 +67,24 @@ KERNEL sparse(int rows, double *restrict y, const double *x, const double *value
     }
 }
 
+/* The second loop finds the row that the first has just read. */
+KERNEL twice(int n, double *restrict y, const double *a, const double *x) {
+    for (int i = 0; i < n; i++) {
+        double sum = 0;
+        for (int j = 0; j < n; j++)
+            sum += a[i * n + j] * x[j];
+        for (int j = 0; j < n; j++)
+            y[j] += a[i * n + j] * sum;
+    }
+}
+
+/* The early rows of a triangle fit in a cache, and the late ones do not. */
+KERNEL triangle(int n, double *restrict out, const double *in) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < i; j++)
+            out[j] += in[j];
+}
+
 static double *numbers(int n) {
     double *values = aligned_alloc(64, n * sizeof *values);
     for (int i = 0; i < n; i++)
@@ -98,6 +116,8 @@ int main(int argc, char **argv) {
         fields(n / 20, c);
         lookup(n, a, table, index);
         sparse(rows, c, x, b, start, column);
+        twice(one * 1000, table, b, x);
+        triangle(one * 3000, a, b);
     }
     printf("%g\n", a[5] + c[5]);
     return 0;

@@ -19,6 +19,12 @@ def test_a_dot_lies_at_its_ticks_and_each_roof_is_labelled(size):
     assert {len(line) for line in lines} == {size[0]}
 
 
+def test_ranks_side_by_side_are_kept_apart():
+    marks = [Mark(1.0, 5e9, str(rank), "") for rank in (1, 2)]
+    (one, _), (other, _) = draw(CEILINGS, marks, 60, 15).cells
+    assert abs(one - other) == 2
+
+
 def test_figures_with_no_logarithm_are_left_out():
     marks = [Mark(value, 1e9, "x", "red", (value, value)) for value in (0, math.nan, -1)]
     assert draw([*CEILINGS, Ceiling("None", 0, False)], marks, 60, 15).cells == [None] * 3

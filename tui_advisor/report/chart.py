@@ -62,7 +62,7 @@ class Mark:
     @property
     def is_idle(self) -> bool:
         """It moves data and hardly computes, so it would only stretch the axes."""
-        return self.rate == 0 or self.intensity < _LEAST_INTENSITY
+        return self.rate == 0 or 0 < self.intensity < _LEAST_INTENSITY
 
 
 def rank_mark(intensity: float, rate: float, rank: int, share: float) -> Mark:

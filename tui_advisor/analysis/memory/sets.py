@@ -30,7 +30,8 @@ def survival(own: Float, others: Float, cache: float) -> Float:
     load /= max(float(own.mean()) / per_line, 1e-12)
     for each in others:
         load = np.convolve(load, _lines_in_a_set(each / per_line, most))[: most + 1]
-    return np.interp(ways(cache) * _MARGINS, np.arange(most + 1), load.cumsum().clip(0, 1))
+    kept: Float = np.interp(ways(cache) * _MARGINS, np.arange(most + 1), load.cumsum().clip(0, 1))
+    return kept
 
 
 def _lines_in_a_set(means: Float, most: int) -> Float:

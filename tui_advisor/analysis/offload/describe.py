@@ -77,6 +77,25 @@ def _pipelined(kernel: Kernel, index: int, tests_data: bool) -> bool:
     )
 
 
+def _as_written(nodes: Nodes, accesses: Accesses, nest: Sequence[int]) -> dict[int, list[Access]]:
+    """By node that was watched. Loads go back into a thread's loop if only unrolling let them be hoisted out of it."""
+    placed: dict[int, list[Access]] = {node: [] for node in nodes.own_below(nest[0]) if accesses.of(node)}
+    for node in placed:
+        for access in accesses.of(node):
+            home = node
+            while (
+                not (access.write or access.frame_slot)
+                and (inner := nodes.written_in(home, access.instruction)) != home
+            ):
+                home = inner
+            hoisted = home != node and home not in nest and home in placed
+            if hoisted and nodes.is_specialised(home, access.instruction):
+                placed[home].append(replace(access, node=home))
+            else:
+                placed[node].append(access)
+    return placed
+
+
 def describe(
     nodes: Nodes, accesses: Accesses | None, nest: Sequence[int], atomics: frozenset[int], reductions: int
 ) -> Kernel:
@@ -89,6 +108,7 @@ def describe(
     on_stack: set[int] = set()
     single = 0 < tree.total_work.flop[nest[0]] <= tree.total_work.single_flop[nest[0]] * (1 + 1e-9)
     bulk_only = accesses is not None
+    placed = _as_written(nodes, accesses, nest) if accesses else {}
     for node in nodes.own_below(nest[0]):
         if node in nest:
             place, chance = Place(0, dimensions, (), nodes.iterations(node), atomics), 1.0
@@ -103,7 +123,7 @@ def describe(
         else:  # inlined, or unrolled
             place, chance = place_above, nodes.calls(node) / place_above.runs
         places[node] = place
-        if accesses and (seen := accesses.of(node)):
+        if (seen := placed.get(node)) is not None:
             moving = [as_in_source(nodes, access, single) for access in seen if moves(nodes, access, place)]
             code = thread_code(nodes, node, {access.instruction for access in moving}, node not in nest)
             own = node_streams(nodes, moving, place, code)

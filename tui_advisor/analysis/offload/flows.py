@@ -76,11 +76,9 @@ class Flows:
     def __init__(self, nodes: Nodes, accesses: Accesses, processes: int) -> None:
         self._nodes, self._accesses, self._processes = nodes, accesses, processes
         self._histories: dict[int, _History] = {}
-        self._touched: dict[tuple[int, int], list[MemoryObject]] = defaultdict(list)
+        self._touched: dict[tuple[int, int], dict[int, MemoryObject]] = defaultdict(dict)
+        self.bulk_nodes: set[int] = set()  # that call memcpy or its kin
         self._crossing = cache(self._cross)
-        self._needed = cache(
-            lambda key, granule: max(self._covered(key, self._histories[key].readers, False, -1, granule), default=0.0)
-        )
         self._beside, self._replaced = cache(self._sites_beside), cache(self._is_replaced)
         self._reach = cache(self._bytes_reached)
         if nodes.tree.traces:
@@ -88,7 +86,7 @@ class Flows:
 
     def objects_of(self, access: Access) -> list[MemoryObject]:
         """As the representative thread knew them, if it made this access."""
-        return self._touched.get((access.node, access.instruction)) or list(access.objects)
+        return list(self._touched.get((access.node, access.instruction), {}).values() or access.objects)
 
     def sites(self, array: int) -> Set[Site]:
         return self._histories[array].sites if array in self._histories else frozenset()
@@ -121,15 +119,15 @@ class Flows:
                 site = Site(node)
             elif self._nodes.is_bulk(instruction):
                 site = Site(node, instruction)
+                self.bulk_nodes.add(node)
             else:
                 site = Site(self._nodes.written_in(node, instruction))
             ends[target, context, write].add(site)
-            history = self._histories.setdefault(array.id, _History(array))
+            history = self._histories.get(array.id) or self._histories.setdefault(array.id, _History(array))
             history.sites.add(site)
             if not write:
                 history.readers.add(site)
-            if array not in self._touched[node, instruction]:
-                self._touched[node, instruction].append(array)
+            self._touched[node, instruction][array.id] = array
 
         def end(target: int, context: int, write: bool) -> frozenset[Site]:
             return frozenset(ends.get((target, context, write)) or [Site(int(trace.node[context]))] * (context >= 0))
@@ -146,7 +144,7 @@ class Flows:
             times = max(flow.count * scale[common], 1.0)
             if flow.writer < 0 and flow.write and blank[flow.object]:
                 continue
-            history = self._histories.setdefault(array.id, _History(array))
+            history = self._histories.get(array.id) or self._histories.setdefault(array.id, _History(array))
             history.flows.append(_Flow(writer, toucher, flow.write, int(trace.node[common]), times, flow.writer))
 
     def _scales(self, trace: Trace) -> list[float]:
@@ -232,8 +230,12 @@ class Flows:
         # Loops that write equally much are taken to write the same places; an interior and its edges add up.
         written = sum(self._covered(array, beside | flow.toucher, True, flow.common, 1))
         span = max(self._covered(array, beside | flow.toucher, True, flow.common, _SPAN), default=0.0)
-        whole = written >= self._histories[array].array.size > 0
-        return whole or (written >= self._needed(array, 1) - 1 and span >= self._needed(array, _SPAN) - _VECTOR_SLACK)
+        history = self._histories[array]
+        return written >= history.array.size > 0 or all(
+            self._reach(array, node, False, -1, 1) <= written + 1
+            and self._reach(array, node, False, -1, _SPAN) <= span + _VECTOR_SLACK
+            for node in sorted({site.node for site in history.readers if site.node >= 0})
+        )
 
     def _cross(self, array: int, device: frozenset[Site], narrow: bool) -> Crossing:
         history = self._histories[array]

@@ -1,6 +1,7 @@
 """A kernel as the model sees it. It describes the program, and holds nothing of any device."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import prod
 from typing import Literal
 
@@ -67,7 +68,7 @@ class Stream:
     scatter: Scatter | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Kernel:
     shape: tuple[float, ...]  # trips of the collapsed loops in the average launch, innermost first
     stages: tuple[Stage, ...]  # parents first
@@ -76,17 +77,25 @@ class Kernel:
     reductions: int = 0  # into scalars
     registers: int = 32
 
-    @property
+    @cached_property
     def threads(self) -> float:
         return prod(self.shape)
 
-    def path(self, stage: int) -> list[int]:
+    @cached_property
+    def _by_stage(self) -> list[tuple[tuple[int, ...], float, float]]:
+        found: list[tuple[tuple[int, ...], float, float]] = [((), 1.0, 1.0)]
+        for index, stage in enumerate(self.stages[1:], 1):
+            path, runs, warp_runs = found[stage.parent]
+            found.append(((index, *path), runs * stage.trips, warp_runs * stage.trips * stage.uneven))
+        return found
+
+    def path(self, stage: int) -> tuple[int, ...]:
         """This stage and those around it, less the body."""
-        return [stage, *self.path(self.stages[stage].parent)] if stage > 0 else []
+        return self._by_stage[stage][0]
 
     def runs(self, stage: int) -> float:
         """Trips of a stage by the average thread."""
-        return prod(self.stages[each].trips for each in self.path(stage))
+        return self._by_stage[stage][1]
 
     def warp_runs(self, stage: int) -> float:
-        return prod(self.stages[each].trips * self.stages[each].uneven for each in self.path(stage))
+        return self._by_stage[stage][2]

@@ -65,25 +65,27 @@ class _Savings:
 
 def _moves(savings: _Savings) -> list[tuple[frozenset[int], float]]:
     """Each move ports one loop, or all that use one array. The best for its size goes first, even if it loses."""
-    left = set(savings.arrays)
-    singles = sorted((region for region in left if savings.gain[region] > 0), key=lambda region: -savings.gain[region])
+    singles = sorted(
+        (region for region in savings.arrays if savings.gain[region] > 0), key=lambda region: -savings.gain[region]
+    )
     groups = {frozenset(users) for users in savings.users.values()}
     groups |= {frozenset([region]) for region in singles[: _MOST_WORK // 20 // max(savings.most_flows, 1)]}
     value = {group: savings.of(group) for group in groups}
+    remaining = {key: frozenset(users) for key, users in savings.users.items()}
     moves = []
     while value:
         # While all moves lose, the one that leaves an array on the device for good does more than the smallest.
-        whole = {frozenset(users & left) for users in savings.users.values()}
+        whole = set(remaining.values())
         worthy = [group for group in value if value[group] > 0 or group in whole] or list(value)
         best = max(worthy, key=lambda group: (value[group] / len(group), len(group), -min(group)))
         moves.append((best, value[best]))
         savings.ported |= best
-        left -= best
+        remaining |= {key: remaining[key] - best for region in best for key in savings.arrays[region]}
         affected = {user for region in best for key in savings.arrays[region] for user in savings.users[key]} | best
-        stale = {group - best for group in value if group & affected}
-        value = {group: saved for group, saved in value.items() if not group & affected}
+        stale = {group - best for group in value if not group.isdisjoint(affected)}
+        value = {group: saved for group, saved in value.items() if group.isdisjoint(affected)}
         if savings.work > _MOST_WORK:  # from here on, only whole arrays are weighed
-            stale &= {frozenset(users & left) for users in savings.users.values()}
+            stale &= set(remaining.values())
         value |= {group: savings.of(group) for group in stale if group}
     return moves
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from tui_advisor.analysis.memory.records import Access, MemoryObject
+from tui_advisor.analysis.offload.choice import outermost_nodes
 from tui_advisor.analysis.offload.describe import describe, describe_bulk
 from tui_advisor.analysis.offload.flows import Crossing, Flows, Site
 from tui_advisor.analysis.offload.kernel import Kernel
@@ -103,6 +104,7 @@ class Port:
         self.crossings = cache(self._crossings)
         self.threaded_s = cache(self._threaded_s)
         self._host_warmth = cache(self._left_in_host_cache)
+        self.tops = cache(lambda region: outermost_nodes(self.tree, [region]))
         self.ranks, self.hosts = max(len(profile.result.ranks), 1), max(len(profile.result.main_pass.hosts), 1)
 
     def _judge(self, node: int) -> Judgement:
@@ -322,7 +324,8 @@ class Port:
         arrays = {key: array for each in kernels for key, array in each.arrays.items()}
         host = [node for top in tops for node in self._host_side(top)]
         if self.watched:
-            calls = (each for node in host if self.nodes.is_own[node] for each in self._bulk_calls(node))
+            copying = (node for node in host if node in self.flows.bulk_nodes and self.nodes.is_own[node])
+            calls = (each for node in copying for each in self._bulk_calls(node))
             kernels += [each for each in calls if arrays.keys() & each.arrays.keys()]
             arrays |= {key: array for each in kernels for key, array in each.arrays.items()}
         measured_s = float(tree.elapsed_s[list(tops)].sum())

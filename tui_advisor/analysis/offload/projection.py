@@ -138,7 +138,7 @@ class Projection:
         timed = [key for key in self._loops if profile.regions[key].elapsed_s >= _LEAST_GAIN * profile.busy_s]
         # Of loops that take the same time, the outermost says most.
         for region in sorted(timed, key=lambda key: (-profile.regions[key].elapsed_s, tree.nodes_of(key)[0])):
-            tops = outermost_nodes(tree, [region])
+            tops = self._port.tops(region)
             if len(found) < most and taken.isdisjoint(tops) and any(self._port.nodes.is_own[top] for top in tops):
                 found.append(self._estimate(region))
                 if (
@@ -155,7 +155,7 @@ class Projection:
         return sorted(each, key=lambda estimate: estimate.total_s)
 
     def directives(self, region: int, dialect: Dialect = "openmp") -> list[Directive]:
-        tops = outermost_nodes(self._profile.tree, [region])
+        tops = self._port.tops(region)
         return write_directives(self._profile, self._costing, tops, dialect) if tops and not self._unusable else []
 
     @cached_property
@@ -231,7 +231,7 @@ class Projection:
     def _judge_alone(self, region: int) -> Estimate:
         """Before it is known which other regions are better."""
         port, target = self._port, self.settings.target
-        tops = outermost_nodes(self._profile.tree, [region])
+        tops = self._port.tops(region)
 
         def rejected(verdict: Verdict, reason: str, cost: Cost | None = None) -> Estimate:
             return Estimate(region, verdict, False, reason, cost)
@@ -286,7 +286,7 @@ class Projection:
         return "offload", True, f"{factor(cost.speedup)}: {why}."
 
     def _parallel_s(self, region: int) -> float:
-        return sum(map(self._port.parallel_s, outermost_nodes(self._profile.tree, [region])))
+        return sum(map(self._port.parallel_s, self._port.tops(region)))
 
     @cached_property
     def _chosen(self) -> list[int]:
@@ -305,7 +305,7 @@ class Projection:
         """For each node within or around a recommended region, that region."""
         tree, owner = self._profile.tree, dict[int, int]()
         for region in reversed(self._chosen):
-            for top in outermost_nodes(tree, [region]):
+            for top in self._port.tops(region):
                 owner |= dict.fromkeys([*tree.ancestors(top), *range(top, tree.end[top])], region)
         return owner
 

@@ -139,18 +139,23 @@ def _regular_request(steps: tuple[float | None, ...], tile: tuple[int, ...], ele
 
 
 @lru_cache(maxsize=1 << 14)
+def _request(shape: tuple[float, ...], steps: tuple[float | None, ...], element: int, extent: int) -> Request:
+    """`steps` are those across threads, and then those in its loops."""
+    across = steps[: len(shape)]
+    found = _regular_request(across, tuple(map(ceil, _thread_tile(shape, WARP))), element, extent)
+    if None in across:
+        return found
+    # Where the warp starts within a line decides how many it straddles.
+    alone = _Pattern(shape, (), steps, (0,), element, 1, 1e18, None)
+    sectors, lines = (_footprint(alone, WARP, 0, granule) for granule in (SECTOR, LINE))
+    return Request(found.l1_clocks, sectors, lines, found.updates * sectors / found.sectors)
+
+
 def warp_request(kernel: Kernel, stream: Stream) -> Request:
     if stream.scatter and stream.thread_steps[0] is None:
         return stream.scatter.request
-    tile = tuple(map(ceil, _thread_tile(kernel.shape, WARP)))
     extent = max(int(stream.extent), 1) if None in stream.thread_steps else 1
-    found = _regular_request(stream.thread_steps, tile, stream.element, extent)
-    if None in stream.thread_steps:
-        return found
-    # Where the warp starts within a line decides how many it straddles.
-    alone = Stream(stream.stage, "load", stream.element, 1, 1, stream.thread_steps, stream.loop_steps, 1e18, ())
-    sectors, lines = (footprint(kernel, alone, WARP, 0, granule) for granule in (SECTOR, LINE))
-    return Request(found.l1_clocks, sectors, lines, found.updates * sectors / found.sectors)
+    return _request(kernel.shape, (*stream.thread_steps, *stream.loop_steps), stream.element, extent)
 
 
 class _Launch:
@@ -187,7 +192,8 @@ class _Launch:
     def fetched(self, stream: Stream, threads: float, loops: int, granule: int) -> float:
         """Over the launch, if each such tile fetched its footprint once."""
         threads = min(threads, self.threads)
-        repeats = prod(self.kernel.stages[stage].trips for stage in self.kernel.path(stream.stage)[loops:])
+        outer = self.kernel.path(stream.stage)[loops:]
+        repeats = self.kernel.runs(outer[0]) if outer else 1.0
         return footprint(self.kernel, stream, threads, loops, granule) * repeats * self.threads / threads
 
     def through_l1(self, stream: Stream, threads: float, granule: int, most: float) -> float:
