@@ -22,6 +22,7 @@ from tui_advisor.project.tables import find_rows
 
 _MOST_PAIRS = 5_000
 _COPIES = ("memset", "memcpy", "memmove")
+_ANY_TRIP = 3  # trips for a place that may have been touched in any, so that some remain between the first and last
 _NEARLY_ALL = 0.75  # of a call's iterations
 
 
@@ -63,12 +64,13 @@ class Pieces:
         by_object: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for loop, rows in [(-1, straight), *((loop, self._thread.rows_within(loop)) for loop in self._loops)]:
             for row in rows:
-                by_object[self._thread.accesses[row].last_object].append((row, loop))
+                for target in self._thread.touches[row]:
+                    by_object[target].append((row, loop))
         for target, members in by_object.items():
             writes = any(self._thread.accesses[row].write for row, _ in members)
-            if target < 0 or not writes or len({loop for _, loop in members}) < 2:
+            if not writes or len({loop for _, loop in members}) < 2:
                 continue
-            uses = self._uses(members)
+            uses = self._uses(target, members)
             for _, (one, other) in zip(range(_MOST_PAIRS), self._pairs(uses), strict=False):
                 try:
                     self._compare(evidence, one, other, uses)
@@ -114,30 +116,42 @@ class Pieces:
                 seen |= lines
         return False
 
-    def _uses(self, members: list[tuple[int, int]]) -> list[_Use]:
+    def _uses(self, target: int, members: list[tuple[int, int]]) -> list[_Use]:
         """None of scratch storage, sums and scattered writes: the trips of the body show how those are used."""
-        thread, uses = self._thread, []
+        thread, uses, irregular = self._thread, [], []
+        repeating = {loop for _, loop in members if loop >= 0 and thread.most_trips(loop) > 1}
         for row, loop in members:
             access = thread.accesses[row]
             around = [each for each in thread.path(access.context, self._parent) if thread.contexts[each].is_loop]
             seen = thread.seen(row, around[-1]) if around else None
-            if (
-                loop >= 0
-                and access.write
-                and thread.most_trips(loop) > 1
-                and not (seen and seen.sweep and seen.sweep.step)
-            ):
+            if loop in repeating and access.write and not (seen and seen.sweep and seen.sweep.step):
                 return []
             if access.instruction in self._dataflow.masked:
                 continue
-            if not seen or not seen.sweep:
-                uses.append(
-                    _Use(row, loop, self._dataflow.narrowed(Sweep(access.last, access.size, 0, ()), access), 1, True)
-                )
-                continue
-            use = _Use(row, loop, self._dataflow.narrowed(seen.sweep, access), seen.trips, thread.is_regular(seen))
-            uses.append(use if loop >= 0 else replace(use, sweep=use.bytes(), trips=1))
-        return uses if any(use.loop >= 0 and thread.most_trips(use.loop) > 1 for use in uses) else []
+            sweep = self._dataflow.narrowed((seen and seen.sweep) or Sweep(access.last, access.size, 0, ()), access)
+            use = _Use(row, loop, sweep, seen.trips if seen else 1, not seen or thread.is_regular(seen))
+            if seen and not seen.sweep:
+                irregular.append(use)
+            elif access.last_object == target:
+                uses.append(use if loop >= 0 else replace(use, sweep=use.bytes(), trips=1))
+        return [*uses, *self._extremes(target, irregular, uses)] if repeating else []
+
+    def _extremes(self, target: int, irregular: list[_Use], regular: list[_Use]) -> Iterator[_Use]:
+        """The lowest and highest places of irregular accesses, as where a boundary wraps round. These are known over
+        all calls only, so every call must be alike."""
+        thread = self._thread
+        writes = [use for use in regular if thread.accesses[use.row].write]
+        alike = all(thread.contexts[loop].least_trips == thread.contexts[loop].most_trips for loop in self._loops)
+        if not writes or not alike or any(thread.moves_around(use.row, self._parent) for use in writes):
+            return
+        known = writes[0].bytes()
+        lowest = known.origin + sum(min(step * (trips - 1), 0) for step, trips in known.inner)
+        base = lowest - thread.touches[writes[0].row][target][0]
+        for use in irregular:
+            low, high = thread.touches[use.row][target]
+            for offset in (low, high - thread.accesses[use.row].size):
+                start = base + offset + use.sweep.origin - thread.accesses[use.row].last
+                yield replace(use, sweep=replace(use.sweep, origin=start), trips=_ANY_TRIP)
 
     def _pairs(self, uses: list[_Use]) -> Iterator[tuple[_Use, _Use]]:
         """The earlier first."""
@@ -145,12 +159,8 @@ class Pieces:
         for one, other in combinations(sorted(uses, key=lambda use: thread.accesses[use.row].time), 2):
             first, second = thread.accesses[one.row], thread.accesses[other.row]
             apart = one.loop != other.loop or first.instruction == second.instruction
-            if (
-                apart
-                and (first.write or second.write)
-                and first.time
-                and thread.in_one_trip(one.row, other.row, self._parent)
-            ):
+            ordered = first.time and thread.in_one_trip(one.row, other.row, self._parent)
+            if apart and (first.write or second.write) and ordered:
                 yield one, other
 
     def _compare(self, evidence: Evidence, one: _Use, other: _Use, uses: list[_Use]) -> None:

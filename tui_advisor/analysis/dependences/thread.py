@@ -52,6 +52,14 @@ class Thread:
     def _steps(self) -> dict[tuple[int, int], Any]:
         return {(step.access, step.context): step for step in self._shard.steps.rows()}
 
+    @cached_property
+    def touches(self) -> dict[int, dict[int, tuple[int, int]]]:
+        """By access and object: the offsets of the first byte seen, and of the one past the last."""
+        found: dict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
+        for each in self._shard.touches.rows():
+            found[each.access][each.object] = each.low, each.high
+        return found
+
     def most_trips(self, context: int) -> int:
         """Through the body of a loop: one that tests at the top starts a last trip only to leave."""
         loop = self.contexts[context]
@@ -87,7 +95,14 @@ class Thread:
 
     def moves(self, row: int, context: int) -> bool:
         """Whether an access was seen at more than one address in an entry of a loop."""
-        steps = (self._steps.get((row, each)) for each in (*self.path(self.accesses[row].context, context), context))
+        return self._moves_in(row, [*self.path(self.accesses[row].context, context), context])
+
+    def moves_around(self, row: int, context: int) -> bool:
+        """Whether it starts at another address in another pass through a context."""
+        return self._moves_in(row, self.path(context, 0))
+
+    def _moves_in(self, row: int, contexts: list[int]) -> bool:
+        steps = (self._steps.get((row, each)) for each in contexts)
         return any(step and (step.differing or (step.step and step.agreeing)) for step in steps)
 
     def seen(self, row: int, context: int) -> Seen:
