@@ -5,7 +5,7 @@ import mmap
 import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from elftools.elf.elffile import ELFFile
 
 from tui_advisor.addresses import module_tag
 from tui_advisor.binary import isa
+from tui_advisor.binary.headers import section_headers, segment_headers
 from tui_advisor.binary.unwind import UnwindTable
 from tui_advisor.errors import AdvisorError
 from tui_advisor.libraries import GENERATED
@@ -56,10 +57,11 @@ class Module:
             with self.path.open("rb") as file:
                 self.data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             self.elf = ELFFile(self.data)  # type: ignore[arg-type]
-            self.segments: list[Any] = [segment.header for segment in self.elf.iter_segments()]
+            self.segments = segment_headers(self.elf)
         except (OSError, ValueError, ELFError) as error:
             raise AdvisorError(f"{path} cannot be read as an ELF file: {error}.") from error
         self.loads = [segment for segment in self.segments if segment.p_type == "PT_LOAD"]
+        self.range_at = cache(self._range_at)
 
     @property
     def generated(self) -> bool:
@@ -71,7 +73,8 @@ class Module:
 
     @cached_property
     def build_id(self) -> str | None:
-        notes = (note for segment in self.elf.iter_segments("PT_NOTE") for note in segment.iter_notes())  # type: ignore[attr-defined]
+        segments = (self.elf.get_segment(n) for n, header in enumerate(self.segments) if header.p_type == "PT_NOTE")
+        notes = (note for segment in segments for note in segment.iter_notes())  # type: ignore[attr-defined]
         return next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), None)
 
     @cached_property
@@ -111,7 +114,7 @@ class Module:
         header = next((s.p_vaddr for s in self.segments if s.p_type == "PT_GNU_EH_FRAME"), None)
         return UnwindTable(self.read, header)
 
-    def range_at(self, address: int) -> CodeRange | None:
+    def _range_at(self, address: int) -> CodeRange | None:
         """The function or part that holds `address`, by its symbol or else its unwind entry."""
         starts, symbols = self._function_symbols
         row = bisect_right(starts, address) - 1
@@ -138,7 +141,7 @@ class Module:
     def exports(self) -> dict[str, int]:
         """The functions that other modules can call by name."""
         table = _Symbols.of(self, "SHT_DYNSYM").defined(_STT_FUNC)
-        return {symbol.name: symbol.address for symbol in map(table.__getitem__, range(len(table.rows)))}
+        return {table.name(start): address for start, address in table.rows[["name", "value"]].tolist()}
 
     @cached_property
     def variables(self) -> list[Symbol]:
@@ -150,7 +153,8 @@ class Module:
     def imports(self) -> dict[int, str]:
         """The symbol whose address the loader puts in each GOT slot or data pointer."""
         symbols, named = _Symbols.of(self, "SHT_DYNSYM"), self._relocations[self._relocations["symbol"] > 0]
-        return {slot: symbols[row].name for slot, row in named[["offset", "symbol"]].tolist()}
+        starts = symbols.rows["name"][named["symbol"]].tolist()
+        return dict(zip(named["offset"].tolist(), map(cache(symbols.name), starts), strict=True))
 
     def is_stub(self, address: int) -> bool:
         return any(address in stubs for stubs in self._stub_sections)
@@ -160,14 +164,21 @@ class Module:
         instructions = isa.decode(self.read(address, 16), address)
         return next((self.imports.get(each.pointer_slot, "") for each in instructions if each.pointer_slot), "")
 
+    def sections(self, kind: str) -> list[Any]:
+        return [self.elf.get_section(n) for n, (_, header) in enumerate(self._sections) if header.sh_type == kind]
+
+    @cached_property
+    def _sections(self) -> list[tuple[str, Any]]:
+        return section_headers(self.elf)
+
     @cached_property
     def _stub_sections(self) -> list[range]:
-        sections = (section for section in self.elf.iter_sections("SHT_PROGBITS") if section.name.startswith(".plt"))
+        sections = (header for name, header in self._sections if name.startswith(".plt"))
         return [range(section["sh_addr"], section["sh_addr"] + section["sh_size"]) for section in sections]
 
     @cached_property
     def _relocations(self) -> Any:
-        loaded = (section for section in self.elf.iter_sections("SHT_RELA") if section["sh_addr"])
+        loaded = (section for section in self.sections("SHT_RELA") if section["sh_addr"])
         return np.frombuffer(b"".join(section.data() for section in loaded), _RELOCATION)
 
     @cached_property
@@ -206,10 +217,10 @@ class _Symbols:
 
     @classmethod
     def of(cls, module: Module, kind: str) -> "_Symbols":
-        section = next(module.elf.iter_sections(kind), None)
+        section = next(iter(module.sections(kind)), None)
         if section is None:
             return cls(np.zeros(0, _SYMBOL), b"")
-        return cls(np.frombuffer(section.data(), _SYMBOL), module.elf.get_section(section["sh_link"]).data())
+        return cls(np.frombuffer(section.data(), _SYMBOL), section.stringtable.data())
 
     def defined(self, kind: int) -> "_Symbols":
         """Those of one kind, by address. Of aliases, the one to show comes last: sized, and exported."""
@@ -218,5 +229,7 @@ class _Symbols:
 
     def __getitem__(self, row: Any) -> Symbol:
         start, _, _, _, address, size = self.rows[row].item()
-        name = self.names[start : self.names.index(0, start)].decode(errors="replace")
-        return Symbol(name.partition("@")[0], address, size)
+        return Symbol(self.name(start), address, size)
+
+    def name(self, start: int) -> str:
+        return self.names[start : self.names.index(0, start)].decode(errors="replace").partition("@")[0]

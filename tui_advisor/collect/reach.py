@@ -6,17 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tui_advisor.binary.elf import CodeRange, Module
-from tui_advisor.binary.flow import decode_function, owner_of
-from tui_advisor.binary.graph import Block, Function
-from tui_advisor.libraries import Effect, Role, library_call, role_of
+from tui_advisor.binary.flow import owner_of
+from tui_advisor.collect.outlines import Call, Outlines
+from tui_advisor.libraries import Role, role_of
 
 SMALL_MODULE = 48 << 10  # bytes of code; all its functions are taken, since pointers may lead to any
 _ALWAYS_DECODED = 0.01  # of the run's time
 # Bytes of code to decode for the other functions: at least, and for each second of the run.
 _SAMPLED_BUDGET, _UNSAMPLED_BUDGET = (160_000, 40_000), (64_000, 10_000)
 _OVER_BUDGET = "too little time was spent in it to be worth decoding; a longer run covers more"
-_KNOWN_BY_NAME = (Effect.IO, Effect.STATEFUL, Effect.LEAVE)  # so Fortran's large I/O library is not decoded
-_TAKEN_ADDRESS = 0.25  # how likely a function is to be called where its address is taken, beside a direct call
 
 
 @dataclass
@@ -33,11 +31,18 @@ def choose_functions(samples: Mapping[Module, Mapping[int, float]]) -> dict[Modu
     modules = [module for module in samples if role_of(str(module.path)).instrumented]
     queue: list[tuple[float, int, int]] = []  # the hottest first
 
-    def enqueue(function: Function, heat: Mapping[Block, float]) -> None:
-        for block, seconds in heat.items():
-            for module, address, chance in _callees(function, block, modules):
+    outlines = {module: Outlines(module) for module in modules}
+
+    def take(own: Module, start: int, samples: Mapping[int, float], inherited: float = 0) -> None:
+        """A call is as hot as the outermost loop around it, or has a trace of its function's time."""
+        reaches[own].decoded.add(start)
+        outline = outlines[own][start]
+        heats, rest = outline.seconds_in_nests(samples), sum(samples.values()) / outline.blocks
+        for call in outline.calls:
+            seconds = max(heats[call.nest], rest, inherited) * call.chance
+            for module, address in _callees(call, own, modules):
                 if address not in reaches[module].decoded:
-                    heapq.heappush(queue, (-seconds * chance, modules.index(module), address))
+                    heapq.heappush(queue, (-seconds, modules.index(module), address))
 
     total = max((seconds for addresses in samples.values() for seconds in addresses.values()), default=0)
     budget = _SAMPLED_BUDGET[0] + _SAMPLED_BUDGET[1] * total
@@ -49,9 +54,7 @@ def choose_functions(samples: Mapping[Module, Mapping[int, float]]) -> dict[Modu
             named[part] = _OVER_BUDGET
         elif start := owner_of(module, part) if part.is_part else part.start:
             budget -= size
-            reaches[module].decoded.add(start)
-            function = decode_function(module, start)
-            enqueue(function, _heat(function, inside))
+            take(module, start, inside)
         else:
             named[part] = "it is a fragment of a function that was not found"
     for index, module in enumerate(modules):
@@ -69,11 +72,11 @@ def choose_functions(samples: Mapping[Module, Mapping[int, float]]) -> dict[Modu
             reaches[module].named[code] = _OVER_BUDGET
             continue
         budget -= code.end - start
-        reaches[module].decoded.add(start)
-        function = decode_function(module, start)
-        enqueue(function, dict.fromkeys(function.blocks, -coldness / 2))
-    for module, reach in reaches.items():
-        taken = {code for start in reach.decoded for code in decode_function(module, start).ranges}
+        take(module, start, {}, -coldness / 2)
+    for module in modules:
+        reach = reaches[module]
+        outlines[module].save()
+        taken = {code for start in reach.decoded for code in outlines[module][start].ranges}
         reach.named = {code: obstacle for code, obstacle in reach.named.items() if code not in taken}
     return reaches
 
@@ -89,24 +92,8 @@ def _sampled_code(samples: Mapping[Module, Mapping[int, float]]) -> list[tuple[M
     return [(*key, found[key]) for key in order]
 
 
-def _heat(function: Function, samples: Mapping[int, float]) -> dict[Block, float]:
-    """The seconds behind each block's calls: those of the outermost loop around it, or a trace of the rest."""
-    nest = {block: loop for loop in function.loops if not loop.parent for block in loop.blocks}
-    seconds: dict[object, float] = defaultdict(float)
-    for block in function.blocks:
-        if block in nest:
-            inside = (spent for address, spent in samples.items() if block.address <= address < block.last.end)
-            seconds[nest[block]] += sum(inside)
-    rest = sum(samples.values()) / len(function.blocks)
-    return {block: max(seconds[nest.get(block)], rest) for block in function.blocks}
-
-
-def _callees(function: Function, block: Block, modules: Sequence[Module]) -> Iterator[tuple[Module, int, float]]:
-    own = function.module
-    if block.callee and block.callee.address:
-        yield own, block.callee.address, 1
-    elif block.callee and (symbol := block.callee.symbol) and library_call(symbol).effect not in _KNOWN_BY_NAME:
-        yield from ((module, module.exports[symbol], 1) for module in modules if symbol in module.exports)
-    for instruction in block.instructions:
-        if (address := instruction.mentioned_address) and own.is_code(address):
-            yield own, address, _TAKEN_ADDRESS
+def _callees(call: Call, own: Module, modules: Sequence[Module]) -> Iterator[tuple[Module, int]]:
+    if isinstance(call.target, int):
+        yield own, call.target
+    else:
+        yield from ((module, module.exports[call.target]) for module in modules if call.target in module.exports)

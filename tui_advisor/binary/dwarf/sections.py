@@ -13,6 +13,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from tui_advisor.binary.dwarf.forms import string, unsigned
+from tui_advisor.binary.headers import section_headers
 
 SYSTEM_DEBUG_DIR = Path("/usr/lib/debug")
 _COMPRESSED = 0x800
@@ -39,9 +40,9 @@ class DebugFile:
         self._places: dict[str, list[tuple[int, int, bool]]] = {}
         with path.open("rb") as stream:
             self._data = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
-            for section in ELFFile(stream).iter_sections():
+            for whole_name, section in section_headers(ELFFile(stream)):
                 if section["sh_type"] != "SHT_NOBITS":
-                    name = section.name.removesuffix(".dwo").removeprefix(".debug_").removeprefix(".zdebug_")
+                    name = whole_name.removesuffix(".dwo").removeprefix(".debug_").removeprefix(".zdebug_")
                     place = section["sh_offset"], section["sh_size"], bool(section["sh_flags"] & _COMPRESSED)
                     self._places.setdefault(name, []).append(place)
 

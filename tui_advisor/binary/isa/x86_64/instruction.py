@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import iced_x86 as iced
 from iced_x86 import FlowControl, Mnemonic, OpAccess, OpKind, Register, RegisterExt
@@ -66,7 +66,17 @@ class MemoryOperand:
     thread_local: bool
 
 
+_EFFECTS = ("reads", "writes", "kills", "memory")
+_effects_of: dict[bytes, tuple[int, int, int, tuple[MemoryOperand, ...]]] = {}
+
+
 class Instruction:
+    __slots__ = ("address", "code", "end", "flow", "raw", "target", *_EFFECTS)
+    reads: int
+    writes: int  # the registers that it may change; what a callee changes is not included
+    kills: int  # those of whose old value nothing is left
+    memory: tuple[MemoryOperand, ...]  # with the stack word of a push or pop, and without return addresses
+
     def __init__(self, raw: iced.Instruction, code: bytes) -> None:
         self.raw = raw
         self.code = code
@@ -136,26 +146,20 @@ class Instruction:
             return raw.immediate(1)
         return raw.memory_displacement if raw.memory_base == Register.NONE else 0
 
-    @property
-    def reads(self) -> int:
-        return self._effects[0]
+    def _fill(self, name: str) -> Any:
+        """The effects are worked out when first asked for, once for each encoding, and are plain attributes after."""
+        if name not in _EFFECTS:
+            raise AttributeError(name)
+        if not (effects := _effects_of.get(self.code)):
+            effects = self._effects()
+            if not self.raw.is_ip_rel_memory_operand:
+                _effects_of[self.code] = effects
+        self.reads, self.writes, self.kills, self.memory = effects
+        return getattr(self, name)
 
-    @property
-    def writes(self) -> int:
-        """The registers that it may change. What a callee changes is not included."""
-        return self._effects[1]
+    if not TYPE_CHECKING:  # which would then allow any attribute
+        __getattr__ = _fill
 
-    @property
-    def kills(self) -> int:
-        """The registers of whose old value nothing is left."""
-        return self._effects[2]
-
-    @property
-    def memory(self) -> tuple[MemoryOperand, ...]:
-        """What it loads and stores, the stack word of a push or pop included and return addresses left out."""
-        return self._effects[3]
-
-    @cached_property
     def _effects(self) -> tuple[int, int, int, tuple[MemoryOperand, ...]]:
         raw = self.raw
         info = _INFO.info(raw)

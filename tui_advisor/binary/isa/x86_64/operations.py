@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache
 
 import iced_x86 as iced
 from iced_x86 import EncodingKind, MemorySizeExt, OpKind, Register, RegisterExt
@@ -93,8 +93,14 @@ def _classify(mnemonic: int) -> tuple[Operation, str, bool]:
     return operation, {"movd": "i32", "movq": "i64"}.get(name, ""), name in ("movd", "movq")
 
 
-@lru_cache(maxsize=1 << 16)
+_work_of: dict[bytes, Work] = {}
+
+
 def work(instruction: Instruction) -> Work:
+    return _work_of.get(instruction.code) or _work_of.setdefault(instruction.code, _work(instruction))
+
+
+def _work(instruction: Instruction) -> Work:
     raw = instruction.raw
     operation, element, one_lane = _classify(raw.mnemonic)
     operands = [raw.op_register(n) for n in range(raw.op_count) if raw.op_kind(n) == OpKind.REGISTER]
