@@ -37,6 +37,19 @@ def test_an_opencl_kernel_is_modelled_with_its_whole_work_size(collect, build, h
     assert 1 / 3 < (kernel.kernel_s / kernel.launches) / (on_h100.total_s / on_h100.launches) < 3
 
 
+def test_a_kernel_with_barriers_is_one_kernel(collect, build, habits, replay):
+    program = build("gpu/barriers.c", "-lOpenCL")
+    collect(program, "sums", 1, analysis="gpu", force_cpu=True)  # compiles it
+    profile = collect(program, "sums", 3, analysis="offload", force_cpu=True)
+    own = (each for key, each in profile.offload().estimates.items() if profile.regions[key].name == "sums")
+    [estimate] = (each for each in own if each.cost)
+    [kernel] = estimate.cost.kernels
+    assert (kernel.launches, kernel.threads) == (3, 1 << 23)
+    assert "barriers" in estimate.assumptions[0]
+    [on_h100] = replay("barriers-sums").gpu.summary.kernels
+    assert 1 / 3 < (kernel.kernel_s / kernel.launches) / (on_h100.total_s / on_h100.launches) < 3
+
+
 def test_a_target_region_is_one_parallel_region(collect, build):
     program = build(DEMOS / "iso3dfd_target/iso3dfd_target.c", "-fopenmp", "-foffload=disable", "-lm")
     environment = {"LIBOMPTARGET_DEVICETYPE": "cpu", "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}

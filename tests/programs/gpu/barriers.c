@@ -1,4 +1,4 @@
-/* OpenCL kernels whose work-items share local memory. Usage: barriers tiles|sums ROUNDS */
+/* OpenCL kernels whose work-items share local memory. Usage: barriers tiles|sums|smooth ROUNDS */
 #define CL_TARGET_OPENCL_VERSION 200
 #include <CL/cl.h>
 #include <stdlib.h>
@@ -29,6 +29,17 @@ static const char *source =
     "    if (own < apart) partial[own] += partial[own + apart];\n"
     "  }\n"
     "  if (own == 0) c[get_group_id(0)] = partial[0];\n"
+    "}\n"
+    "kernel void smooth(global const float *a, global const float *b, global float *c, int side) {\n"
+    "  local float row[2][256];\n"
+    "  int own = get_local_id(0);\n"
+    "  row[0][own] = a[get_global_id(0)];\n"
+    "  for (int pass = 0; pass < side / 64; pass++) {\n"
+    "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+    "    local float *old = row[pass & 1];\n"
+    "    row[~pass & 1][own] = sqrt(0.25f * (old[own + 255 & 255] + old[own + 1 & 255]) + 0.5f * old[own]);\n"
+    "  }\n"
+    "  c[get_global_id(0)] = 256 * row[0][own];\n"
     "}\n";
 
 int main(int argc, char **argv) {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from tui_advisor.analysis.memory.records import Access, MemoryObject
+from tui_advisor.analysis.offload import barriers
 from tui_advisor.analysis.offload.choice import outermost_nodes
 from tui_advisor.analysis.offload.describe import describe, describe_bulk
 from tui_advisor.analysis.offload.flows import Crossing, Flows, Site
@@ -117,6 +118,9 @@ class Port:
             return Judgement(False, "Much of its time is in code that could not be counted.", known=False)
         if why := self._work_groups.obstacle(node):
             return Judgement(False, why, known=False)
+        if self._work_groups.stands_for_function(node):
+            unwatched = Judgement(False, "A kernel with barriers is modelled only with the memory pass.", known=False)
+            return Judgement(True, barriers.ASSUMED) if self.watched else unwatched
         judged = self._by_dependences(node, region)
         if not judged.parallel and not self.tree.mpi_s[node]:
             return judged
@@ -194,6 +198,8 @@ class Port:
         children = [each for each in tree.children(outer) if self.nodes.calls(each)]
         if len(children) != 1 or not self.nodes.is_looped(inner := children[0]) or self._sums_into_scalar(inner):
             return None
+        if self._work_groups.stands_for_function(head):
+            return None
         if not self.judge(inner).known:
             return inner, "taken as serial inside each thread, since it has no dependence verdict"
         row = self._statement_beside(outer, inner) if self.is_kernel(inner) else None
@@ -224,12 +230,16 @@ class Port:
         atomics = frozenset(address for each in found for address in each.array_updates)
         scalars = {(each.variable, each.location) for one in found[:1] for each in one.reductions if not each.array}
         accesses = self._profile.accesses if self.watched else None
-        kernel = describe(self.nodes, accesses, nest, atomics, len({name or place for name, place in scalars}))
-        kernel = self._work_groups.whole_launch(head, kernel)
-        inside = [access for node in self.nodes.own_below(head) for access in accesses.of(node)] if accesses else []
-        sites = {Site(node) for node in range(head, self.tree.end[head])}
+        whole = self._work_groups.whole(head)
+        if accesses and whole != head:
+            kernel = self._work_groups.from_totals(head, self.nodes, accesses)
+        else:
+            kernel = describe(self.nodes, accesses, nest, atomics, len({name or place for name, place in scalars}))
+            kernel = self._work_groups.whole_launch(head, kernel)
+        inside = [access for node in self.nodes.own_below(whole) for access in accesses.of(node)] if accesses else []
+        sites = {Site(node) for node in range(whole, self.tree.end[whole])}
         sites |= {Site(access.node, access.instruction) for access in inside if self.nodes.is_bulk(access.instruction)}
-        return self._placed(nest, head, kernel, sites, inside, float(self.tree.elapsed_s[head]))
+        return self._placed(nest, head, kernel, sites, inside, float(self.tree.elapsed_s[whole]))
 
     def _placed(
         self,
@@ -328,7 +338,7 @@ class Port:
             calls = (each for node in copying for each in self._bulk_calls(node))
             kernels += [each for each in calls if arrays.keys() & each.arrays.keys()]
             arrays |= {key: array for each in kernels for key, array in each.arrays.items()}
-        measured_s = float(tree.elapsed_s[list(tops)].sum())
+        measured_s = float(tree.elapsed_s[list(map(self._work_groups.whole, tops))].sum())
         # Threads that wait for one another do so no longer.
         waiting = {node for node in host if tree.imbalance_s[node] >= tree.total_s[node] > 0}
         host = [node for node in host if node not in waiting]

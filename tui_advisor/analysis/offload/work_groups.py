@@ -4,14 +4,18 @@ The launches, and so the work-groups in each, are known from the GPU trace that 
 """
 
 from dataclasses import replace
+from functools import cache
 from math import isclose
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tui_advisor.addresses import OFFSET_MASK
+from tui_advisor.analysis.memory.accesses import Accesses
 from tui_advisor.analysis.names import file_name
+from tui_advisor.analysis.offload.barriers import describe_by_totals
 from tui_advisor.analysis.offload.kernel import Kernel, Stream
+from tui_advisor.analysis.offload.nodes import Nodes
 from tui_advisor.libraries import GENERATED, pocl_kernel
 
 if TYPE_CHECKING:
@@ -29,8 +33,9 @@ class WorkGroups:
             rows = np.flatnonzero(np.isin(functions.address & ~OFFSET_MASK, generated))
             names[rows] = functions.symbol[rows]
         self._kernel = names[self._tree.function_row]  # of each node, or ""
+        self._traced, self._is_nest = cache(self._count_traced), cache(self._find_nest)
 
-    def _traced(self, name: str) -> tuple[int, int]:
+    def _count_traced(self, name: str) -> tuple[int, int]:
         """Launches, and work-items in all of them."""
         if not self._profile.gpu:
             return 0, 0
@@ -53,22 +58,47 @@ class WorkGroups:
             node, items = loops[0], float(tree.iterations[loops[0]])
         return items
 
+    def _find_nest(self, name: str) -> bool:
+        """Barriers cut a work-group's function into several nests, and put the kernel's own loops around them."""
+        items = self._traced(name)[1]
+        return isclose(sum(self._items(each, items) for each in self._copies(name)), items, rel_tol=0.02)
+
+    def stands_for_function(self, node: int) -> bool:
+        """Of a function that is no plain nest, the longest outermost loop carries the estimate of the whole."""
+        tree, name = self._tree, self._kernel[node]
+        if not name or not self._traced(name)[0] or self._is_nest(name):
+            return False
+        loops = [each for each in tree.children(int(tree.activation[node])) if tree.is_loop[each]]
+        return node == max(loops, key=lambda each: tree.elapsed_s[each], default=None)
+
+    def whole(self, head: int) -> int:
+        """The node that holds all the code of the kernel with this head."""
+        return int(self._tree.activation[head]) if self.stands_for_function(head) else head
+
     def obstacle(self, node: int) -> str:
         """Why a loop of such a function cannot stand for its kernel; "" if it can, or is elsewhere."""
         if not (name := self._kernel[node]):
             return ""
-        launches, items = self._traced(name)
-        if not launches:
+        if not self._traced(name)[0]:
             return "It is one work-group of a kernel, whose launches were not counted: run with --force-cpu."
-        if not isclose(sum(self._items(each, items) for each in self._copies(name)), items, rel_tol=0.02):
-            return "This kernel's work-items could not be told from its own loops, as happens with barriers."
+        if not self._is_nest(name) and not self.stands_for_function(node):
+            return f"It is a part of the kernel {name}, whose longest loop has the estimate for all of it."
         return ""
+
+    def _groups(self, name: str) -> float:
+        """In the average launch."""
+        return max(1.0, float(np.nansum(self._tree.calls[self._copies(name)])) / self._traced(name)[0])
+
+    def from_totals(self, head: int, nodes: Nodes, accesses: Accesses) -> Kernel:
+        name, function = self._kernel[head], self.whole(head)
+        (launches, items), groups = self._traced(name), self._groups(name)
+        return describe_by_totals(nodes, accesses, function, (items / launches / groups, groups))
 
     def whole_launch(self, head: int, kernel: Kernel) -> Kernel:
         """With the work-groups of a launch as one more dimension, each taken to use its own part of every array."""
         if not (name := self._kernel[head]):
             return kernel
-        groups = max(1.0, float(np.nansum(self._tree.calls[self._copies(name)])) / self._traced(name)[0])
+        groups = self._groups(name)
 
         def widened(stream: Stream) -> Stream:
             steps = stream.thread_steps
