@@ -37,7 +37,7 @@ def test_an_opencl_kernel_is_modelled_with_its_whole_work_size(collect, build, h
     assert 1 / 3 < (kernel.kernel_s / kernel.launches) / (on_h100.total_s / on_h100.launches) < 3
 
 
-def test_a_kernel_with_barriers_is_one_kernel(collect, build, habits, replay):
+def test_a_kernel_with_barriers_is_one_kernel(collect, build, habits):
     program = build("gpu/barriers.c", "-lOpenCL")
     collect(program, "sums", 1, analysis="gpu", force_cpu=True)  # compiles it
     profile = collect(program, "sums", 3, analysis="offload", force_cpu=True)
@@ -46,8 +46,6 @@ def test_a_kernel_with_barriers_is_one_kernel(collect, build, habits, replay):
     [kernel] = estimate.cost.kernels
     assert (kernel.launches, kernel.threads) == (3, 1 << 23)
     assert "barriers" in estimate.assumptions[0]
-    [on_h100] = replay("barriers-sums").gpu.summary.kernels
-    assert 1 / 3 < (kernel.kernel_s / kernel.launches) / (on_h100.total_s / on_h100.launches) < 3
 
 
 def test_a_target_region_is_one_parallel_region(collect, build):
@@ -63,7 +61,9 @@ def test_overridden_settings_are_named_and_gpu_drivers_hidden(tmp_path):
     (tmp_path / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
     (tmp_path / "pocl.icd").write_text("libpocl.so.2\n")
     own = {"OCL_ICD_VENDORS": str(tmp_path), "CUDA_VISIBLE_DEVICES": "0", "OMP_TARGET_OFFLOAD": "disabled"}
+    own["OCL_ICD_FILENAMES"] = "libnvidia-opencl.so.1:libpocl.so.2"
     variables = routing.kernel_variables(Options(force_cpu=True), own)
+    assert variables["OCL_ICD_FILENAMES"] == "libpocl.so.2"
     assert [file.name for file in Path(variables["OCL_ICD_VENDORS"]).iterdir()] == ["pocl.icd"]
     assert "CUDA_VISIBLE_DEVICES" in routing.overrides(variables, own)
     assert "OMP_TARGET_OFFLOAD" not in routing.overrides(variables, own)

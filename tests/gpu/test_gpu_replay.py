@@ -1,4 +1,4 @@
-"""Traces recorded on an H100, of tests/programs/gpu, the OpenMP and OpenCL demos, and two CUDA ports."""
+"""Traces recorded on an H100, of tests/programs/gpu, the OpenMP and OpenCL demos, and CUDA and OpenACC ports."""
 
 import json
 from dataclasses import replace
@@ -27,6 +27,7 @@ def advice(summary):
         ("habit-launch", "launch-bound", {"tiny-kernels"}),
         ("habit-narrow", "gpu-bound", {"small-grid"}),
         ("habit-waits", "gpu-bound", {"needless-waits", "host-work"}),
+        ("habit-managed", "transfer-bound", {"page-faults"}),
         ("port-triad", "gpu-bound", {"outer-copies", "pageable-copies"}),
         ("opencl", "cpu-bound", {"host-work", "repeated-copies"}),
     ],
@@ -36,6 +37,20 @@ def test_verdict_and_advice(replay, name, verdict, earned):
     assert (summary.verdict, set(advice(summary))) == (verdict, earned)
     assert sum(summary.shares.values()) == pytest.approx(1)
     assert all(0 < each.gain_s < summary.elapsed_s for each in summary.advice)
+
+
+def test_managed_memory_moves_each_page_once(replay):
+    summary = replay("habit-managed").gpu.summary
+    assert (summary.to_device_bytes, summary.from_device_bytes) == (20 * 4 << 20, 0)
+
+
+def test_openacc(replay):
+    kernels = replay("openacc").gpu.summary.kernels
+    assert {(each.name.partition("$")[0], each.launches) for each in kernels} == {
+        ("clear", 15),
+        ("deposit", 15),
+        ("push", 15),
+    }
 
 
 def test_only_small_grids_are_underuse(replay):

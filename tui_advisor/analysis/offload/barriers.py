@@ -8,7 +8,10 @@ from tui_advisor.analysis.offload.kernel import Kernel, Stage, Stream
 from tui_advisor.analysis.offload.nodes import Nodes
 from tui_advisor.analysis.offload.thread_code import Operation, thread_code
 
-ASSUMED = "a rough figure from its totals, as it has barriers: accesses are taken as coalesced, and waits as free"
+ASSUMED = (
+    "a rough figure from the kernel's totals, since its work-items could not be told from its own loops, as with "
+    "barriers; accesses are taken as coalesced, and barriers as free"
+)
 _LOCAL_BYTES = 64 << 10  # an access that stays within this much in all work-groups is to local memory
 
 

@@ -48,11 +48,19 @@ class WorkGroups:
         """A kernel is compiled once for each size of work-group."""
         return sorted(set(self._tree.activation[self._kernel == name].tolist()))
 
+    def _loops_in(self, node: int) -> list[int]:
+        """The outermost that ran. With debug information, the inlined kernel stands between them and the function."""
+        tree, loops = self._tree, []
+        for child in tree.children(node):
+            if tree.activation[child] == tree.activation[node]:
+                loops += [child] * bool(tree.iterations[child] > 0) if tree.is_loop[child] else self._loops_in(child)
+        return loops
+
     def _items(self, function: int, most: int) -> float:
         """The iterations of the nest that is all of a work-group's function, as deep as a work size can go."""
         tree, node, items = self._tree, function, 0.0
         for _ in range(3):
-            loops = [each for each in tree.children(node) if tree.is_loop[each] and tree.iterations[each] > 0]
+            loops = self._loops_in(node)
             if len(loops) != 1 or tree.iterations[loops[0]] > 1.02 * most:
                 break
             node, items = loops[0], float(tree.iterations[loops[0]])
@@ -68,7 +76,7 @@ class WorkGroups:
         tree, name = self._tree, self._kernel[node]
         if not name or not self._traced(name)[0] or self._is_nest(name):
             return False
-        loops = [each for each in tree.children(int(tree.activation[node])) if tree.is_loop[each]]
+        loops = self._loops_in(int(tree.activation[node]))
         return node == max(loops, key=lambda each: tree.elapsed_s[each], default=None)
 
     def whole(self, head: int) -> int:

@@ -51,7 +51,7 @@ def asks_for_cpu(environment: Mapping[str, str]) -> bool:
 
 def kernel_variables(options: Options, environment: Mapping[str, str]) -> dict[str, str]:
     """What --force-cpu and --profile-jit set, in every pass."""
-    variables = _ON_CPU | _cpu_vendors(environment) if options.force_cpu else {}
+    variables = _ON_CPU | _cpu_vendors(environment) | _cpu_filenames(environment) if options.force_cpu else {}
     if options.force_cpu or options.profile_jit:
         flags = f"{environment.get('POCL_EXTRA_BUILD_FLAGS', '')} -g".strip()
         variables |= _NAMING_KERNELS | {"POCL_EXTRA_BUILD_FLAGS": flags}
@@ -81,6 +81,13 @@ def _cpu_vendors(environment: Mapping[str, str]) -> dict[str, str]:
         for name, text in kept.items():
             replace_file(folder / name, text)
     return {"OCL_ICD_VENDORS": f"{folder}/"}  # older Khronos loaders, as CUDA's is, add no slash of their own
+
+
+def _cpu_filenames(environment: Mapping[str, str]) -> dict[str, str]:
+    """Khronos's loader takes the drivers that this lists as well."""
+    listed = environment.get("OCL_ICD_FILENAMES", "")
+    kept = ":".join(name for name in listed.split(":") if re.search(_CPU_DRIVERS, name))
+    return {} if kept == listed else {"OCL_ICD_FILENAMES": kept}
 
 
 def worth_tracing(result: Result) -> bool:
