@@ -26,7 +26,7 @@ class _Contexts(Table):
         below = self.trips.tolist()
         for row, parent in zip(range(len(self) - 1, 0, -1), self.parent[::-1].tolist(), strict=False):
             below[parent] += below[row]
-        return np.array(below) >= _LEAST_SHARE * self.trips.sum()
+        return np.array(below) >= _LEAST_SHARE * int(self.trips.sum())
 
 
 @dataclass
