@@ -47,6 +47,11 @@ def test_clauses_use_the_names_in_the_source(ports, tmp_path):
     } <= set(texts)
 
 
+def test_an_openacc_kernel_names_the_arrays_that_are_present(ports, tmp_path):
+    _, texts = ported(ports, [ports.id("steps")], "openacc", tmp_path)
+    assert [text.count("[0:1]") for text in texts if "parallel loop" in text] == [2]
+
+
 def test_the_demo_ports(analyse, build, tmp_path):
     demo = analyse(HERE / "iso3dfd" / "iso3dfd.c", "-O3", "-march=native", arguments=("120", "60"))
     source, texts = ported(demo, demo.projection().program.regions, "openmp", tmp_path)

@@ -172,10 +172,28 @@ class _Writer:
         lines = range(start, start + source.loop(start).count("\n") + 1) if array and loop.file == seen.file else ()
         return [seen, *(Location(seen.file, line) for line in lines if source.stored_in(line) == array)]
 
+    def _present(self, launched: Launched, loop: Location) -> str:
+        """In a data region, gcc gives an OpenACC kernel the host's pointer unless a clause subscripts it."""
+        if self._dialect != "openacc" or is_fortran(loop.file):
+            return ""
+        source = self._source(loop.file)
+        text = source.loop(loop.line)
+        names = {self._name(array, launched.node) for array in launched.arrays.values()} if launched.nest else set()
+        gaps, written = {name for name in names if name.startswith("<ARRAY")}, source.subscripted(text)
+        # Where pointers are swapped, or a function serves several arrays, the text knows the names best.
+        swapped = any(len(each.objects) > 1 for each in launched.kernel.streams)
+        if written and (gaps or swapped or not names) and not any(map(source.is_container, written)):
+            scratch = set(re.findall(r"\w+", " ".join(self._sharing(launched)))) if launched.nest else set()
+            names = (names - gaps) | (written - scratch)
+        sections = [f"{name}[0:1]" for name in sorted(names - source.declared(text))]
+        return f"present({', '.join(sections)})" if sections else ""
+
     def _kernel(self, launched: Launched, maps: str) -> Iterator[Directive]:
         start, region = self._start(launched.node), self._region(launched.node)
         collapse = f"collapse({len(launched.nest)})" if len(launched.nest) > 1 else ""
-        text = self._text(start, self._words["kernel"], collapse, *self._sharing(launched), maps)
+        text = self._text(
+            start, self._words["kernel"], collapse, *self._sharing(launched), maps or self._present(launched, start)
+        )
         notes = ["It replaces the loop's present directive."] * region.explicit + [_EXTENTS] * ("sizeof" in maps)
         yield Directive(start, text, "kernel", " ".join(notes))
         for node in launched.nest:
@@ -203,7 +221,8 @@ class _Writer:
         at = self._tree.index.location(site.call) or self._start(site.node)
         for line in (at.line, at.line - 1):  # a compiler turns simple loops into such calls
             if line > 0 and self._source(at.file).loop(line) and line != self._start(site.node).line:
-                return Directive(Location(at.file, line), self._text(at, self._words["kernel"]), "kernel")
+                loop = Location(at.file, line)
+                return Directive(loop, self._text(at, self._words["kernel"], self._present(launched, loop)), "kernel")
         note = "Write this memcpy or memset as a loop, so that its arrays stay on the device."
         return Directive(at, self._text(at, self._words["kernel"], "<LOOP>"), "kernel", note)
 

@@ -76,6 +76,9 @@ class SourceFile:
                 names.update(re.findall(r"(?:^|,)[\s*&]*([A-Za-z_]\w*)", declarators))
         return names
 
+    def subscripted(self, code: str) -> set[str]:
+        return set(re.findall(r"(?<![\w.>\]])([A-Za-z_]\w*(?:(?:\.|->)\w+)*)\s*\[", code))
+
     def assigned(self, code: str) -> list[str]:
         """Whole variables, in the order that they are first assigned."""
         names = ("".join(each) for each in _ASSIGNED[self.fortran].findall(code))
