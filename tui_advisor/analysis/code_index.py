@@ -37,8 +37,8 @@ class CodeIndex:
     """`x_y` is the row of y for each row of x, or -1. Row 0 of functions, regions and scopes is unknown code."""
 
     def __init__(self, code: CodeMap) -> None:
-        pack(code.instructions, code.regions, code.tallies, code.recurrences)
         self.code = code = _with_unknown_code(code)
+        pack(code.instructions, code.regions, code.tallies, code.recurrences)
         self.scope_parent = np.where(code.scopes.parent == 0, -1, find_rows(code.scopes.id, code.scopes.parent))
         self.scope_region = np.maximum(find_rows(code.regions.id, code.scopes.region), 0)
         self.function_scope = np.maximum(find_rows(code.scopes.id, code.functions.scope), 0)
@@ -76,7 +76,7 @@ class CodeIndex:
 
     @cached_property
     def _by_block(self) -> Int:
-        return np.argsort(self.code.instructions.block, kind="stable")
+        return np.argsort(self.code.instructions.block, kind="stable").astype(np.int32)
 
     @cached_property
     def instruction_loop(self) -> Int:

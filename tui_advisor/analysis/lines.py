@@ -29,7 +29,7 @@ class FileFigures(Mapping[int, LineFigures]):
         return len(self.numbers)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self.numbers.tolist())
+        yield from self.numbers.tolist()
 
     def __getitem__(self, number: int) -> LineFigures:
         at = self.numbers.searchsorted(number)
@@ -69,7 +69,7 @@ class SourceFigures:
                 each.address & OFFSET_MASK, self._text(row), each.file, each.line, part, each.address == each.block,
                 float(tree.instruction_s[row]), int(tree.counts.instruction_runs[row]) if self._counted[row] else None,
             )
-            for row, part, each in zip(rows, parts, index.code.instructions.take(rows).rows(), strict=True)
+            for row, part, each in zip(rows.tolist(), parts, index.code.instructions.take(rows).rows(), strict=True)
         ]  # fmt: skip
 
     def _text(self, row: int) -> str:
@@ -89,16 +89,17 @@ class SourceFigures:
         tree, code = self._tree, self._tree.index.code.instructions
         in_file = (code.file == file) & (code.line > 0)
         rows = np.flatnonzero(in_file)
-        numbers, line = np.unique(code.line[rows], return_inverse=True)
+        numbers = np.unique(code.line[rows])
         line_of = np.full(len(code) + 1, -1)
-        line_of[rows] = line
+        line_of[rows] = line = np.searchsorted(numbers, code.line[rows])
         self_s = sums(line, tree.instruction_s[rows], len(numbers))
         total_s = self._total_s(line_of[tree.index.instruction_rows(self._frames.address)], len(numbers))
         most = np.zeros(len(numbers))
         np.maximum.at(most, line, tree.counts.instruction_runs[rows])
-        ran = tree.counts.executions.take(in_file[tree.counts.executions.instruction])
-        flop = sums(line_of[ran.instruction], code.flop[ran.instruction] * ran.active, len(numbers))
-        moved = sums(line_of[ran.instruction], ran.loaded + ran.stored, len(numbers))
+        flop = sums(line, code.flop[rows] * tree.counts.instruction_active[rows], len(numbers))
+        ran = tree.counts.executions
+        here = in_file[ran.instruction]
+        moved = sums(line_of[ran.instruction[here]], ran.loaded[here] + ran.stored[here], len(numbers))
         missed_s = sums(line, tree.instruction_s[rows] * ~self._counted[rows], len(numbers))
         known = (sums(line, self._counted[rows], len(numbers)) > 0) & (missed_s == 0)
         counts = np.where(known[:, None], np.column_stack([most, flop, moved]), np.nan)

@@ -30,7 +30,7 @@ class _Packed(NDArrayOperatorsMixin):
         return self._values.item(self._codes.item(row))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        yield from self[:]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self[:], dtype)
@@ -49,17 +49,25 @@ class _Packed(NDArrayOperatorsMixin):
 def packed(column: Column) -> Column:
     if len(column) < LEAST_ROWS or isinstance(column, _Packed) or column.dtype == bool:
         return column
-    starts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))  # equal values mostly come in runs
-    if column.dtype == object:
-        numbers = {text: number for number, text in enumerate(dict.fromkeys(column[starts]))}
-        values = np.array(list(numbers), object)
-        codes = np.fromiter(map(numbers.__getitem__, column[starts]), np.int64, len(starts))
-    else:
-        values, codes = np.unique(column[starts], return_inverse=True)
+    changes = np.append(True, column[1:] != column[:-1])  # equal values mostly come in runs
+    runs = column[changes]
+    values = np.array(list(dict.fromkeys(runs)), object) if column.dtype == object else _distinct(runs)
     if len(values) > len(column) // 2:
         return column
-    codes = np.repeat(codes.astype(np.min_scalar_type(len(values))), np.diff(starts, append=len(column)))
-    return cast(Column, _Packed(values, codes))
+    if column.dtype == object:
+        numbers = {text: number for number, text in enumerate(values)}
+        codes = np.fromiter(map(numbers.__getitem__, runs), np.int64, len(runs))
+    else:
+        codes = np.searchsorted(values, runs)
+    narrow = codes.astype(np.min_scalar_type(len(values)))
+    return cast(Column, _Packed(values, narrow[np.cumsum(changes, dtype=np.int32) - 1]))
+
+
+def _distinct(numbers: NDArray[Any]) -> NDArray[Any]:
+    """In order. `np.unique` would hash them first, which takes longer."""
+    ordered = np.sort(numbers)
+    distinct: NDArray[Any] = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    return distinct
 
 
 def pack(*tables: Table) -> None:

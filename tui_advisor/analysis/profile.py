@@ -51,7 +51,9 @@ class Profile:
 
     @cached_property
     def index(self) -> CodeIndex:
-        return CodeIndex(self.result.code)
+        code = self.result.code
+        del self.result.code  # or its tables would be held twice
+        return CodeIndex(code)
 
     @property
     def code(self) -> CodeMap:
@@ -102,11 +104,16 @@ class Profile:
         return build_regions(self.tree) if self.has("survey") else {}
 
     @cached_property
+    def loops_by_time(self) -> list[Region]:
+        """Most elapsed time first."""
+        loops = (region for region in self.regions.values() if region.kind == "loop")
+        return sorted(loops, key=attrgetter("elapsed_s"), reverse=True)
+
+    @cached_property
     def loop_nests(self) -> dict[int | None, list[Region]]:
         """The loops written directly inside each loop, longest first; under None, the outermost ones."""
         inner: dict[int | None, list[Region]] = {None: []}
-        loops = (region for region in self.regions.values() if region.kind == "loop")
-        for loop in sorted(loops, key=attrgetter("elapsed_s"), reverse=True):
+        for loop in self.loops_by_time:
             nested = loop.parent is not None and self.regions[loop.parent].kind == "loop"
             inner.setdefault(loop.parent if nested else None, []).append(loop)
         return inner

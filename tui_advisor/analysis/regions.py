@@ -78,7 +78,8 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
     rows = rows[np.lexsort((-total(tree.total_work.instructions)[rows], -total_s[rows]))]
     modules = np.append(code.modules.path, "")[find_rows(code.modules.tag, code.regions.module)]
     source, is_loop = code.regions, index.region_is_loop
-    ids = np.append(np.where(present, source.id.astype(object), None), None)
+    ids = np.full(size + 1, None)  # a parent shares its id's object
+    ids[rows] = source.id[rows].astype(object)
     mix, numbers = InstructionMix(tree), rows.tolist()
 
     def figures(values: Float) -> list[float]:

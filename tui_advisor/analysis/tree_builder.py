@@ -7,6 +7,7 @@ import numpy as np
 from tui_advisor.analysis.apportion import Apportioned, apportion
 from tui_advisor.analysis.code_index import UNKNOWN_CODE, CodeIndex, is_any
 from tui_advisor.analysis.forest import ROOT, Forest
+from tui_advisor.analysis.packed import pack
 from tui_advisor.analysis.placement import PlacedFrames, place_contexts, place_frames
 from tui_advisor.analysis.ragged import group_rows, subtree_sums, sums
 from tui_advisor.analysis.shards import Merged
@@ -46,6 +47,8 @@ def build_tree(index: CodeIndex, merged: Merged) -> CallTree:
     tallied = np.isin(index.code.scopes.id, index.code.tallies.scope)[layout.scope]
     calls[~tallied & (layout.activation != np.arange(size))] = np.nan
     self_work = WorkTable(*map(own, vars(counts.work).values()))
+    total_work = _total_work(layout, self_work, calls, apportioned)
+    pack(self_work, total_work)
     countable = is_any(role, Role.USER, Role.MATH) | (functions == UNKNOWN_CODE)
     below_s = layout.total(self_s)
     processes = list(dict.fromkeys((image.host, image.pid, image.executable) for image, _, _ in traces))
@@ -69,7 +72,7 @@ def build_tree(index: CodeIndex, merged: Merged) -> CallTree:
         calls=calls,
         iterations=np.where(tallied, own(counts.cells.iterations), np.nan),
         self_work=self_work,
-        total_work=_total_work(layout, self_work, calls, apportioned),
+        total_work=total_work,
         counted=1 - layout.total(self_s * (countable & ~has_counts)) / np.where(below_s > 0, below_s, 1),
         exact=has_counts & (sums(shares.node, shares.weight < 1 - 1e-9, size) == 0),
         frame_nodes=renumber[placed.node],
@@ -138,8 +141,7 @@ def _recursive(layout: _Layout) -> Bool:
 
 
 def _total_work(layout: _Layout, self_work: WorkTable, calls: Float, apportioned: Apportioned) -> WorkTable:
-    own = self_work.matrix
-    known = np.nan_to_num(own)
+    known = np.nan_to_num(self_work.matrix, copy=False)
     for node, work in apportioned.pooled_work.items():
         known[layout.renumber[node]] += work
     total = subtree_sums(layout.parent, known)
@@ -148,9 +150,9 @@ def _total_work(layout: _Layout, self_work: WorkTable, calls: Float, apportioned
     for (caller, above), count in apportioned.recursive_calls.items():
         for node in layout.forest.path(caller, above):
             passing[layout.renumber[node], layout.renumber[above]] += count
-    widened = total.copy()
+    widened = total.copy() if passing else total
     for (node, above), count in passing.items():
         share = min(1.0, count / calls[above]) if calls[above] > 0 else 0.0
         widened[node] = np.maximum(widened[node], total[node] + share * (total[above] - total[node]))
-    widened[np.isnan(own)] = np.nan
+    widened[np.isnan(self_work.instructions)] = np.nan
     return WorkTable(*widened.T)

@@ -81,24 +81,9 @@ class Counts:
     def __init__(self, index: CodeIndex, shard: CountsShard) -> None:
         self.shard = shard
         self.copy_function = index.function_rows(shard.copies.function)
-        copy, ran = _executions(index, shard)
-        pack(ran)
-        tally_copy, tally_scope, calls, iterations = _tallies(index, shard)
-        entered = np.flatnonzero((shard.copies.entries > 0) & (self.copy_function >= 0))
-        copies = np.concatenate([copy, tally_copy, entered])
-        scopes = np.concatenate(
-            [index.instruction_scope[ran.instruction], tally_scope, index.function_scope[self.copy_function[entered]]]
-        )
-        first, cell = group_rows(copies, scopes)
-        ran_cell, tally_cell, _ = np.split(cell, [len(copy), len(copy) + len(tally_copy)])
-        self.cells = cells = Cells(
-            copies[first], scopes[first], sums(tally_cell, calls, len(first)), sums(tally_cell, iterations, len(first))
-        )
-        whole = index.scope_parent[cells.scope] < 0
-        cells.calls[whole] = shard.copies.entries[cells.copy[whole]]
-        order = np.argsort(ran_cell, kind="stable")
-        self.cell_of_execution, self.executions = ran_cell[order], ran.take(order)
-        pack(self.executions)
+        self.cells, self.cell_of_execution, self.executions = self._by_cell(index)
+        ran = self.executions
+        pack(ran, shard.runs)
         self.work = self._work_of_cells(index)
         pack(self.work)
         size = len(index.code.instructions)
@@ -106,6 +91,25 @@ class Counts:
         self.instruction_active = packed(sums(ran.instruction, ran.active, size))
         self.function_counted = np.zeros(len(index.code.functions), bool)
         self.function_counted[self.copy_function[self.copy_function >= 0]] = True
+
+    def _by_cell(self, index: CodeIndex) -> tuple[Cells, Int, Executions]:
+        """The cells, and the executions in the order of theirs."""
+        shard, size = self.shard, len(index.code.scopes)
+        keys, ran = _executions(index, shard)
+        keys = keys * size + index.instruction_scope[ran.instruction]
+        order = np.argsort(keys, kind="stable")
+        for name, column in vars(ran).items():  # one at a time, to hold less at once
+            setattr(ran, name, column[order])
+        tally_copy, tally_scope, calls, iterations = _tallies(index, shard)
+        entered = np.flatnonzero((shard.copies.entries > 0) & (self.copy_function >= 0))
+        tallied = tally_copy * size + tally_scope
+        called = entered * size + index.function_scope[self.copy_function[entered]]
+        found = np.unique(np.concatenate([np.unique(keys), tallied, called]))
+        tally_cell = np.searchsorted(found, tallied)
+        cells = Cells(*divmod(found, size), *(sums(tally_cell, terms, len(found)) for terms in (calls, iterations)))
+        whole = index.scope_parent[cells.scope] < 0
+        cells.calls[whole] = shard.copies.entries[cells.copy[whole]]
+        return cells, np.searchsorted(found, keys[order]), ran
 
     def _work_of_cells(self, index: CodeIndex) -> WorkTable:
         work = np.zeros((len(fields(WorkTable)), len(self.cells)))

@@ -21,6 +21,7 @@ _WIDE = 10_000  # columns, so that nothing is cut
 def build_request(project: Project, profile: Profile, args: argparse.Namespace) -> Request:
     args.target, stored = project.settings.target_choice(args.target)
     args.overrides = [*stored, *args.overrides]
+    args.accuracy = args.accuracy or project.settings.accuracy
     return Request(offload=offload_settings(args, profile))
 
 

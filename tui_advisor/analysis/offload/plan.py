@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from heapq import nlargest
 from math import ceil, isinf
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
 _MOST_STEPS = 12
+_MOST_KERNELS = 600  # the longest are planned; the search is quadratic in their number
 _MOST_WORK = 500_000
 _LEAST_GAIN = 0.005  # of the run
 _SHARED_BY_ALL = 0.5  # an array that more of the loops than this use says nothing about which belong together
@@ -97,7 +99,8 @@ def _steps(moves: list[tuple[frozenset[int], float]], least_s: float) -> list[fr
         totals.append(total := total + saved)
     if not totals or max(totals) < least_s:
         return []
-    end = next(at for at, each in enumerate(totals) if each >= max(totals) - least_s and each >= least_s) + 1
+    enough = max(max(totals) - least_s, least_s)
+    end = next(at for at, each in enumerate(totals) if each >= enough) + 1
     loops = sum(len(group) for group, _ in moves[:end])
     steps: list[frozenset[int]] = []
     step, best = frozenset[int](), 0.0
@@ -126,7 +129,8 @@ def plan_steps(
     if costing.port.parallel_s(-1) < least_s:
         return []
     kernels: dict[int, list[Launched]] = defaultdict(list)
-    for launched in map(costing.port.launched, _kernel_heads(profile, costing, recommended)):
+    heads = nlargest(_MOST_KERNELS, _kernel_heads(profile, costing, recommended), key=tree.elapsed_s.__getitem__)
+    for launched in map(costing.port.launched, sorted(heads)):
         if not isinf(costing.kernel(launched, 0.0).kernel_s):
             kernels[int(tree.region[launched.node])].append(launched)
     savings = _Savings(costing, kernels)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from itertools import takewhile
 from math import isinf
 from typing import TYPE_CHECKING
 
@@ -29,13 +30,13 @@ from tui_advisor.analysis.offload.records import (
     Range,
     Verdict,
 )
-from tui_advisor.analysis.ragged import group_sums, subtree_sums, sums
 from tui_advisor.analysis.units import factor, percent, size
 from tui_advisor.devices.targets import Target, load_target
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
+MOST_ESTIMATES = 300
 _KEPT = 8
 _NOTABLY_FASTER = 1.5
 _NOTABLY_IDLE = 0.2
@@ -73,21 +74,17 @@ class Projection:
         found = self._profile.regions.get(region)
         return self._estimate(region) if found and found.kind == "loop" else None
 
-    @cached_property
-    def _loops(self) -> list[int]:
-        return [key for key, region in self._profile.regions.items() if region.kind == "loop"]
+    def _loops_over(self, least_s: float) -> list[int]:
+        return [loop.id for loop in takewhile(lambda loop: loop.elapsed_s >= least_s, self._profile.loops_by_time)]
 
     @cached_property
     def estimates(self) -> dict[int, Estimate]:
-        return {region: self._estimate(region) for region in self._loops}
+        return {loop.id: self._estimate(loop.id) for loop in self._profile.loops_by_time}
 
     @cached_property
-    def timed(self) -> frozenset[int]:
-        """The regions that were sampled often enough to have a cost. Most of a large program's were not."""
-        tree = self._profile.tree
-        below = subtree_sums(tree.parent, sums(tree.samples.node, tree.samples.samples, len(tree)))
-        ids, (samples,) = group_sums(tree.region, below * tree.outermost)
-        return frozenset(ids[samples >= _LEAST_SAMPLES].tolist())
+    def longest(self) -> frozenset[int]:
+        """The loops whose estimates are worth making unasked. Those of all 50,000 would take many seconds."""
+        return frozenset(loop.id for loop in self._profile.loops_by_time[:MOST_ESTIMATES])
 
     @cached_property
     def program(self) -> ProgramEstimate:
@@ -135,7 +132,7 @@ class Projection:
         """The longest loops that are not recommended: one a nest, and none inside or around a recommended one."""
         profile, tree = self._profile, self._profile.tree
         taken, found = set(self._owner), list[Estimate]()
-        timed = [key for key in self._loops if profile.regions[key].elapsed_s >= _LEAST_GAIN * profile.busy_s]
+        timed = self._loops_over(_LEAST_GAIN * profile.busy_s)
         # Of loops that take the same time, the outermost says most.
         for region in sorted(timed, key=lambda key: (-profile.regions[key].elapsed_s, tree.nodes_of(key)[0])):
             tops = self._port.tops(region)
@@ -291,8 +288,7 @@ class Projection:
     @cached_property
     def _chosen(self) -> list[int]:
         least_s = _LEAST_GAIN * self._profile.busy_s
-        timed = (region for region in self._loops if self._profile.regions[region].elapsed_s >= least_s)
-        timed = (region for region in timed if self._parallel_s(region) >= least_s)
+        timed = (region for region in self._loops_over(least_s) if self._parallel_s(region) >= least_s)
         gaining = {
             each.region: each.cost
             for each in map(self._alone, timed)

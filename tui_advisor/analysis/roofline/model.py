@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache, cached_property, partial
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -55,7 +56,7 @@ class Roofline:
     def dots(self, arithmetic: Arithmetic = "float", total: bool = False) -> list[Dot]:
         """Most time first."""
         dots = []
-        for region in self._profile.regions.values():
+        for region in self._long_enough:
             cpu_s, elapsed_s = (region.total_s, region.elapsed_s) if total else self._own_time(region)
             if self._is_timed(cpu_s, elapsed_s) and (work := region.total_work if total else region.self_work):
                 operations = _operations(work, arithmetic) / self._hosts
@@ -67,7 +68,7 @@ class Roofline:
     @cached_property
     def ranking(self) -> list[Bottleneck]:
         """Most seconds to win first."""
-        found = filter(None, map(self.bottleneck, self._profile.regions))
+        found = filter(None, (self.bottleneck(region.id) for region in self._long_enough))
         return sorted(found, key=lambda bottleneck: -bottleneck.win_s)
 
     def traffic(self, region: int, total: bool = False) -> dict[str, float]:
@@ -135,6 +136,10 @@ class Roofline:
     def _least_s(self) -> float:
         samples = max(1.0, float(self._profile.tree.samples.samples.sum()))
         return self._profile.cpu_s * max(LEAST_SHARE, (_LEAST_SAMPLES - 0.5) / samples)
+
+    @cached_property
+    def _long_enough(self) -> list[Region]:
+        return list(takewhile(lambda region: region.total_s >= self._least_s, self._profile.regions.values()))
 
     def _own_time(self, region: Region) -> tuple[float, float]:
         """CPU and elapsed. The bytes of memcpy and its kin count as the caller's own, so their time must too."""
