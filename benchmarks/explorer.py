@@ -153,7 +153,7 @@ def main() -> None:
     terminal = Terminal(*explorer)
     print(f"Summary shown after {terminal.until(b'r001') + terminal.press('')[1]:.0f} ms")
     print(f"{'Medians, in ms':38} {'answer':>9} {'quiet':>9} {'slowest':>9} {'kB':>6}")
-    report(terminal, "First visit to a tab", "2345", before="p1")
+    report(terminal, "First visit to a tab", "23458")
     report(terminal, "Tab switch", "12345" * 2)
     report(terminal, "Regions: move, other panes following", "jjjjkkkk", before="2g")
     report(terminal, "Regions: move, table alone", "jjjjkkkk", before="z")

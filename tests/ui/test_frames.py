@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from tui_advisor.ui.frames import Frames
 
 WIDTH, HEIGHT = 40, 3
-look = st.sampled_from(["", "1", "7;31", "4;44", "1;38;2;1;2;3;48;2;4;7;1", "38;5;9;48;2;4;7;1", "3;92;49"])
+look = st.sampled_from(
+    ["", "1", "7;31", "31", "1;4;44", "4;44", "1;38;2;95;0;255;48;2;28;28;28", "38;5;9;48;5;234", "3;92;49"]
+)
 word = st.tuples(look, st.text(" ab─", min_size=1, max_size=12))
 span = st.tuples(st.integers(1, HEIGHT), st.integers(1, 4), st.lists(word, min_size=1, max_size=3))
 

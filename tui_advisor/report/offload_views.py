@@ -31,7 +31,7 @@ _VERDICT_LOOKS: dict[Verdict, tuple[str, str]] = {
     "offload": ("✓", "bold green"),
     "marginal": ("≈", "yellow"),
     "thread-instead": ("→", "yellow"),
-    "inside": ("·", "green"),
+    "inside": ("·", "dim green"),
     "around": ("·", "dim"),
     "not-modelled": ("?", "dim"),
 }

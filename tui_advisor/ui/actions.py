@@ -7,8 +7,8 @@ from textual.binding import ActiveBinding, Binding
 from textual.dom import DOMNode
 
 
-def _key(keys: str, action: str, hint: str, help: str, show: bool = False) -> Binding:
-    return Binding(keys, action, hint, tooltip=help, show=show)
+def _key(keys: str, action: str, hint: str, help: str) -> Binding:
+    return Binding(keys, action, hint, tooltip=help, show=False)
 
 
 def _dialog(where: str) -> str:
@@ -19,22 +19,16 @@ ACTIONS: dict[str, list[Binding]] = {
     "Look around": [
         _key("right_square_bracket", "turn_tab(1)", "Next tab", "Next tab; a digit goes to that tab"),
         _key("left_square_bracket", "turn_tab(-1)", "Previous tab", "Previous tab"),
-        _key("tab", "cycle_panes(1)", "Pane", "Next pane", show=True),
+        _key("tab", "cycle_panes(1)", "Pane", "Next pane"),
         _key("shift+tab", "cycle_panes(-1)", "Previous pane", "Previous pane"),
-        _key("escape,backspace", "back", "Back", "Back: end the search or the zoom, or return to the last tab"),
-        _key(
-            "i",
-            _dialog("help:explain"),
-            "Explain",
-            "Explain the marked column and the selected loop's verdict",
-            show=True,
-        ),
+        _key("escape,backspace", "back", "Back", "End the search or the zoom, or go back a tab"),
+        _key("i", _dialog("help:explain"), "Explain", "Explain the marked column and the selected loop's verdict"),
         _key("slash", "search", "Search", "Search this pane, or else the nearest table"),
         _key("p", _dialog("menus:choose_perspective"), "Perspective", "Choose the perspective"),
         _key("t", _dialog("menus:choose_target"), "Target", "Choose the GPU to model"),
     ],
     "Collect": [
-        _key("r", _dialog("collecting:choose_analysis"), "Run", "Run an analysis; shows the command first", show=True),
+        _key("r", _dialog("collecting:choose_analysis"), "Run", "Run an analysis; shows the command first"),
         _key("X", "cancel", "Cancel run", "Cancel the running analysis"),
         _key("m", "mark", "Mark", "Mark the selected loop for deeper analysis"),
         _key("comma", _dialog("settings:edit_settings"), "Settings", "Project settings"),
@@ -48,7 +42,7 @@ ACTIONS: dict[str, list[Binding]] = {
         _key("P,ctrl+s", _dialog("export:save_view"), "Save", "Save the pane as text"),
     ],
     "Panes": [
-        _key("z", "dock('zoom')", "Zoom", "Zoom the pane, or undo that", show=True),
+        _key("z", "dock('zoom')", "Zoom", "Zoom the pane, or undo that"),
         _key("minus", "dock('collapse')", "Collapse", "Collapse the pane to its title, or undo that"),
         _key("x", "dock('close')", "Close", "Close the pane"),
         _key("plus", _dialog("menus:choose_pane"), "Open pane", "Open a pane in this tab"),
@@ -58,13 +52,14 @@ ACTIONS: dict[str, list[Binding]] = {
     "Explorer": [
         _key("T", "turn_theme", "Theme", "Next theme: dark, light, the terminal's own colours"),
         _key("U", "toggle_ascii", "ASCII", "Draw with ASCII alone, or with Unicode"),
-        _key("colon,ctrl+p", "app.command_palette", "Commands", "Find any command by name"),
+        _key("colon,ctrl+p", "app.find_command", "Commands", "Find any command by name"),
         _key("ctrl+l", "app.redraw", "Redraw", "Draw the whole screen again"),
         _key("ctrl+z", "app.suspend_process", "Suspend", "Suspend to the shell; fg returns"),
         _key("question_mark,f1", _dialog("help:show_help"), "Help", "Help"),
         _key("q,ctrl+c", "quit", "Quit", "Quit"),
     ],
 }
+HINTED = ("tab", "i", "r", "p", "c", "S", "z", "b", "t", "e", "comma", "w", "colon")  # as many as fit, in this order
 NEED_RESULT = {
     *("mark", "help:explain", "menus:choose_perspective", "menus:choose_target", "menus:choose_pane"),
     *("browser:choose_baseline", "export:save_snapshot", "export:edit_source"),

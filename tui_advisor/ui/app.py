@@ -1,8 +1,10 @@
 """The explorer."""
 
 import asyncio
+import ctypes
 import gc
 import signal
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 GC_THRESHOLD = 50_000  # a repaint makes thousands of objects, which Python's default would keep looking through
+# Left to itself, glibc keeps the memory of freed arrays, and apart for each thread.
+MALLOC_OPTIONS = {-3: 1 << 17, -8: 1}  # M_MMAP_THRESHOLD and M_ARENA_MAX
 
 
 def _folder_to_browse(path: Path) -> Path:
@@ -40,6 +44,7 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
 
     CSS_PATH = "explorer.tcss"
     TITLE = "tui-advisor"
+    ENABLE_COMMAND_PALETTE = False  # its keys are among ours
     ESCAPE_TO_MINIMIZE = False
     NOTIFICATION_TIMEOUT = 4
 
@@ -95,11 +100,13 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
             run = partial(self.run_action, command.binding.action, command.node)
             yield SystemCommand(f"{command.help}  ({key_names(command.keys)})", "", run)
 
-    def action_command_palette(self) -> None:
-        from textual.command import CommandPalette
+    async def action_find_command(self) -> None:
+        from textual.command import CommandInput, CommandPalette
 
         if self.screen is self.main and self.main.tab:
-            self.push_screen(CommandPalette(placeholder="Type a command", id="--command-palette"))
+            palette = CommandPalette(placeholder="Type a command", id="--command-palette")
+            await self.push_screen(palette)
+            palette.query_one(CommandInput).cursor_blink = False
 
     async def on_event(self, event: events.Event) -> None:
         """Finishes with one key before the next. A slow link delivers several at once, and Textual would send them all
@@ -165,6 +172,8 @@ class Explorer(App[AdvisorError], inherit_bindings=False):
 
 def explore(path: Path, result: str | None, modelling: "Modelling", perspective: str | None) -> None:
     gc.set_threshold(GC_THRESHOLD)
+    for option, value in MALLOC_OPTIONS.items() if sys.platform == "linux" else ():
+        ctypes.CDLL(None).mallopt(option, value)
     app = Explorer(path, result, modelling)
     app.main.chosen_perspective = perspective
     if error := app.run():

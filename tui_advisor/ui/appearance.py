@@ -22,9 +22,9 @@ def _palette(background: str, foreground: str, colours: str) -> TerminalTheme:
     return TerminalTheme(Color.parse(background).rgb, Color.parse(foreground).rgb, normal[:8], normal[8:] + normal[1:8])
 
 
-# Greys are nearly neutral, or a 256-colour terminal (as most are over SSH) would round them all to black or white.
-DARK_PALETTE = _palette("#17171a", "#d5dae2", "17171a f2777a 8fd18a f0c674 74aef5 c99cf0 62ccd4 d5dae2 83868e")
-LIGHT_PALETTE = _palette("#fcfcfc", "#26272b", "24292f c4262e 1a7f37 946200 0b5cc4 8340c9 0a7580 fcfcfc 6e7781")
+# All are among the 256 colours: most terminals offer no more over SSH, and these take half the bytes to name.
+DARK_PALETTE = _palette("#1c1c1c", "#dadada", "1c1c1c ff8787 87d787 ffd787 5fafff d7afff 5fd7d7 dadada 8a8a8a")
+LIGHT_PALETTE = _palette("#ffffff", "#262626", "262626 d70000 008700 af5f00 005fd7 8700d7 008787 ffffff 767676")
 
 
 def _theme(name: str, palette: TerminalTheme, frame: str, bar: str, cursor: str, idle_cursor: str) -> Theme:
@@ -72,8 +72,8 @@ def _terminal_theme() -> Theme:
 THEMES = {
     theme.name: theme
     for theme in (
-        _theme("dark", DARK_PALETTE, frame="#4c4e55", bar="#27272b", cursor="#1f4670", idle_cursor="#303035"),
-        _theme("light", LIGHT_PALETTE, frame="#b4b6ba", bar="#e9e9eb", cursor="#c6dcfa", idle_cursor="#e2e2e4"),
+        _theme("dark", DARK_PALETTE, frame="#4e4e4e", bar="#303030", cursor="#005f87", idle_cursor="#3a3a3a"),
+        _theme("light", LIGHT_PALETTE, frame="#b2b2b2", bar="#eeeeee", cursor="#afd7ff", idle_cursor="#e4e4e4"),
         _terminal_theme(),
     )
 }

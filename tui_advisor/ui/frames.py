@@ -5,7 +5,8 @@ Textual repaints whole panes and spells out every colour for every word, which a
 
 import re
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, product
+from math import dist
 
 from rich.cells import cell_len
 
@@ -16,7 +17,18 @@ _FRAME = re.compile(r"\x1b\[\d+;\d+H")
 _TOKEN = re.compile(r"\x1b\[(\d+);(\d+)H|\x1b\[([\d;]*)m|([^\x1b\n]+)|\n|(\x1b)")
 _PARAMETER = re.compile(r"[34]8;2;\d+;\d+;\d+|[34]8;5;\d+|\d+")
 _PLAIN: Look = ("", "39", "49")
+_COLOURS = [*product((0, 95, 135, 175, 215, 255), repeat=3), *((grey,) * 3 for grey in range(8, 239, 10))]
+_ENDS = {"1": "22", "2": "22", "3": "23", "4": "24", "7": "27"}  # of attributes
 _WORTH_A_JUMP = 8  # unchanged cells
+
+
+def _among_256(colour: str) -> str:
+    """The nearest of the colour cube and the greys."""
+    layer, *rest = colour.split(";")
+    if rest[:1] != ["2"]:
+        return colour
+    rgb = [int(part) for part in rest[1:]]
+    return f"{layer};5;{16 + min(range(len(_COLOURS)), key=lambda number: dist(_COLOURS[number], rgb))}"
 
 
 @lru_cache(4096)
@@ -25,9 +37,9 @@ def _look(parameters: str) -> Look:
     for part in _PARAMETER.findall(parameters):
         code = int(part.partition(";")[0])
         if 30 <= code <= 39 or 90 <= code <= 97:
-            foreground = part
+            foreground = _among_256(part)
         elif 40 <= code <= 49 or 100 <= code <= 107:
-            background = part
+            background = _among_256(part)
         elif code:
             attributes.append(part)
     return ";".join(attributes), foreground, background
@@ -35,9 +47,11 @@ def _look(parameters: str) -> Look:
 
 @lru_cache(4096)
 def _change(old: Look, new: Look) -> str:
+    afresh = ["0", *(part for part in new if part not in _PLAIN)]
+    changed = [part for part, before in zip(new, old, strict=True) if part and part != before]
     if old[0] and old[0] != new[0]:
-        return f"\x1b[{';'.join(['0', *(part for part in new if part not in _PLAIN)])}m"
-    changed = [part for part, before in zip(new, old, strict=True) if part != before]
+        ends = [_ENDS.get(attribute, "0") for attribute in old[0].split(";")]
+        changed = afresh if "0" in ends else min(ends + changed, afresh, key=lambda parts: len(";".join(parts)))
     return f"\x1b[{';'.join(changed)}m" if changed else ""
 
 

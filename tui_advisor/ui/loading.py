@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
 from tui_advisor.analysis.compare import Comparison, compare
@@ -16,9 +17,14 @@ from tui_advisor.collect.recovery import recover
 from tui_advisor.devices.targets import load_target
 from tui_advisor.libraries import Role
 from tui_advisor.project.store import Project, is_intel, is_project
+from tui_advisor.ui.widgets.source_view import language_of, lexer
 
 DEFAULT_PROJECT = "advisor-project"
 MANY_REGIONS = 5000
+_SOON_NEEDED = (
+    *(f"{__package__}.panes.{name}" for name in ("regions", "source", "top_down", "roofline", "what_if")),
+    *("plotext", f"{__package__}.widgets.entry"),
+)
 Modelling = Callable[[Project, Profile], OffloadSettings]
 
 
@@ -28,7 +34,8 @@ class Opened:
     project: Project | None = None
     profile: Profile | None = None
     settings: OffloadSettings | None = None
-    first_selection: Region | None = None
+    best_offload: Region | None = None
+    hottest: Region | None = None
 
 
 @dataclass(frozen=True)
@@ -67,23 +74,27 @@ def open_result(path: Path, name: str | None, modelling: Modelling | None = None
     regions = profile.regions
     projection = profile.offload(settings)
     best = [regions[region] for region in projection.program.regions] if projection else []
-    first: Region | None
-    if best:
-        first = max(best, key=lambda region: region.elapsed_s)
-    else:
-        own = (region for region in regions.values() if region.role == Role.USER)
-        first = max(own, key=lambda region: (region.self_s, region.total_s), default=None)
-    _ = profile.top_down, profile.has("tripcounts") and profile.advice
-    return Opened(path, project, profile, settings, first)
+    own = (region for region in regions.values() if region.role == Role.USER)
+    hottest = max(own, key=lambda region: (region.self_s, region.total_s), default=None)
+    _ = profile.has("tripcounts") and profile.advice
+    return Opened(path, project, profile, settings, max(best, key=attrgetter("elapsed_s"), default=None), hottest)
 
 
 def warm_up(profile: Profile, projection: Projection | None, selected: Region | None) -> None:
     """While the user reads the summary: what would otherwise delay the first visit to a tab, or the first sort."""
     if selected and selected.file:
         profile.source.lines(selected.file)
-    for module in ("tui_advisor.ui.panes.regions", "tui_advisor.ui.panes.source", "plotext"):
+        lexer(language_of(selected.file))
+    for module in _SOON_NEEDED:
         import_module(module)
-    _ = projection and projection.estimates
+    _ = (
+        profile.loop_nests,
+        profile.top_down,
+        profile.has("tripcounts") and (profile.roofline.ranking, profile.roofline.threads),
+    )
+    if projection:
+        for region in projection.longest:
+            projection.estimate(region)
     if len(profile.regions) > MANY_REGIONS:  # or a full collection would walk them all in the middle of some key press
         gc.unfreeze()
         gc.collect()

@@ -144,6 +144,7 @@ _TABS = (
         "What-If",
         down(across(stack("what-if"), stack("outcome", weight=1.2), weight=1.3), stack("targets")),
         small=down(stack("what-if"), stack("outcome", "targets")),
+        large=across(down(stack("what-if", weight=0.55), stack("targets")), stack("outcome", weight=0.8)),
     ),
     Tab(
         "dependencies",
@@ -162,16 +163,31 @@ _TABS = (
         small=down(stack("sites", weight=0.6), stack("site", "controls", "scalability", "source")),
         short_title="Gain",
     ),
-    Tab("gpu-summary", "Summary", stack("gpu-summary")),
+    Tab(
+        "gpu-summary",
+        "Summary",
+        stack("gpu-summary"),
+        large=down(across(stack("gpu-summary", weight=1.7), stack("gpu-source"), weight=3), stack("gpu-timeline")),
+    ),
     Tab(
         "platform",
         "Platform",
-        down(stack("gpu-timeline"), across(stack("gpu-balance"), stack("gpu-tasks", "gpu-calls"))),
+        down(stack("gpu-timeline"), stack("gpu-balance", weight=0.7), stack("gpu-tasks", "gpu-calls", weight=0.6)),
+        small=down(stack("gpu-timeline"), stack("gpu-balance", "gpu-tasks", "gpu-calls")),
+        large=down(
+            stack("gpu-timeline"),
+            across(down(stack("gpu-balance"), stack("gpu-tasks"), weight=1.7), stack("gpu-calls"), weight=1.5),
+        ),
     ),
     Tab("graphics", "Graphics", down(stack("gpu-tasks"), stack("gpu-source", "gpu-timeline", "gpu-calls"))),
-    Tab("compare", "Compare", stack("compare"), large=down(stack("compare"), stack("source"))),
+    Tab("compare", "Compare", down(stack("compare", weight=1.5), stack("source")), small=stack("compare")),
     Tab("gpu-compare", "Compare", stack("gpu-compare")),
-    Tab("log", "Log", down(stack("events"), stack("output", "log")), small=stack("events", "output", "log")),
+    Tab(
+        "log",
+        "Log",
+        down(stack("events"), stack("output", "log")),
+        large=down(stack("events"), across(stack("output"), stack("log"))),
+    ),
 )
 TABS = {tab.id: tab for tab in _TABS}
 
@@ -180,6 +196,7 @@ TABS = {tab.id: tab for tab in _TABS}
 class Perspective:
     id: str
     title: str
+    question: str  # that it answers
     tabs: tuple[str, ...]  # digits choose them; Source is the third
     analysis: str  # what `r` offers first, as `collect` names it
     shown_for: str = ""  # a result that has this pass opens in this perspective
@@ -194,18 +211,33 @@ _PERSPECTIVES = (
     Perspective(
         "offload",
         "Offload Modeling",
+        "Which loops would gain on a GPU, and how much?",
         ("summary", "regions", "source", "top-down", "roofline", "plan", "what-if", "log"),
         "offload",
     ),
-    Perspective("roofline", "CPU Roofline", ("summary", "survey", "source", "top-down", "roofline", "log"), "roofline"),
+    Perspective(
+        "roofline",
+        "CPU Roofline",
+        "What limits each loop on this CPU?",
+        ("summary", "survey", "source", "top-down", "roofline", "log"),
+        "roofline",
+    ),
     Perspective(
         "threading",
         "Threading",
+        "Is it safe to thread, and what would it gain?",
         ("summary", "survey", "source", "dependencies", "suitability", "top-down", "log"),
         "suitability",
         shown_for="suitability",
     ),
-    Perspective("gpu", "GPU Offload", ("gpu-summary", "platform", "graphics", "log"), "gpu", shown_for="gpu"),
+    Perspective(
+        "gpu",
+        "GPU Offload",
+        "Is the GPU kept busy, and if not, why?",
+        ("gpu-summary", "platform", "graphics", "log"),
+        "gpu",
+        shown_for="gpu",
+    ),
 )
 PERSPECTIVES = {perspective.id: perspective for perspective in _PERSPECTIVES}
 

@@ -24,6 +24,7 @@ T = TypeVar("T")
 _WHAT_IS_MISSING = {
     "survey": "the survey",
     "gpu": "a GPU trace",
+    "suitability": "task times",
     "tripcounts": "trip counts and FLOP",
     "memory": "the memory and dependence analysis",
 }
@@ -51,30 +52,45 @@ class Workspace:
     site: Site | None = None
     revision: int = 0  # rises with any change but the selection's
     selection_count: int = 0
+    _opened: Opened | None = None
+    _user_selected: bool = False
     _projections: dict[OffloadSettings, Projection | None] = field(default_factory=dict)
 
     def changed(self) -> None:
         self.revision += 1
         self.on_change()
 
-    def adopt(self, opened: Opened) -> None:
-        previous = self.selected
+    def adopt(self, opened: Opened, offloads: bool) -> None:
+        previous = self.selected if self._user_selected and opened.path == self.path else None
         if opened.path != self.path:
             self.baseline = None
         self.path, self.project, self.profile = opened.path, opened.project, opened.profile
         self.settings = self.stock_settings = opened.settings
         self.loading, self.line, self._projections = False, None, {}
         self.gpu_window = self.gpu_task = None
-        regions = self.profile.regions if self.profile else {}
-        self.selected = regions.get(previous.id if previous else 0) or opened.first_selection
+        self._opened, self.selected = opened, self._successor(previous) if previous else None
+        self._user_selected = bool(self.selected)
+        self.suggest(offloads)
         self.ticked = frozenset(self.projection.program.regions if self.projection else ())
         self.changed()
+
+    def _successor(self, old: Region) -> Region | None:
+        """After an edit and a rebuild, ids differ and lines have moved."""
+        regions = self.profile.regions if self.profile else {}
+        alike = (new for new in regions.values() if (new.name, new.kind, new.file) == (old.name, old.kind, old.file))
+        return regions.get(old.id) or min(alike, key=lambda new: abs((new.line or 0) - (old.line or 0)), default=None)
+
+    def suggest(self, offloads: bool) -> None:
+        """Until the user selects something, what matters most in the perspective is selected."""
+        if self._opened and not self._user_selected:
+            self.selected = (offloads and self._opened.best_offload) or self._opened.hottest
+            self.selection_count += 1
 
     def select(self, region: int, line: int | None = None) -> None:
         assert self.profile
         found = self.profile.regions.get(region)
         if found and (found is not self.selected or line != self.line):
-            self.selected, self.line = found, line
+            self.selected, self.line, self._user_selected = found, line, True
             self.selection_count += 1
             self.on_select()
 

@@ -2,7 +2,10 @@
 
 from asyncio import Event
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from importlib import import_module
+from itertools import compress, repeat
+from operator import contains, not_
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 from rich.text import Text
@@ -15,7 +18,7 @@ from tui_advisor.errors import AdvisorError
 from tui_advisor.ui.perspectives import PANES
 from tui_advisor.ui.widgets.document import Block, Document, Item
 from tui_advisor.ui.widgets.lines import LineView
-from tui_advisor.ui.widgets.tree_table import Column, Rows, TreeTable
+from tui_advisor.ui.widgets.tree_table import Column, Rows, TreeTable, no_children
 from tui_advisor.ui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -52,6 +55,7 @@ class Pane(Widget):
         self.workspace = workspace
         self.spec = PANES[name]
         self.search_text = ""
+        self.most_lines = 0  # that it could ever fill; 0 if there is no telling
         self._notice: Text | None = None
         self.composed = Event()
         self._revision = -1
@@ -100,6 +104,12 @@ class Pane(Widget):
     def set_status(self, text: str) -> None:
         """A few words in the bottom edge."""
         self.border_subtitle = Content(text) if text else None
+
+    def needs_at_most(self, lines: int) -> None:
+        """Whatever is filtered or folded, so that panes stay put while the user works."""
+        if lines != self.most_lines:
+            self.most_lines = lines
+            self.parent.place_again()  # type: ignore[union-attr]
 
     def select(self, region: int | None, line: int | None = None) -> None:
         """Tell the other panes. This one is there already."""
@@ -155,9 +165,12 @@ class Pane(Widget):
     def frame(self, stacked: Sequence[str], collapsed: bool, zoomed: bool) -> None:
         self.set_class(collapsed, "-collapsed")
         self._stacked, self._zoomed = stacked, zoomed
-        self.on_resize()
+        self._fit_titles()
 
     def on_resize(self) -> None:
+        self._fit_titles()
+
+    def _fit_titles(self) -> None:
         """Titles of the panes behind this one lose letters until all fit."""
         room = (self.outer_size.width or 80) - 2 * _TITLE_START
         for letters in range(24, 0, -1):
@@ -179,20 +192,25 @@ class Pane(Widget):
         return not self._notice and (action != "start_search" or self.searchable)
 
     async def action_start_search(self) -> None:
-        from textual.widgets import Input
+        from tui_advisor.ui.widgets.entry import Entry
 
         if not self._search_box:
-            self._search_box = Input(placeholder="Search", compact=True, classes="search")
+            self._search_box = Entry(placeholder="Search", classes="search")
             await self.mount(self._search_box)
         self.screen.set_focus(self._search_box)
 
     def on_input_changed(self, event: "Input.Changed") -> None:
         if event.input is self._search_box:
-            self.search_text = event.value
+            self.call_after_refresh(self._search_for_typed)  # the letter shows first
+
+    def _search_for_typed(self) -> None:
+        if self._search_box and self._search_box.value != self.search_text:
+            self.search_text = self._search_box.value
             self.search()
 
     def on_input_submitted(self, event: "Input.Submitted") -> None:
         if event.input is self._search_box:
+            self._search_for_typed()
             self.take_focus()
             if not self.search_text:
                 self.end_search()
@@ -268,7 +286,7 @@ class TablePane(Pane, Generic[T]):
         super().__init__(name, workspace)
         self.table: TreeTable[T] = TreeTable()
         self._rows = self.table.rows
-        self._searched: list[tuple[str, T]] = []
+        self._searched: tuple[list[T], list[str]] | None = None  # every row, and its text in lower case
 
     def columns(self) -> Sequence[Column[T]]:
         raise NotImplementedError
@@ -293,19 +311,27 @@ class TablePane(Pane, Generic[T]):
         yield self.table
 
     def show(self) -> None:
-        self._rows, self._searched = self.rows(), []
+        self._rows, self._searched = self.rows(), None
         self._narrow()
 
     def _narrow(self) -> None:
         rows = self._rows
         if wanted := self.search_text.removeprefix("!").lower():
-            self._searched = self._searched or [(rows.text(item).lower(), item) for item in self.searched_items(rows)]
-            inverted = self.search_text.startswith("!")
-            found = [item for text, item in self._searched if (wanted in text) != inverted]
-            rows = Rows(found, rows.key, rows.name, rows.text, heading=rows.heading, empty="Nothing matches.")
-        else:
-            self._searched = []
+            items, texts = self._search_index()
+            matches = map(contains, texts, repeat(wanted))
+            found = list(compress(items, map(not_, matches) if self.search_text.startswith("!") else matches))
+            rows = replace(rows, roots=found, children=no_children, empty="Nothing matches.")
         self.table.load(rows, self.columns())
+
+    def _search_index(self) -> tuple[list[T], list[str]]:
+        if not self._searched:
+            items = list(self.searched_items(self._rows))
+            self._searched = items, [text.lower() for text in map(self._rows.text, items)]
+        return self._searched
+
+    async def action_start_search(self) -> None:
+        await super().action_start_search()
+        self.call_after_refresh(self._search_index)  # while the user reaches for the first letter
 
     def search(self) -> None:
         self._narrow()
@@ -313,6 +339,10 @@ class TablePane(Pane, Generic[T]):
             self.table.jump(0)
         else:
             self.follow()
+
+    def end_search(self) -> bool:
+        ended, self._searched = super().end_search(), None
+        return ended
 
     def follow(self) -> None:
         selected, current = self.workspace.selected, self.table.current
@@ -337,3 +367,5 @@ class TablePane(Pane, Generic[T]):
     def on_line_view_chosen(self) -> None:
         if (item := self.table.current) is not None and (region := self.region_of(item)) is not None:
             self.main.go_to(region, "source")
+        else:
+            self.table.action_fold()

@@ -19,10 +19,10 @@ _TEXT_WIDTHS = {
     "isa": 7,
     "location": 20,
     "module": 16,
-    "type": 8,
+    "type": 14,
     "data_types": 8,
     "traits": 26,
-    "bound": 17,
+    "bound": 18,
     "advice": 30,
 }
 _UNIT_WIDTHS = {"s": 7, "B": 7, "B/s": 9, "FLOP/s": 12}
@@ -31,11 +31,15 @@ _UNIT_WIDTHS = {"s": 7, "B": 7, "B/s": 9, "FLOP/s": 12}
 def region_name(workspace: Workspace, region: Region, loops_only: bool = False) -> Text:
     """The place comes first for a loop, since that is what a narrow table must not cut off."""
     text = Text("◆ ", "") if workspace.is_marked(region) else Text()
+    name = (
+        region.short_name.rpartition("::")[2] if region.is_fortran else region.short_name
+    )  # the file tells the module
     if region.kind == "loop":
         text.append("" if loops_only else "loop ", "dim")
-        return Text.assemble(text, line(region.place), line(f" in {region.short_name}", "dim"))
-    style = "blue" if region.role == Role.USER else ""
-    return Text.assemble(text, line(region.short_name, style), line(f" {region.place}", "dim"))
+        return Text.assemble(text, line(region.place), line(f" in {name}", "dim"))
+    text.append("OpenMP wait " * (region.role == Role.OPENMP), "yellow")
+    place = "" if name.startswith(region.place) else f" {region.place}"
+    return Text.assemble(text, line(name, "blue" if region.role == Role.USER else ""), line(place, "dim"))
 
 
 def region_text(region: Region) -> str:
@@ -47,7 +51,9 @@ def heat(share: float | None) -> str:
 
 
 def share_cell(share: float | None) -> Text:
-    return Text.assemble(percent(share), " ", (bar(share or 0, 4), heat(share) or "dim"))
+    return Text.assemble(
+        (bar(share or 0, 4), heat(share) or "dim"), " ", (percent(share).rjust(5), "" if share else "dim")
+    )
 
 
 def figure(text: str) -> Text:

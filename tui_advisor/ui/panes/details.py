@@ -1,6 +1,7 @@
 """Panes about the selected region: its estimate, its transfers and what to do about it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from rich.text import Text
 
@@ -13,7 +14,7 @@ from tui_advisor.analysis.units import UNKNOWN, count, seconds
 from tui_advisor.report import dependencies, offload_views
 from tui_advisor.report.text import facts, heading, line, table
 from tui_advisor.ui.panes.base import TextPane
-from tui_advisor.ui.widgets.document import Block
+from tui_advisor.ui.widgets.document import Block, Item
 from tui_advisor.ui.workspace import Workspace
 
 _MEASURED = (
@@ -47,9 +48,10 @@ def verdicts(workspace: Workspace, region: Region) -> Iterator[Block]:
     yield from _bottleneck(workspace.profile, region)
 
 
-def advice_title(advice: Advice) -> Text:
-    gain = f"  saves up to {seconds(advice.gain_s)}" if advice.gain_s else ""
-    return Text.assemble((advice.id.replace("-", " ").capitalize(), "bold cyan"), (gain, "green"))
+def advice_title(advice: Advice, width: int = 0) -> Text:
+    """With a `width` for the name, titles line up."""
+    gain = f"  saves up to {seconds(advice.gain_s):>{7 if width else 1}}" if advice.gain_s else ""
+    return Text.assemble((advice.id.replace("-", " ").capitalize().ljust(width), "bold cyan"), (gain, "green"))
 
 
 def advice_body(advice: Advice) -> list[Block]:
@@ -79,7 +81,8 @@ class DetailsPane(RegionPane):
         if estimate:
             yield from offload_views.details(profile, estimate, self.width)
             yield from (*_dependence(profile, region), "")
-        texts = ((METRICS[key].label, METRICS[key].text(profile, region)) for key in _MEASURED)
+        keys = (key for key in _MEASURED if key != "lanes" or region.vector)
+        texts = ((METRICS[key].label, METRICS[key].text(profile, region)) for key in keys)
         yield from (heading(region.title), facts((label, text) for label, text in texts if text not in ("", UNKNOWN)))
         yield from _bottleneck(profile, region)
         if not estimate:
@@ -110,15 +113,18 @@ class TransfersPane(RegionPane):
 
 class AdvicePane(RegionPane):
     def about(self, region: Region) -> Iterator[Block]:
-        """An outer loop shows the advice for the loops inside it too."""
-        found = False
-        for id, pieces in with_offload(self.profile, self.workspace.projection).items():
-            inner: Region | None = self.profile.regions[id]
-            while inner and inner is not region:
-                inner = self.profile.regions.get(inner.parent or 0)
-            for advice in pieces if inner else ():
-                where = line(f"  {self.profile.regions[id].place}", "dim") if id != region.id else ""
-                yield from (Text.assemble(advice_title(advice), where), *advice_body(advice), "")
-                found = True
-        if not found:
+        """Also the advice for all that runs within it, greatest gain first."""
+        profile, tree = self.profile, self.profile.tree
+        advised = with_offload(profile, self.workspace.projection if self.main.perspective.offloads else None)
+        inside = tree.region[tree.below(tree.nodes_of(region.id))]
+        pieces = [(advice, id) for id, found in advised.items() if id in inside for advice in found]
+        for advice, id in sorted(pieces, key=lambda piece: -(piece[0].gain_s or 0)):
+            where = line(f"  {profile.regions[id].place}", "dim") if id != region.id else ""
+            yield Text.assemble(advice_title(advice), where)
+            if advice.id == "offload":
+                plan = Text("→ The plan has the steps and the directives", "blue")
+                yield from (Item(plan, choose=partial(self.main.visit, "plan")), "")
+            else:
+                yield from (*advice_body(advice), "")
+        if not pieces:
             yield Text("Nothing to suggest for this code.", "dim")

@@ -17,7 +17,7 @@ from tui_advisor.analysis.gpu.trace import GpuTrace, Window
 from tui_advisor.analysis.units import count, percent, rate, ratio, seconds, size
 from tui_advisor.report import gpu as report
 from tui_advisor.report.escapes import plain
-from tui_advisor.report.outcome import command_line, warnings
+from tui_advisor.report.outcome import warnings
 from tui_advisor.report.text import line
 from tui_advisor.ui.panes.base import Pane, TablePane, TextPane
 from tui_advisor.ui.panes.cells import figure_column
@@ -47,9 +47,8 @@ class _OnTrace(Pane):
 
 class SummaryPane(_OnTrace, TextPane):
     def blocks(self) -> Iterator[Block]:
-        yield line(command_line(self.profile.result), "bold")
-        yield from (line(event.text, "yellow") for event in warnings(self.profile.result))
         yield from report.headline(self.trace)
+        yield from (line(event.text, "yellow") for event in warnings(self.profile.result))
         yield from ("", report.run_table(self.trace.summary))
         for title, blocks in report.findings(self.trace, _ROWS):
             yield from ("", Section(Text(title, "bold"), blocks[:1] if title != "Advice" else blocks))
@@ -92,7 +91,7 @@ class TasksPane(_OnTrace, TablePane[TaskRow]):
             _words(
                 "Launched at",
                 lambda task: task.site.place if task.site else "?",
-                14,
+                min(max((len(task.site.place) for task in self.trace.tasks if task.site), default=0), 32),
                 "The line in your code, from samples",
             ),
             figure_column("Mean", lambda task: task.total_s / task.instances, seconds, "Time of one instance"),
@@ -115,6 +114,7 @@ class TasksPane(_OnTrace, TablePane[TaskRow]):
 
     def rows(self) -> Rows[TaskRow]:
         self.show_window()
+        self.needs_at_most(len(self.trace.tasks) + 2)
         return Rows(
             self.trace.tasks_in(self.workspace.gpu_window),
             key=lambda task: (task.name, task.grid, task.block, task.pageable, task.site, task.range),
@@ -127,6 +127,10 @@ class TasksPane(_OnTrace, TablePane[TaskRow]):
     def on_line_view_moved(self) -> None:
         if task := self.table.current:
             self.workspace.select_gpu_task(task)
+
+    def on_line_view_chosen(self) -> None:
+        self.on_line_view_moved()
+        self.main.visit("graphics", "gpu-source")
 
 
 class SourcePane(_OnTrace, LinesPane):
@@ -176,6 +180,7 @@ class TimelinePane(_OnTrace):
 
     def show(self) -> None:
         self.timeline.load(self.trace.lanes, self.workspace.gpu_window or self.trace.span)
+        self.needs_at_most(len(self.trace.lanes) + len(KEY) + 2)
         self.on_line_view_moved()
 
     @property

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import datetime
 
 from rich.text import Text
 
@@ -29,6 +30,12 @@ def event_line(event: Event) -> Text:
     return Text.assemble((f"{event.level}: ", _LEVEL_STYLES[event.level]), line(event.text))
 
 
+def _launch(one: Pass) -> str:
+    count = len({(image.host, image.pid) for image in one.images})
+    processes = "1 process" if count == 1 else f"{count} processes"
+    return f"Started {datetime.fromtimestamp(one.started):%Y-%m-%d %H:%M:%S}: {processes} on {', '.join(one.hosts)}"
+
+
 def _by_pass(workspace: Workspace, text: Callable[[Pass], str]) -> str:
     passes = workspace.profile.result.passes if workspace.profile else {}
     texts = {pass_title(name): text(one).rstrip("\n") for name, one in passes.items()}
@@ -48,7 +55,11 @@ class EventsPane(TextPane):
                 (f"  {seconds(one.elapsed_s)}{ending}", "red" if one.exit_status else "dim"),
                 ("" if one.complete else "  partial", "yellow"),
             )
-            yield Section(title, [*map(event_line, one.events)] or [Text("Nothing to report.", "dim")])
+            yield Section(title, [line(_launch(one), "dim"), *map(event_line, one.events)])
+
+    def show(self) -> None:
+        super().show()
+        self.needs_at_most(0 if self.workspace.job else self.document.line_count + 1)
 
 
 class CollectionLogPane(LinesPane):

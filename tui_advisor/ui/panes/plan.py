@@ -30,6 +30,7 @@ class Group:
 
 
 Row = Group | Region
+_WHOLE, _OTHERS = "Recommended as a whole", "Other loops"
 
 
 def projection_of(workspace: Workspace) -> Projection:
@@ -106,7 +107,7 @@ class PlanPane(TablePane[Row]):
                 "Alone",
                 alone,
                 lambda r: factor(alone(r)) if alone(r) else "",
-                7,
+                8,
                 True,
                 "If only it were ported",
                 "Loop",
@@ -115,7 +116,7 @@ class PlanPane(TablePane[Row]):
                 "Copies forced by",
                 lambda r: forced(r).plain or None,
                 forced,
-                30,
+                44,
                 False,
                 "Host code that uses the arrays",
             ),
@@ -128,11 +129,12 @@ class PlanPane(TablePane[Row]):
             for number, step in enumerate(projection.plan, 1)
         ]
         planned = {region for step in projection.plan for region in step.regions}
-        estimates = projection.estimates
-        others = [
-            region for id, region in regions.items() if id in estimates and estimates[id].cost and id not in planned
-        ]
-        self._groups = groups + [Group("Other loops", others)] * bool(others)
+        whole = [regions[region] for region in projection.program.regions if region not in planned]
+        planned.update(projection.program.regions)
+        estimates = filter(None, map(projection.estimate, projection.longest - planned))
+        others = sorted((regions[each.region] for each in estimates if each.cost), key=lambda loop: -loop.elapsed_s)
+        self._groups = [each for each in (Group(_WHOLE, whole), *groups, Group(_OTHERS, others)) if each.loops]
+        self.needs_at_most(sum(len(group.loops) + 1 for group in self._groups) + 3)
 
         def name(row: Row) -> Text:
             loops, ticked = _loops(row), self.workspace.ticked
@@ -149,7 +151,7 @@ class PlanPane(TablePane[Row]):
             name,
             lambda row: row.title if isinstance(row, Group) else region_text(row),
             lambda row: row.loops if isinstance(row, Group) else (),
-            lambda row: not groups or (isinstance(row, Group) and bool(row.step)),
+            lambda row: not groups or (isinstance(row, Group) and row.title != _OTHERS),
             "Steps, and the arrays they share",
             "No loop can become a kernel.",
         )
@@ -168,8 +170,8 @@ class PlanPane(TablePane[Row]):
 
     def action_tick_so_far(self) -> None:
         loops: set[int] = set()
-        for group in self._groups:
-            loops |= _loops(group) if group.step else set()
+        for group in (group for group in self._groups if group.step):
+            loops |= _loops(group)
             if (row := self.table.current) is not None and _loops(row) <= _loops(group):
                 break
         self._tick(loops)

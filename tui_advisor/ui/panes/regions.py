@@ -1,24 +1,24 @@
 """The tables of regions: loops with their offload estimates, and the survey."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from tui_advisor.analysis.metrics import METRICS
 from tui_advisor.analysis.offload.projection import Projection
-from tui_advisor.analysis.offload.records import BOUND_LABELS
+from tui_advisor.analysis.offload.records import BOUND_LABELS, VERDICT_LABELS, Estimate
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.units import count, factor, seconds, size
 from tui_advisor.report.offload_views import verdict_cell
-from tui_advisor.report.text import line
 from tui_advisor.ui.panes.base import TablePane
 from tui_advisor.ui.panes.cells import figure, metric_column, metric_group, region_name, region_text
-from tui_advisor.ui.widgets.tree_table import Column, Rows
+from tui_advisor.ui.widgets.tree_table import Column, Rows, no_children
 
 OPEN_ABOVE = 0.005  # share of the time, for a nest to start unfolded
+_VERDICT_RANKS = {verdict: rank for rank, verdict in enumerate(VERDICT_LABELS)}
 
 # Group, label, field of `Cost`, format, whether it is a detail, help.
 _COSTS: Sequence[tuple[str, str, str, Callable[[float | None], str], bool, str]] = (
@@ -38,37 +38,42 @@ _COSTS: Sequence[tuple[str, str, str, Callable[[float | None], str], bool, str]]
 
 
 def _estimate_columns(projection: Projection) -> Iterator[Column[Region]]:
+    longest = projection.longest
+
+    def column(
+        label: str, value: Callable[[Estimate], Any], cell: Callable[[Estimate], Text], *rest: Any
+    ) -> Column[Region]:
+        """Any row shows its estimate, but only the longest loops are sorted by it."""
+
+        def key(region: Region) -> object:
+            return value(estimate) if region.id in longest and (estimate := projection.estimate(region.id)) else None
+
+        return Column(
+            label, key, lambda region: cell(found) if (found := projection.estimate(region.id)) else "", *rest
+        )
+
     def cost_column(
         group: str, label: str, field: str, format: Callable[[float | None], str], detail: bool, help: str
     ) -> Column[Region]:
-        def cost(region: Region) -> object:
-            estimate = projection.estimate(region.id)
-            return estimate and estimate.cost
+        def value(estimate: Estimate) -> float | None:
+            return getattr(estimate.cost, field, None)
 
-        def value(region: Region) -> float | None:
-            return getattr(cost(region), field, None)
+        def cell(estimate: Estimate) -> Text:
+            return figure(format(value(estimate))) if estimate.cost else Text()
 
-        def cell(region: Region) -> Text:
-            return figure(format(value(region))) if cost(region) else Text()
+        return column(label, value, cell, 8, True, help, group, detail)
 
-        return Column(label, value, cell, 7, True, help, group, detail)
-
-    def text_column(label: str, width: int, text: Callable[[Region], str], group: str, help: str) -> Column[Region]:
-        return Column(label, lambda region: text(region) or None, lambda r: line(text(r)), width, False, help, group)
-
-    def bound(region: Region) -> str:
-        estimate = projection.estimate(region.id)
-        return BOUND_LABELS[estimate.bounded_by] if estimate and estimate.bounded_by else ""
-
-    def rank(region: Region) -> tuple[bool, str] | None:
-        estimate = projection.estimate(region.id)
-        return (not estimate.recommended, estimate.verdict) if estimate else None
+    def bound(estimate: Estimate) -> str:
+        return BOUND_LABELS[estimate.bounded_by] if estimate.bounded_by else ""
 
     costs = [cost_column(*row) for row in _COSTS]
     yield from costs[:2]
     help = "Whether to port this loop and all inside it. Recommended loops never overlap"
-    yield Column("Verdict", rank, lambda r: verdict_cell(projection.estimate(r.id)), 19, False, help, "Estimated")
-    yield text_column("Bounded by", 16, bound, "Estimated", "What takes most of the time once it is ported")
+    yield column("Verdict", lambda each: _VERDICT_RANKS[each.verdict], verdict_cell, 19, False, help, "Estimated")
+    help = "What takes most of the time once it is ported"
+    yield column(
+        "Bounded by", lambda each: bound(each) or None, lambda each: Text(bound(each)), 16, False, help, "Estimated"
+    )
     yield from costs[2:]
 
 
@@ -82,7 +87,15 @@ class _RegionTable(TablePane[Region]):
 
     def show(self) -> None:
         super().show()
-        self.set_status(f"showing {self.filters[self.filter_index]}")
+        self._count_rows()
+
+    def search(self) -> None:
+        super().search()
+        self._count_rows()
+
+    def _count_rows(self) -> None:
+        matches = f"{len(self.table.items):,} found in " * bool(self.search_text)
+        self.set_status(f"{matches or 'showing '}{self.filters[self.filter_index]}")
 
     def action_filter(self) -> None:
         self.filter_index = (self.filter_index + 1) % len(self.filters)
@@ -95,19 +108,6 @@ class RegionsPane(_RegionTable):
     """Loop nests, as they are written."""
 
     filters = ("all", "recommended", "not recommended")
-    _nests: tuple[object, dict[int | None, list[Region]]] = (None, {})
-
-    def _inner_loops(self) -> dict[int | None, list[Region]]:
-        """Under None, the outermost ones."""
-        regions = self.profile.regions
-        if self._nests[0] is not regions:
-            inner: dict[int | None, list[Region]] = {None: []}
-            loops = (region for region in regions.values() if region.kind == "loop")
-            for loop in sorted(loops, key=attrgetter("elapsed_s"), reverse=True):
-                parent = regions.get(loop.parent or 0)
-                inner.setdefault(parent.id if parent and parent.kind == "loop" else None, []).append(loop)
-            self._nests = (regions, inner)
-        return self._nests[1]
 
     def columns(self) -> list[Column[Region]]:
         profile, projection = self.profile, self.workspace.projection
@@ -120,7 +120,8 @@ class RegionsPane(_RegionTable):
         return [*measured, *estimated, *(c for name, keys in later.items() for c in metric_group(profile, name, keys))]
 
     def rows(self) -> Rows[Region]:
-        inner, projection, least = self._inner_loops(), self.workspace.projection, OPEN_ABOVE * self.profile.cpu_s
+        inner, projection, least = self.profile.loop_nests, self.workspace.projection, OPEN_ABOVE * self.profile.cpu_s
+        self.needs_at_most(len(self.profile.loops_by_time) + 3)
         roots, empty = inner[None], "No loop was sampled or counted."
         if self.filter_index and not projection:
             roots, empty = [], "Verdicts need trip counts. Press r to collect them."
@@ -128,29 +129,32 @@ class RegionsPane(_RegionTable):
             roots = [self.profile.regions[region] for region in projection.program.regions]
             empty = "No loop is recommended. Press f to see why."
         elif projection and self.filter_index == 2:
-            estimates, inner, empty = projection.estimates, {}, "No loop was rejected."
-            roots = [
-                region
-                for region in self.profile.regions.values()
-                if (found := estimates.get(region.id)) and not found.recommended and found.verdict != "inside"
-            ]
+            estimates = filter(None, map(projection.estimate, projection.longest))
+            ported = {each.region for each in estimates if each.recommended or each.verdict in ("inside", "around")}
+            roots = [loop for loop in self.profile.loops_by_time if loop.id not in ported]
+            inner, empty = {}, "No loop was rejected."
         return Rows(
             roots,
             attrgetter("id"),
             lambda region: region_name(self.workspace, region, loops_only=True),
             region_text,
-            lambda region: inner.get(region.id, ()),
+            (lambda region: inner.get(region.id, ())) if inner else no_children,
             lambda region: region.total_s > least,
             "Loop",
             empty,
         )
+
+    def searched_items(self, rows: Rows[Region]) -> Iterable[Region]:
+        if self.filter_index:
+            return super().searched_items(rows)
+        return self.profile.loops_by_time
 
     def lineage(self, region: int) -> list[int]:
         found, regions = [], self.profile.regions
         at = regions.get(region)
         while at and at.kind == "loop":
             found.append(at.id)
-            at = regions.get(at.parent or 0)
+            at = None if at.parent is None else regions[at.parent]
         return found[::-1]
 
 
@@ -183,6 +187,7 @@ class LoopsPane(_RegionTable):
         return [column for name, keys in groups.items() for column in metric_group(self.profile, name, keys)]
 
     def rows(self) -> Rows[Region]:
+        self.needs_at_most(len(self.profile.regions) + 3)
         wanted = filter(_SURVEY_FILTERS[self.filters[self.filter_index]], self.profile.regions.values())
         regions = sorted(wanted, key=attrgetter("self_s"), reverse=True)
         return Rows(regions, attrgetter("id"), lambda region: region_name(self.workspace, region), region_text)

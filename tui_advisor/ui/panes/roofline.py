@@ -134,6 +134,10 @@ class RooflinePane(Pane):
         dot = self._selected_dot()
         self.chart.point_at(self.dots.index(dot) if dot else None, list(self._caption(dot)))
 
+    def on_resize(self) -> None:
+        if self.dots and not self.missing():
+            self.follow()
+
     def _caption(self, dot: Dot | None) -> Iterator[Text]:
         if not dot:
             if region := self.workspace.selected:
@@ -153,7 +157,7 @@ class RooflinePane(Pane):
         if old := self._old_dots.get(dot.region):
             figures.append(f"◇ was {rate(old.rate, unit)}")
         name = region_name(self.workspace, self.profile.regions[dot.region], loops_only=True)
-        name.truncate(max(20, self.chart.size.width - 8 - len(" · ".join(figures))), overflow="ellipsis")
+        name.truncate(max(20, self.size.width - 8 - len(" · ".join(figures))), overflow="ellipsis")
         yield Text.assemble((f"{self.dots.index(dot) + 1} ", "bold cyan"), name, "  ", " · ".join(figures))
         if self.levels:
             known = [

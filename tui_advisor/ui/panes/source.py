@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
@@ -31,6 +31,7 @@ from tui_advisor.ui.widgets.tree_table import Column, Rows
 from tui_advisor.ui.workspace import Workspace
 
 _DIM, _BOLD = Style(dim=True), Style(bold=True)
+_SIDE_PANE_CODE = 24  # more columns for the code, beside a table that has the figures
 # Label, width, the pane's width from which it is shown, and help.
 _MARGIN = (
     ("Total", 6, 0, "Share of the CPU time, with what the line calls; on a loop's header, the whole loop"),
@@ -38,7 +39,7 @@ _MARGIN = (
     ("Runs", 7, 74, "How often its busiest instruction ran; on a loop's header, the loop's iterations"),
     ("FLOP", 7, 110, METRICS["self_flop"].help),
     ("Bytes", 8, 130, METRICS["self_bytes"].help),
-    ("GPU", 10, 70, "On a loop's header: the verdict's sign, and the speed-up if that loop were ported"),
+    ("GPU", 11, 70, "On a loop's header: the verdict's sign, and the speed-up if that loop were ported"),
 )
 
 
@@ -82,7 +83,7 @@ class SourcePane(LinesPane):
         self.text.margin, self.text.heading = self._margin, self._heading
         self._file: str | None = None
         self._trouble = ""
-        self._figures: dict[int, LineFigures] = {}
+        self._figures: Mapping[int, LineFigures] = {}
         self._regions: list[Region] = []  # of this file
         self._loops: dict[int, Region] = {}  # by header line
         self._extent = range(0)
@@ -96,8 +97,8 @@ class SourcePane(LinesPane):
         if not region or not region.file:
             self._file, self._figures, self._regions, self._loops = None, {}, [], {}
             self.text.header_height = 0
-            where = f"{region.label} in {region.place}" if region else "The selection"
-            self.text.load(f"{where} has no source lines.\nBuild it with -g, or press a for its assembly.")
+            what = region.title if region else "The selection"
+            self.text.load(f"{what} has no source lines.\nBuild it with -g, or press a for its assembly.")
             self.set_status("")
             return
         if region.file != self._file:
@@ -148,7 +149,8 @@ class SourcePane(LinesPane):
     def _shown(self) -> Iterator[tuple[str, int]]:
         offload = self.workspace.projection and self.main.perspective.offloads
         wanted = {"Total": True, "Self": True, "GPU": offload}
-        room = (self.text.line_width, math.inf, -1)[self._margin_mode]
+        fitting = self.text.line_width - (0 if self.main.tab == "source" else _SIDE_PANE_CODE)
+        room = (max(0, fitting), math.inf, -1)[self._margin_mode]
         for label, width, least, _ in _MARGIN:
             if room >= least and wanted.get(label, self.profile.has("tripcounts")):
                 yield label, width
@@ -200,8 +202,7 @@ class SourcePane(LinesPane):
         self._mark_extent(region)
 
     def _by_heat(self) -> list[int]:
-        hot = [number for number, figures in self._figures.items() if figures.total_s]
-        return sorted(hot, key=lambda number: (-self._figures[number].self_s, -self._figures[number].total_s))
+        return self.profile.source.lines(self._file).by_heat if self._file else []
 
     def action_hottest(self) -> None:
         if hot := self._by_heat():

@@ -45,5 +45,5 @@ class StartPane(TextPane):
             yield Item(text, choose=partial(attempt, partial(run_demo, self.main, demo)))
         if self._listings:
             yield from ("", heading("Or open a result"))
-            yield from listing_blocks(self.workspace, self._listings, self.main.open)
+            yield from listing_blocks(self.workspace, self._listings, self.main.open, self.width)
         yield from ("", line(f"New results go to {self.workspace.path}", "dim"))

@@ -16,7 +16,8 @@ from tui_advisor.analysis.units import count, factor, seconds
 from tui_advisor.report import dependencies, suitability
 from tui_advisor.report.text import heading, line
 from tui_advisor.ui.panes.base import TextPane
-from tui_advisor.ui.widgets.document import Block, Item
+from tui_advisor.ui.panes.cells import region_name
+from tui_advisor.ui.widgets.document import Block, Item, one_line
 from tui_advisor.ui.workspace import Workspace
 
 _FACTORS = tuple(5.0**power for power in range(-3, 4))
@@ -43,16 +44,11 @@ def _current(workspace: Workspace, model: Suitability) -> Site | None:
     return min(chosen, key=lambda site: site != workspace.site, default=next(iter(model.sites), None))
 
 
-def _one_line(text: Text) -> Text:
-    text.no_wrap, text.overflow = True, "ellipsis"
-    return text
-
-
 class SitesPane(TextPane):
     def blocks(self) -> Iterator[Block]:
         model = _model(self.workspace)
         yield suitability.headline(model)
-        yield _one_line(line(f"  {'Serial':>8} {'Gain':>7} {'Tasks':>7}  {'Dependences':<14} Site", "bold"))
+        yield one_line(line(f"  {'Serial':>8} {'Gain':>7} {'Tasks':>7}  {'Dependences':<14} Site", "bold"))
         for site in model.sites:
             prediction = model.predict(site)
             gain, status = suitability.gain_text(prediction, model.cpus), dependencies.site_status(site)
@@ -62,7 +58,7 @@ class SitesPane(TextPane):
             row = Text.assemble(
                 start, gain, f" {count(site.tasks):>7}  ", status, line(f" {site.name} {site.location or ''}")
             )
-            yield Item(_one_line(row), site.region, subject=site)
+            yield Item(one_line(row), site.region, subject=site)
         yield from (line(note, "dim") for note in model.notes())
 
     def on_line_view_moved(self) -> None:
@@ -113,9 +109,10 @@ class ControlsPane(TextPane):
             )
         for key, label in suitability.REMEDY_LABELS.items():
             box = "[x]" if key in model.settings.remedies else "[ ]"
-            rows[key] = Text.assemble(f"{box} {label:<25}{factor(benefits.get(key)):>6}  ", (REMEDIES[key], "dim"))
+            how = REMEDIES[key] if self.width >= 70 else ""
+            rows[key] = Text.assemble(f"{box} {label:<25}{factor(benefits.get(key)):>6}  ", (how, "dim"))
         for key, text in rows.items():
-            yield Item(_one_line(text), choose=partial(self.action_change, 1), subject=key)
+            yield Item(one_line(text), choose=partial(self.action_change, 1), subject=key)
 
     def explanation(self) -> Iterator[Block]:
         if remedy := REMEDIES.get(self.document.subject):
@@ -155,7 +152,14 @@ class ProblemsPane(TextPane):
         for loop in dependencies.judged_loops(self.profile)[:_MOST_LOOPS]:
             verdict = dependencies.verdict_text(self.profile.dependences[loop.id])
             verdict.align("left", 10)
-            yield Item(_one_line(Text.assemble(verdict, f"{seconds(loop.total_s):>8}  ", line(loop.title))), loop.id)
+            yield Item(
+                one_line(
+                    Text.assemble(
+                        verdict, f"{seconds(loop.total_s):>8}  ", region_name(self.workspace, loop, loops_only=True)
+                    )
+                ),
+                loop.id,
+            )
 
     def _item(self, content: RenderableType, region: int | None, place: Location | None) -> Item:
         """Source shows the selected region's file, so the region is the smallest one that holds the place."""

@@ -16,13 +16,15 @@ from tui_advisor.report import offload_views
 from tui_advisor.report.text import bar, line
 from tui_advisor.ui.panes.base import TablePane, TextPane
 from tui_advisor.ui.panes.cells import figure_column
+from tui_advisor.ui.panes.offload_tables import OffloadTables
 from tui_advisor.ui.panes.plan import projection_of
 from tui_advisor.ui.screens.dialogs import Field, Form
 from tui_advisor.ui.screens.menus import use_target
-from tui_advisor.ui.widgets.document import Block, Item
+from tui_advisor.ui.widgets.document import Block, Item, one_line
 from tui_advisor.ui.widgets.tree_table import Column, Rows
 
 STEP = 2**0.25
+_ROOM_FOR_HELP = 100  # columns
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Parameter:
     unit: str = ""
     choices: Sequence[object] = ()
     help: str = ""
+
+    @property
+    def meaning(self) -> str:
+        return self.help or KEYS[self.key]
 
     def value(self, settings: OffloadSettings) -> Any:
         return getattr(settings if self.choices or self.key == "target" else settings.target, self.key)
@@ -107,8 +113,16 @@ class ParametersPane(TextPane):
                 f"{each.label:<20}", ("‹ ", "dim"), line(now, "bold yellow" * (now != before)), (" ›", "dim")
             )
             text.append(f"  was {before}" if now != before else "", "dim")
-            text.no_wrap = True
-            yield Item(text, choose=partial(self._enter, each), subject=each)
+            if self.width >= _ROOM_FOR_HELP:
+                text.append(" " * max(2, 42 - len(text)) + each.meaning, "dim")
+            yield Item(one_line(text), choose=partial(self._enter, each), subject=each)
+
+    def show(self) -> None:
+        super().show()
+        self.on_line_view_moved()
+
+    def on_line_view_moved(self) -> None:
+        self.set_status(self.document.subject.meaning if self.document.subject else "")
 
     def explanation(self) -> Iterator[Block]:
         each = self.document.subject
@@ -135,7 +149,7 @@ class ParametersPane(TextPane):
         self.workspace.model(self.workspace.stock_settings)
 
 
-class OutcomePane(TextPane):
+class OutcomePane(OffloadTables):
     def blocks(self) -> Iterator[Block]:
         workspace = self.workspace
         program = projection_of(workspace).program
@@ -147,7 +161,9 @@ class OutcomePane(TextPane):
                 f"Without the what-ifs: {factor(stock.program.program_speedup)} on {stock.settings.target.name}.", "dim"
             )
         yield from ("", *offload_views.time_bars(program, self.width), "", offload_views.top_metrics(program), "")
-        yield from offload_views.bound_shares(program, self.width)
+        yield from self.offloaded(projection_of(workspace))
+        yield from self.bounds(program)
+        yield from self.kernels(program)
 
 
 class TargetsPane(TablePane[ProgramEstimate]):

@@ -16,7 +16,7 @@ from tui_advisor.report.text import line
 from tui_advisor.ui.loading import Baseline, open_baseline
 from tui_advisor.ui.screens.dialogs import Field, Form, Page
 from tui_advisor.ui.screens.main import MainScreen
-from tui_advisor.ui.widgets.document import Block, Item, Section
+from tui_advisor.ui.widgets.document import Block, Item, Section, one_line
 from tui_advisor.ui.workspace import Workspace
 
 Choose = Callable[[Path, str | None], object]
@@ -25,24 +25,24 @@ Choose = Callable[[Path, str | None], object]
 @dataclass(frozen=True)
 class Listing:
     path: Path
-    results: list[tuple[str, Text]]  # newest first
+    results: list[tuple[str, Text, Text]]  # newest first: name, what ran, and what was collected
     trouble: str = ""
 
 
-def _describe(project: Project, name: str) -> Text:
+def _describe(project: Project, name: str) -> tuple[str, Text, Text]:
     try:
         result = project.result(name)
         program, *arguments = result.program.command
         where = f"{', '.join(result.passes)} on {', '.join(result.main_pass.hosts)}"
-        return Text.assemble(
+        ran = Text.assemble(
             (f"{name}  ", "cyan"),
             f"{datetime.fromtimestamp(result.created):%Y-%m-%d %H:%M}  ",
             line(shlex.join([file_name(program), *arguments])[:60], "bold"),
             ("" if result.complete else "  partial", "yellow"),
-            line(f"  {where}", "dim"),
         )
+        return name, ran, line(where, "dim")
     except AdvisorError as error:
-        return Text.assemble((f"{name}  ", "cyan"), line(error.cause, "red"))
+        return name, Text(name, "cyan"), line(error.cause, "red")
 
 
 def list_projects(workspace: Workspace) -> list[Listing]:
@@ -52,21 +52,21 @@ def list_projects(workspace: Workspace) -> list[Listing]:
     for path in dict.fromkeys([*own, *find_projects(workspace.root)]):
         try:
             project = Project.open(path)
-            listings.append(Listing(path, [(name, _describe(project, name)) for name in project.result_names()[::-1]]))
+            listings.append(Listing(path, [_describe(project, name) for name in project.result_names()[::-1]]))
         except AdvisorError as error:
             listings.append(Listing(path, [], error.cause.replace(str(path), "It")))
     return listings
 
 
-def listing_blocks(workspace: Workspace, listings: list[Listing], choose: Choose) -> Iterator[Block]:
+def listing_blocks(workspace: Workspace, listings: list[Listing], choose: Choose, width: int) -> Iterator[Block]:
     current = (workspace.path, workspace.profile.result.name if workspace.profile else "")
     for listing in listings:
         path = listing.path
         title = line(str(path.relative_to(workspace.root) if workspace.root in path.parents else path), "bold")
         rows: list[Block] = [line(listing.trouble, "yellow")] if listing.trouble else []
-        for name, description in listing.results:
-            text = Text.assemble(("● " if (path, name) == current else "  ", "green"), description)
-            text.no_wrap, text.overflow = True, "ellipsis"
+        for name, ran, collected in listing.results:
+            gap = "  " if len(ran) + len(collected) + 6 <= width else "\n" + " " * (len(name) + 4)
+            text = one_line(Text.assemble(("● " if (path, name) == current else "  ", "green"), ran, gap, collected))
             rows.append(text if (path, name) == current else Item(text, choose=partial(choose, path, name)))
         yield Section(title, rows or [Item(Text("  No result yet.", "dim"), choose=partial(choose, path, None))])
 
@@ -77,7 +77,8 @@ def _show_browser(main: MainScreen, title: str, choose: Choose, extra: dict[str,
             page.dismiss()
             main.app.call_later(main.explorer.attempt, partial(action, *arguments))
 
-        blocks = [*listing_blocks(main.workspace, listings, partial(close_and, choose)), ""]
+        width = min(main.size.width - 8, 136)
+        blocks = [*listing_blocks(main.workspace, listings, partial(close_and, choose), width), ""]
         others = {"Another folder or file…": ask_for_path, **extra}
         blocks += [Item(Text(label), choose=partial(close_and, action)) for label, action in others.items()]
         page = Page(title, blocks, "● open now  enter choose  q close")

@@ -23,6 +23,13 @@ _BUNDLES = {
     "offload": ("Offload Modeling", "survey, counts, memory and dependences"),
     "roofline": ("CPU Roofline", "survey and counts"),
 }
+_PASS_DETAILS = {
+    "survey": "where the time goes",
+    "gpu": "kernels, copies and idle time of GPU code",
+    "tripcounts": "calls, iterations, operations and bytes",
+    "memory": "strides, footprints and what can run in parallel",
+    "suitability": "the gain from threading annotated sites",
+}
 _STAGES = {"reading": "reading the data", "roofs": "measuring roofs"}
 
 
@@ -54,7 +61,7 @@ def choose_analysis(main: MainScreen) -> None:
         request = replace(request, cwd=settings.cwd or None, environment=settings.environment)
         return Option(label, partial(start, main, request), detail)
 
-    titles = {**_BUNDLES, **{name: (kind.title, "") for name, kind in PASSES.items()}}
+    titles = {**_BUNDLES, **{name: (kind.title, _PASS_DETAILS.get(name, "")) for name, kind in PASSES.items()}}
     first = [main.perspective.analysis] * (main.perspective.analysis in ANALYSES)
     menu = [option(*titles.get(name, (name, "")), name) for name in dict.fromkeys([*first, *titles])]
     if marks := settings.marks:
@@ -118,6 +125,8 @@ def _conclude(main: MainScreen, job: Job) -> None:
         main.explorer.say("Cancelled. Finished analyses are kept.")
     elif job.outcome and job.outcome.exit_status:
         main.app.notify(f"The program ended with status {job.outcome.exit_status}.", severity="warning")
+    elif job.earlier_results and job.project.result_names() != job.earlier_results and not main.workspace.baseline:
+        main.explorer.say(f"Collection finished. Press c to compare it with {job.earlier_results[-1]}.")
     else:
         main.explorer.say("Collection finished.")
     stock = main.workspace.stock_settings

@@ -13,11 +13,12 @@ from textual.containers import Container
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from tui_advisor.errors import AdvisorError
 from tui_advisor.report.text import line
-from tui_advisor.ui.widgets.document import Block, Document, Item
+from tui_advisor.ui.widgets.document import Block, Document, Item, one_line
+from tui_advisor.ui.widgets.entry import Entry
 
 
 class Dialog(ModalScreen[None]):
@@ -58,6 +59,7 @@ class Option:
     label: str
     choose: Callable[[], object]
     detail: str = ""
+    current: bool = False
 
 
 class Menu(Page):
@@ -71,11 +73,12 @@ class Menu(Page):
 
     def _items(self) -> Iterator[Item]:
         width = max((len(option.label) for option in self.options), default=0)
+        marked = any(option.current for option in self.options)
         for index, option in enumerate(self.options):
             digit = (f"{index + 1} " if index < 9 else "  ", "cyan")
-            text = Text.assemble(digit, line(option.label.ljust(width + 2)), line(option.detail, "dim"))
-            text.no_wrap, text.overflow = True, "ellipsis"
-            yield Item(text, choose=partial(self.action_pick, index))
+            mark = ("● " if option.current else "  " * marked, "green")
+            text = Text.assemble(digit, mark, line(option.label.ljust(width + 2)), line(option.detail, "dim"))
+            yield Item(one_line(text), choose=partial(self.action_pick, index), first=option.current)
 
     def action_pick(self, index: int) -> None:
         if index < len(self.options):
@@ -103,7 +106,7 @@ class Choice(Widget, can_focus=True):
         self.choices, self.value = list(dict.fromkeys([*field.choices, field.value])), field.value
 
     def render(self) -> Text:
-        return line(f"‹ {self.value} ›")
+        return line(f"‹ {self.value} ›") if len(self.choices) > 1 else line(self.value, "dim")
 
     def action_turn(self, step: int) -> None:
         self.value = self.choices[(self.choices.index(self.value) + step) % len(self.choices)]
@@ -130,15 +133,15 @@ class Form(Dialog):
         verb: str,
         above: str = "",
     ) -> None:
-        super().__init__(title, f"{'↑↓ move  ' * (len(fields) > 1)}enter {verb}  ctrl+c or esc cancel")
+        super().__init__(title, f"{'↑↓ move  ' * (len(fields) > 1)}enter {verb}  esc cancel")
         self._accept, self._above = accept, above
-        self._inputs = {field: Choice(field) if field.choices else Input(field.value, compact=True) for field in fields}
+        self._inputs = {field: Choice(field) if field.choices else Entry(field.value) for field in fields}
         self._note = Static(classes="note")
 
     def compose(self) -> ComposeResult:
         with self.box:
             if self._above:
-                yield Static(line(self._above))
+                yield Static(line(self._above), classes="above")
             with Container(classes="fields"):
                 for field, widget in self._inputs.items():
                     yield Static(line(field.label))

@@ -96,10 +96,12 @@ def save_snapshot(main: MainScreen) -> None:
         path = _new_path(text if Path(text).suffix or not text else text + SNAPSHOT_SUFFIX)
         main.explorer.in_background(lambda: write_snapshot(project, result, path, values["source"] == "yes"), done)
 
-    sources = ", ".join(sorted(map(file_name, result.source_files))) or "no source files"
+    names = sorted(map(file_name, result.source_files))
+    sources = ", ".join(names[:6]) + f" and {len(names) - 6} more files" * (len(names) > 6)
+    held = f"With source it holds the disassembly, the program's output and {sources or 'no source file'}."
     stem = f"{file_name(result.program.command[0])}-{result.name}"
     fields = [
         Field("path", "File", _unused_name(stem, SNAPSHOT_SUFFIX), "One read-only file that opens on any machine."),
-        Field("source", "With source", "yes", f"Disassembly, the program's output and {sources}.", ("yes", "no")),
+        Field("source", "With source", "yes", "Without it, only names, paths and figures.", ("yes", "no")),
     ]
-    main.app.push_screen(Form("Snapshot", fields, accept, "save"))
+    main.app.push_screen(Form("Snapshot", fields, accept, "save", held))

@@ -14,7 +14,7 @@ from tui_advisor.ui.widgets.document import Block
 
 def _keys(title: str, rows: Iterable[tuple[str, str]]) -> Iterator[Block]:
     grid = Table.grid()
-    grid.add_column(style="bold cyan", width=15)
+    grid.add_column(style="bold cyan", width=16)
     grid.add_column()
     for keys, help in rows:
         grid.add_row(Text(f" {keys}"), Text(help))

@@ -20,6 +20,7 @@ from tui_advisor.ui.actions import (
     ACTIONS,
     ARRANGING_HINTS,
     ARRANGING_KEYS,
+    HINTED,
     NEED_RESULT,
     NOT_WHILE_COLLECTING,
     TAB_KEYS,
@@ -114,7 +115,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.perspective = PERSPECTIVES[self.chosen_perspective or suited.id]
         workspace.baseline = None
         same_project = opened.path == workspace.path
-        workspace.adopt(opened)
+        workspace.adopt(opened, self.perspective.offloads)
         if opened.profile:
             from tui_advisor.ui.loading import warm_up
 
@@ -182,6 +183,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def set_perspective(self, perspective: Perspective) -> None:
         self.perspective, self.chosen_perspective = perspective, perspective.id
+        self.workspace.suggest(perspective.offloads)
         self.workspace.changed()
 
     def _show_bars(self) -> None:
@@ -215,7 +217,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         elif self.focused and self.focused.has_class("search"):
             self._hints.show_keys([("enter", "Keep"), ("esc", "Clear"), ("!text", "All but")], [])
         else:
-            shown = [command for command in commands(self.active_bindings.values()) if command.binding.show]
+            active = list(commands(self.active_bindings.values()))
+            shown = [command for command in active if command.binding.show]
+            shown += [each for key in HINTED for each in active if each.node is self and each.keys[0] == key]
+            shown.sort(key=lambda command: command.keys != ["tab"])
             keys = [
                 (command.binding.key_display or key_names(command.keys[:1]), command.binding.description)
                 for command in shown

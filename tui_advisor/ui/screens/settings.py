@@ -26,7 +26,8 @@ _OPTION_TEXTS = {
     "rerun_ok": ("Rerun on changed files", "The program may run again on the files that it changed."),
 }
 _CHOICES = {"then": ("continue", "exit")}
-_OPTIONS = [option for option in fields(Options) if option.name in _OPTION_TEXTS]
+_OPTIONS = [option for name in _OPTION_TEXTS for option in fields(Options) if option.name == name]
+_FLOP_HELP = "They are worked out from the trip counts, less masked-off lanes, so there is nothing to turn off."
 
 
 def current_settings(workspace: Workspace) -> Settings:
@@ -67,6 +68,7 @@ def _fields(settings: Settings) -> list[Field]:
         Field("folders", "Search directories", folders, "Where to find moved sources, binaries and symbols."),
         Field("accuracy", "Accuracy", settings.accuracy, levels, ("high", "medium", "low")),
         Field("target", "Target", settings.target or AUTOMATIC, "The GPU to model; ← and → change it.", targets),
+        Field("flop", "FLOP and masks", "always counted", _FLOP_HELP, ("always counted",)),
     ]
     for option in _OPTIONS:
         (label, help), value = _OPTION_TEXTS[option.name], settings.options.get(option.name, option.default)

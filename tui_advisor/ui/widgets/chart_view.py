@@ -84,7 +84,8 @@ class ChartView(Widget, can_focus=True):
                 mark = self.marks[self.selected]
                 pointer = [Segment("▶", _POINTER), Segment(mark.glyph, Style.parse(mark.style)), Segment("◀", _POINTER)]
                 strip = Strip.join([strip.crop(0, cell[0] - 1), Strip(pointer), strip.crop(cell[0] + 2)])
-        return strip.apply_style(self.rich_style).adjust_cell_length(self.size.width, self.rich_style)
+        style = self.rich_style
+        return strip.apply_style(style).adjust_cell_length(self.size.width, style)
 
     def on_click(self, event: events.Click) -> None:
         cells = [(index, cell) for index, cell in enumerate(self.chart.cells) if cell]

@@ -10,12 +10,15 @@ from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tui_advisor.ui.arrangement import Arrangement, Side, Stack, from_json, stacks_in, to_json
+from tui_advisor.ui.arrangement import Arrangement, Side, Split, Stack, from_json, stacks_in, to_json
 from tui_advisor.ui.perspectives import PANES, Tab, size_class
 from tui_advisor.ui.preferences import Preferences
 
 if TYPE_CHECKING:
     from tui_advisor.ui.panes.base import Pane
+
+LEAST_FITTED = 7  # lines
+LEAST_SPLIT = 100  # columns, for two panes side by side
 
 
 class _DockLayout(Layout):
@@ -42,6 +45,7 @@ class Dock(Widget):
         self._make_pane = make_pane
         self._dock_layout = _DockLayout()
         self._size_class = size_class(screen)
+        self._as_shipped = True  # the user has not changed the layout
         self.arrangement = self._recall()
         self.active = next(stacks_in(self.arrangement.root)).front
         self._dragged: tuple[str, str] | None = None  # a pane, and "title", "left" or "top": what it is held by
@@ -73,11 +77,25 @@ class Dock(Widget):
         with suppress(KeyError, TypeError, ValueError):
             saved = Arrangement(from_json(self._preferences.get(self._preference)))
             if len(set(saved.panes) & PANES.keys()) == len(saved.panes):
+                self._as_shipped = False
                 return saved
+        self._as_shipped = True
         return Arrangement(from_json(to_json(self.tab.layout(self._size_class))))
 
     def places(self, area: Region) -> dict[Stack, Region]:
+        if self._as_shipped and area.height:
+            self._fit_top_pane(area.height)
         return {self.arrangement.stack_of(self.active): area} if self.zoomed else self.arrangement.place(area)
+
+    def _fit_top_pane(self, height: int) -> None:
+        """A short table leaves the rest of its share to the panes below."""
+        root, usual = self.arrangement.root, self.tab.layout(self._size_class)
+        if isinstance(root, Split) and isinstance(usual, Split) and not root.across:
+            top, *rest = root.parts
+            pane = self.panes.get(top.front) if isinstance(top, Stack) else None
+            top.weight = usual.parts[0].weight
+            if pane and pane.most_lines and (wanted := max(pane.most_lines + 2, LEAST_FITTED)) < height:
+                top.weight = min(top.weight, sum(part.weight for part in rest) * wanted / (height - wanted))
 
     def fit(self, screen: Size) -> None:
         if size_class(screen) != self._size_class:
@@ -98,11 +116,14 @@ class Dock(Widget):
             pane.display = name in fronts
             if stack := fronts.get(name):
                 pane.frame(stack.panes, collapsed=stack.collapsed and not self.zoomed, zoomed=self.zoomed)
-        self._arrangement_cache.clear()
-        self.refresh(layout=True)
+        self.place_again()
         if self.display:
             self.update_panes()
             self.panes[self.active].take_focus()
+
+    def place_again(self) -> None:
+        self._arrangement_cache.clear()
+        self.refresh(layout=True)
 
     def update_panes(self) -> None:
         for pane in self.panes.values():
@@ -110,6 +131,7 @@ class Dock(Widget):
                 pane.catch_up()
 
     def _changed(self) -> None:
+        self._as_shipped = False
         self._preferences.set(self._preference, to_json(self.arrangement.root))
         self.arrange_panes()
 
@@ -148,7 +170,8 @@ class Dock(Widget):
         if pane in self.arrangement.panes:
             self.arrangement.close(pane)
         else:
-            self.arrangement.drop(pane, self.arrangement.stack_of(self.active), "right")
+            side: Side = "right" if self.panes[self.active].outer_size.width >= LEAST_SPLIT else "down"
+            self.arrangement.drop(pane, self.arrangement.stack_of(self.active), side)
         self.zoomed = False
         self._changed()
 
@@ -200,7 +223,7 @@ class Dock(Widget):
                 pane.set_class(bool(found and found[0].front == other != name), "-drop-target")
             return
         by = self.panes[name].region.offset - event.screen_offset
-        sideways = held_by == "left"
+        sideways, self._as_shipped = held_by == "left", False
         self.arrangement.resize(name, sideways, by.x if sideways else by.y, self.size.region, leading_edge=True)
         self.arrange_panes()
 

@@ -23,6 +23,7 @@ class Item:
     region: int | None = None
     choose: Callable[[], object] | None = None
     subject: Any = None  # whatever its pane wants to know it by
+    first: bool = False  # the cursor starts here
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,16 @@ class Section:
 Block = RenderableType | Item | Section
 
 
+def one_line(text: Text) -> Text:
+    text.no_wrap, text.overflow = True, "ellipsis"
+    return text
+
+
 class Document(LineView):
     """Plain strings are shown as they are, never as markup."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,space", "choose", "Choose", tooltip="Go to or change the item; fold or unfold a section"),
+        Binding("enter,space", "choose", "Open", tooltip="Go to or change the item; fold or unfold a section"),
     ]
 
     def __init__(self) -> None:
@@ -70,8 +76,9 @@ class Document(LineView):
         self._lines, self._stops = [], {}
         self._add(self._source(), indent=0)
         if self._stops:
-            items = (first for first, (_, block) in self._stops.items() if isinstance(block, Item) and not had_stops)
-            self.cursor = next(items, list(self._stops)[min(position, len(self._stops) - 1)])
+            items = {at: block for at, (_, block) in self._stops.items() if isinstance(block, Item) and not had_stops}
+            kept = list(self._stops)[min(position, len(self._stops) - 1)]
+            self.cursor = max(items, key=lambda at: items[at].first, default=kept)
         self.set_line_count(len(self._lines))
         if had_stops != bool(self._stops):
             self.refresh_bindings()
@@ -82,7 +89,8 @@ class Document(LineView):
         for block in blocks:
             first = len(self._lines)
             if isinstance(block, Section):
-                content: RenderableType = Text.assemble(("▾ " if self._is_open(block) else "▸ ", "dim"), block.title)
+                sign = ("▾ " if self._is_open(block) else "▸ ", "dim")
+                content: RenderableType = one_line(Text.assemble(sign, block.title))
             else:
                 content = block.content if isinstance(block, Item) else block
             lines = console.render_lines(Text(content) if isinstance(content, str) else content, options, pad=False)
@@ -116,6 +124,8 @@ class Document(LineView):
     def on_resize(self, event: events.Resize) -> None:
         if NARROWEST <= self.line_width != self.drawn_width:
             self._draw()
+        if isinstance(self.current, Item) and self.current.first:
+            self.scroll_to_line(self.cursor - self.page_height // 2)
 
     def action_step(self, lines: int) -> None:
         """To the next stop if it is in view; until then, scroll."""

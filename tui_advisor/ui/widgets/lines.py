@@ -7,10 +7,12 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+
+_NOT_DIM = Style(dim=False)
 
 
 class LineView(ScrollView, can_focus=True, inherit_bindings=False):
@@ -34,6 +36,9 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__()
+        # It is blank while all fits. Left to appear, it would take a second layout, which does not always come.
+        self.set_reactive(LineView.show_vertical_scrollbar, True)
+        self.plain_style = Style()
         self.cursor = 0
         self.line_count = 0
 
@@ -57,7 +62,12 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
     def set_line_count(self, count: int) -> None:
         self.line_count = count
         self.cursor = max(0, min(self.cursor, count - 1))
-        self.virtual_size = Size(1, count + self.header_height)
+        size = Size(1, count + self.header_height)
+        if self.styles.height and self.styles.height.is_auto:
+            self.virtual_size = size
+        else:  # the same, without laying out the whole screen again
+            self.set_reactive(LineView.virtual_size, size)
+            self._scroll_update(size)
         self.refresh()
 
     def as_text(self) -> str:
@@ -70,8 +80,12 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
     def cursor_text(self) -> str:
         return Strip(self.line(self.cursor, self.line_width)).text.strip() if self.line_count else ""
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.plain_style = self.rich_style  # which Textual works out anew at each use
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width, style = self.line_width, self.rich_style
+        width, style = self.line_width, self.plain_style
         index = self.scroll_offset.y + y - self.header_height
         segments: Iterable[Segment] = ()
         if y < self.header_height:
@@ -82,6 +96,8 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
                 style = self.get_component_rich_style("cursor" if self.has_focus else "idle-cursor")
                 if style.reverse:  # which would turn each coloured word into a coloured block
                     segments = Segment.strip_styles(segments)
+                elif self.has_focus:
+                    segments = Segment.apply_style(segments, post_style=_NOT_DIM)
         return self.strip(segments, style)
 
     def strip(self, segments: Iterable[Segment], style: Style) -> Strip:

@@ -19,6 +19,7 @@ from tui_advisor.ui.widgets.lines import LineView
 BLOCK = 64  # lines lexed at once
 LONGEST_LINE = 2000
 NARROW = 100  # columns, below which indentation is halved
+_MORE = Segment("›", Style(color="cyan"))
 _STYLES = {
     Token.Comment: "bright_black italic",
     Token.Comment.Preproc: "magenta",
@@ -38,8 +39,12 @@ _LANGUAGES = {
 }
 
 
+def language_of(file: str) -> str:
+    return _LANGUAGES.get(file.rpartition(".")[2].lower(), "cpp")
+
+
 @cache
-def _lexer(language: str) -> Lexer:
+def lexer(language: str) -> Lexer:
     return get_lexer_by_name(language, stripnl=False)
 
 
@@ -70,7 +75,7 @@ class SourceView(LineView):
 
     def load(self, text: str, file: str | None = None) -> None:
         self.lines = text.removesuffix("\n").split("\n") if text else []
-        self._language = _LANGUAGES.get(file.rpartition(".")[2].lower(), "cpp") if file else ""
+        self._language = language_of(file) if file else ""
         self._blocks, self._shift = {}, 0
         self.set_line_count(len(self.lines))
 
@@ -102,7 +107,7 @@ class SourceView(LineView):
             return [[Segment(line)] for line in lines]
         in_comment = self._language in ("c", "cpp", "rust", "go") and self._in_comment(first)
         rows: list[list[Segment]] = [[]]
-        for token, text in _lexer(self._language).get_tokens("\n".join(["/*" if in_comment else "", *lines]) + "\n"):
+        for token, text in lexer(self._language).get_tokens("\n".join(["/*" if in_comment else "", *lines]) + "\n"):
             for number, part in enumerate(text.split("\n")):
                 if number:
                     rows.append([])
@@ -119,7 +124,8 @@ class SourceView(LineView):
         return False
 
     def line(self, index: int, width: int) -> Iterator[Segment]:
-        yield from self.margin(index)
+        margin = Strip(self.margin(index))
+        yield from margin
         if index // BLOCK not in self._blocks:
             self._blocks[index // BLOCK] = self._highlight(index // BLOCK)
         code = Strip(self._blocks[index // BLOCK][index % BLOCK])
@@ -129,7 +135,8 @@ class SourceView(LineView):
             end = start + len(self.searched)
             found = code.crop(start, end).apply_style(Style(reverse=True))
             code = Strip.join([code.crop(0, start), found, code.crop(end)])
-        yield from code.crop(self._shift)
+        code, room = code.crop(self._shift), width - margin.cell_length
+        yield from (*code.crop(0, room - 1), _MORE) if code.cell_length > room else code
 
     def header(self, index: int, width: int) -> list[Segment]:
         return self.heading()[index]

@@ -8,6 +8,7 @@ import numpy as np
 from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
+from textual.strip import Strip
 
 from tui_advisor.analysis.gpu.timeline import Lane
 from tui_advisor.project.tables import Int
@@ -38,7 +39,7 @@ _SHORTEST_LABEL = 6  # cells
 _TICK_ROOM = 14
 _DIM = Style(dim=True)
 KEY = (
-    "█▓▒░ kernels, by the share of the cell that they fill   > < copies to and from the device   = other copies",
+    "░▒▓█ kernels, by the time they fill   > < copies in and out   = other copies",
     "L launch   C copy   w wait   M memory   S set-up: the thread's runtime calls",
     "+ computing   · waiting: the thread's own code, from samples",
 )
@@ -58,6 +59,12 @@ class Timeline(LineView):
 
     def under_cursor(self, index: int) -> bool:
         return False  # the title shows it: a background would hide the lane's own shades
+
+    def render_line(self, y: int) -> Strip:
+        """The key goes under the lanes, where there is room."""
+        if 0 <= (row := y - self.header_height - self.line_count - 1) < len(KEY):
+            return self.strip([Segment(f" {KEY[row]}", _DIM)], self.plain_style)
+        return super().render_line(y)
 
     def _title_width(self, width: int) -> int:
         return min(max((len(lane.title) for lane in self.lanes), default=0) + 2, width // 4)

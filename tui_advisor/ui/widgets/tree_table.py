@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from operator import indexOf
 from typing import Any, ClassVar, Generic, TypeVar
 
 from rich.cells import cell_len
@@ -37,7 +39,7 @@ class Column(Generic[T]):
         return f"{self.group}/{self.label}"
 
 
-def _no_children(item: Any) -> Sequence[Any]:
+def no_children(item: Any) -> Sequence[Any]:
     return ()
 
 
@@ -47,7 +49,7 @@ class Rows(Generic[T]):
     key: Callable[[T], Hashable]
     name: Callable[[T], Text]
     text: Callable[[T], str]  # the whole name, for sorting and searching
-    children: Callable[[T], Sequence[T]] = _no_children
+    children: Callable[[T], Sequence[T]] = no_children
     starts_open: Callable[[T], bool] = bool
     heading: str = "Loop or function"
     empty: str = "Nothing to show."
@@ -83,6 +85,7 @@ class TreeTable(LineView, Generic[T]):
         self._expanded_groups: set[str] = set()
         self._marked = -1  # column; -1 is the name
         self._first = 0  # column in view
+        self._fit = lru_cache(4)(self._fit_columns)
 
     def load(self, rows: Rows[T], columns: Sequence[Column[T]]) -> None:
         """Show other rows. The cursor, the folds and the order stay where they still apply."""
@@ -119,7 +122,10 @@ class TreeTable(LineView, Generic[T]):
         return "\t".join([self.rows.text(item), *cells])
 
     def _index(self, key: Hashable) -> int | None:
-        return next((index for index, found in enumerate(map(self.rows.key, self.items)) if found == key), None)
+        try:
+            return indexOf(map(self.rows.key, self.items), key)
+        except ValueError:
+            return None
 
     def _is_open(self, item: T) -> bool:
         chosen = self._open.get(self.rows.key(item), self._all_open)
@@ -139,16 +145,16 @@ class TreeTable(LineView, Generic[T]):
 
         items: list[T] = []
         depths: list[int] = []
-        children_of = self.rows.children
+        children_of, is_open = self.rows.children, self._is_open
         pending = [in_order(self.rows.roots)]
-        if children_of is _no_children:
+        if children_of is no_children:
             items = list(pending.pop())
             depths = [0] * len(items)
         while pending:
             for item in pending[-1]:
                 items.append(item)
                 depths.append(len(pending) - 1)
-                if self._is_open(item) and (children := children_of(item)):
+                if is_open(item) and (children := children_of(item)):
                     pending.append(in_order(children))
                     break
             else:
@@ -166,13 +172,15 @@ class TreeTable(LineView, Generic[T]):
         self._columns = [c for c in self._all_columns if not c.detail or c.group in self._expanded_groups]
         self._marked = min(self._marked, len(self._columns) - 1)
         self._first = max(0, min(self._first, self._marked))
+        self._fit.cache_clear()
 
-    def _fit(self, width: int) -> tuple[int, list[tuple[int, int]]]:
+    def _fit_columns(self, width: int, first: int) -> tuple[int, list[tuple[int, int]]]:
         """The name's width, and the index and width of each column that fits beside it."""
         least = min(width, max(self.rows.width, min(width // 3, 56)))
         room, shown = width - 1, []
-        for index, column in list(enumerate(self._columns))[self._first :]:
-            size = max(column.width, cell_len(column.label) + 1, min(len(column.group) + 1, 9))
+        for index, column in list(enumerate(self._columns))[first:]:
+            alone = sum(other.group == column.group for other in self._columns) == 1
+            size = max(column.width, cell_len(column.label) + 1, alone * (len(column.group) + 1))
             if room - size - GAP < least:
                 break
             room -= size + GAP
@@ -180,14 +188,17 @@ class TreeTable(LineView, Generic[T]):
         return min(room, max(least, 72)) if shown else room, shown
 
     def _cell(self, content: Text | str, size: int, right: bool) -> Iterable[Segment]:
-        text = Text(content) if isinstance(content, str) else content.copy()
-        text.truncate(size, overflow="ellipsis")
-        text.align("right" if right else "left", size)
-        return Segment.apply_style(text.render(self.app.console), self.app.console.get_style(text.style or "none"))
+        text, console = Text(content) if isinstance(content, str) else content, self.app.console
+        if text.cell_len > size:
+            text = text.copy()
+            text.truncate(size, overflow="ellipsis")
+        style, padding = console.get_style(text.style or "none"), Segment(" " * (size - text.cell_len))
+        segments = Segment.apply_style(text.render(console), style) if text.spans else [Segment(text.plain, style)]
+        return (padding, *segments) if right else (*segments, padding)
 
     def line(self, index: int, width: int) -> Iterator[Segment]:
         item, depth = self.items[index], self._depths[index]
-        name_width, shown = self._fit(width)
+        name_width, shown = self._fit(width, self._first)
         deepest = max(DEEPEST_INDENT, name_width // 3)
         depth *= self.rows.indent
         indent = " " * depth if depth <= deepest else f"{self._depths[index]}·".rjust(deepest)
@@ -200,11 +211,11 @@ class TreeTable(LineView, Generic[T]):
 
     def render_line(self, y: int) -> Strip:
         if not self.items and y == self.header_height:
-            return self.strip([Segment(f"  {self.rows.empty}", _DIM)], self.rich_style)
+            return self.strip([Segment(f"  {self.rows.empty}", _DIM)], self.plain_style)
         return super().render_line(y)
 
     def header(self, index: int, width: int) -> Iterator[Segment]:
-        name_width, shown = self._fit(width)
+        name_width, shown = self._fit(width, self._first)
         if index < self.header_height - 1:
             yield from self._group_header(name_width, shown)
             return
@@ -241,7 +252,7 @@ class TreeTable(LineView, Generic[T]):
     def _mark(self, number: int) -> None:
         self._marked = max(-1, min(number, len(self._columns) - 1))
         self._first = max(0, min(self._first, self._marked))
-        while self._first < self._marked and self._marked not in dict(self._fit(self.line_width)[1]):
+        while self._first < self._marked and self._marked not in dict(self._fit(self.line_width, self._first)[1]):
             self._first += 1
         self.refresh()
 
@@ -303,7 +314,7 @@ class TreeTable(LineView, Generic[T]):
                 self.move_cursor(index)
                 self.action_fold()
             return
-        edge, shown = self._fit(self.line_width)
+        edge, shown = self._fit(self.line_width, self._first)
         clicked = -1
         for number, size in shown:
             clicked = number if event.x >= edge else clicked
