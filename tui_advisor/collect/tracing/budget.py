@@ -8,6 +8,7 @@ _SECONDS_PER_WORK = 25e-9  # in the tracer; one block or access
 _EVERYTHING = 1 << 50
 _RATE = 1024  # the tracer's fixed point
 _WINDOWS = 16  # that a loop's share is spread over, where its trips are small enough
+_SWEPT_COVERAGE = 3  # sweeps buy this many times the iterations; what more they save shortens the run
 _LONGEST_WINDOW = 20_000_000
 
 
@@ -53,23 +54,25 @@ class Budget:
 
         allowed = weight.work / self.weights.processes * self.share
         least = min(2.5 * trip, entry)
-        if least > min(2 * allowed, _LONGEST_WINDOW) and (swept := self._swept.get(header)):
+        swept = self._swept.get(header, weight)
+        if least > min(2 * allowed, _LONGEST_WINDOW):
             # Out of reach unless its inner loops are swept, which only the addresses can tell.
             entry = swept.work / weight.entries
             least = min(2.5 * swept.work / weight.trips, entry)
-        first = max(min(allowed / 4, _LONGEST_WINDOW), self.floor)
+        thrift = min(_SWEPT_COVERAGE * swept.work / weight.work, 1)
+        first = max(min(thrift * allowed / 4, _LONGEST_WINDOW), self.floor)
         # One entry from end to end is worth the whole share. Two trips in a row, which a verdict needs, more.
         for wish, most in ((entry, allowed), (least, 2 * allowed)):
             if wish <= min(most, _LONGEST_WINDOW):
                 first = max(first, 1.1 * wish)
         budget = {"first_quota": first, "least_quota": max(least, 1), "glance": glance}
-        window = max(min(allowed / _WINDOWS, _LONGEST_WINDOW / 4), 1.2 * least)
+        window = max(min(thrift * allowed / _WINDOWS, _LONGEST_WINDOW / 4), 1.2 * least)
         if window <= min(allowed / 2, _LONGEST_WINDOW):
             short = entry <= 2 * window
             budget |= {
                 "quota": 4 * window if short else window,
                 "due": entry if short else window,
                 "long_entries": not short,
-                "earned": max(_RATE * trip * self.share * 0.6, 1),
+                "earned": max(_RATE * trip * self.share * thrift * 0.6, 1),
             }
         return {field: int(value) for field, value in budget.items()}
