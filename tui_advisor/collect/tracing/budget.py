@@ -24,12 +24,14 @@ class Budget:
         """Windows go to the `chosen` loops, or to all if there are none. `around` are the loops that enclose them."""
         self._swept = weights.when_swept(sweeping).loops
         self.weights, self.chosen, self.around, self.exhaustive = weights, chosen, around, exhaustive
-        seconds = weights.cpu_s / weights.processes
+        # One thread does the following while the others wait for it, so its price is in wall time.
+        seconds = min(weights.cpu_s / weights.processes, weights.elapsed_s)
+        self._threads = weights.cpu_s / weights.processes / seconds if seconds else 1
         # A long run needs no larger a part than a short one to show its habits.
         self.work = (0.04 + min(0.4 * seconds, 1 + 0.1 * seconds)) / _SECONDS_PER_WORK
         spread = sum(weights.loops[loop].work for loop in chosen if loop in weights.loops) or weights.total
         self.share = min(self.work * weights.processes / max(spread, 1), 1)
-        self.glance_share = min(self.work * weights.processes / max(weights.total, 1), 1)
+        self.glance_share = min(self.work * weights.processes * self._threads / max(weights.total, 1), 1)
         # Cold loops are followed too: one of them may force a transfer or be a launch.
         self.floor = min(max(self.work / 4 / max(len(weights.loops), 1), 4_000), 400_000)
 
@@ -73,6 +75,6 @@ class Budget:
                 "quota": 4 * window if short else window,
                 "due": entry if short else window,
                 "long_entries": not short,
-                "earned": max(_RATE * trip * self.share * thrift * 0.6, 1),
+                "earned": max(_RATE * trip * self.share * self._threads * thrift * 0.6, 1),
             }
         return {field: int(value) for field, value in budget.items()}
