@@ -86,7 +86,7 @@ class _TracePlan:
 
     def __bytes__(self) -> bytes:
         budget = self.budget
-        counts = np.array([self.counts["block"], self.counts["loop"], budget.glances, budget.exhaustive], np.int64)
+        counts = np.array([self.counts["block"], self.counts["loop"], budget.total, budget.exhaustive], np.int64)
         return b"".join(rows.tobytes() for table in ([counts], *self.records.values()) for rows in table)
 
 

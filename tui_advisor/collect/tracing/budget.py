@@ -36,8 +36,8 @@ class Budget:
         self.floor = min(max(self.work / 4 / max(len(weights.loops), 1), 4_000), 400_000)
 
     @property
-    def glances(self) -> int:
-        return _EVERYTHING if self.exhaustive else int(self.work / 2)
+    def total(self) -> int:
+        return _EVERYTHING if self.exhaustive else int(self.work)
 
     def of_function(self, address: int) -> int:
         if self.exhaustive and not self.chosen:

@@ -6,7 +6,7 @@
 
 #define TO_THE_END INT64_MAX
 enum { LEARNING_PAIRS = 4, LEAST_RECURSION = 64, MOST_ROOT_CALLS = 1 << 20 };
-enum { CYCLES_PER_GLANCED_WORK = 300, OVERDRAWN_SKIP = 1024 };
+enum { CYCLES_PER_GLANCED_WORK = 300, OVERDRAWN_SKIP = 1024, OVERSPENT_PRICE = 5 };
 
 /* What the nth claim on a quota gets. However many there are, they come to under three times the quota. */
 static word nth_share(word quota, word n) { return quota / (n + n * n / 8); }
@@ -18,7 +18,7 @@ void grant_first_window(struct tracer *tracer, struct context *context, const st
 /* The budget rests on averages, and knows nothing of loops that are entered from uninstrumented code or by longjmp.
    Whatever it says, glances get no more than about a quarter of the time. */
 static bool is_overdrawn(const struct tracer *tracer) {
-  word over = tracer->work - tracer->window_work - plan.glances;
+  word over = tracer->work - tracer->window_work - plan.budget / 2;
   return over > 0 && over > (word)(__builtin_ia32_rdtsc() - tracer->started) / CYCLES_PER_GLANCED_WORK;
 }
 
@@ -34,7 +34,10 @@ static void start_window(struct tracer *tracer, const struct loop *loop, word qu
 void end_window(struct tracer *tracer) {
   struct context *context = CONTEXT(tracer, tracer->levels[tracer->window_level].context);
   word cost = tracer->work - tracer->window_start;
-  *(tracer->window_free ? &context->free : &context->credit) -= cost;
+  if (tracer->window_free)
+    context->free -= cost;
+  else /* first windows of nested loops can use up the whole budget; later ones then come less often */
+    context->credit -= cost * (tracer->window_work > plan.budget ? OVERSPENT_PRICE : 1);
   context->windows++;
   tracer->window_work += cost;
   for (int n = tracer->window_level; n < tracer->depth; n++)

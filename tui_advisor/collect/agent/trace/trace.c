@@ -155,7 +155,7 @@ void pass_start(void) {
   const word *counts = loader_open() ? map_input("trace", &bytes) : NULL;
   if (!counts || !objects_open())
     return;
-  plan.block_count = counts[0], plan.loop_count = counts[1], plan.glances = counts[2], plan.exhaustive = counts[3];
+  plan.block_count = counts[0], plan.loop_count = counts[1], plan.budget = counts[2], plan.exhaustive = counts[3];
   plan.blocks = (const void *)(counts + 4);
   plan.loops = (const void *)(plan.blocks + plan.block_count);
   plan.sites = (const void *)(plan.loops + plan.loop_count);

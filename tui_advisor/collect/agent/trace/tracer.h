@@ -20,7 +20,7 @@ typedef uint32_t moment;
 
 struct trace_plan {
   word block_count, loop_count, exhaustive;
-  word glances; /* the work that may be spent outside windows before the program has run at all */
+  word budget; /* work; half as much may be spent outside windows before the program has run at all */
   const struct block *blocks;
   const struct loop *loops;
   const struct site *sites;
