@@ -39,6 +39,9 @@ def role_of(path: str) -> Role:
     file = PurePath(path)
     if file.parent.name == "agent" and "tui_advisor" in file.parts:
         return Role.SYSTEM
+    # The interpreter's loops are nobody's to port, and would take longer to decode than all of a script's extensions.
+    if re.fullmatch(r"(lib)?python3(\.\d+[dt]*)?(\.so[\d.]*)?", file.name):
+        return Role.SYSTEM
     # A version may follow the name (libc-2.28.so), and so may a wheel's hash (libgomp-a34b3233.so.1).
     found = (role for role, name in _ROLES.items() if re.fullmatch(rf"({name})(-[\d.a-f]+)*(\.so[\d.]*)?", file.name))
     return next(found, Role.USER) if ".so" in file.name or file.name.startswith("[") else Role.USER

@@ -22,7 +22,6 @@ _ENDINGS = ("killed", "exit", "_exit")
 class ProcessImage:
     folder: Path
     pid: int
-    parent_pid: int
     host: str
     executable: str
     rank: int | None
@@ -74,7 +73,6 @@ def _read_image(file: Path) -> ProcessImage | None:
     return ProcessImage(
         folder=file.parent,
         pid=header["pid"],
-        parent_pid=header["parent_pid"],
         host=os.fsdecode(header["host"]),
         executable=os.fsdecode(header["executable"]),
         rank=header["rank"] if header["rank"] >= 0 else None,
