@@ -134,7 +134,8 @@ def report(terminal: Terminal, label: str, keys: str, before: str = "") -> None:
         terminal.press(key)
     first, whole, sent = zip(*map(terminal.press, keys), strict=True)
     median = statistics.median
-    print(f"{label:38} {median(first):9.1f} {median(whole):9.1f} {max(whole):9.1f} {median(sent) / 1e3:6.1f}")
+    times = f"{median(first):9.1f} {median(whole):9.1f} {max(whole):9.1f}"
+    print(f"{label:38} {times} {median(sent) / 1e3:6.1f} {terminal.peak_mb():8.0f}", flush=True)
 
 
 def main() -> None:
@@ -145,14 +146,15 @@ def main() -> None:
     explorer = ("-m", "tui_advisor", str(project))
     terminal = Terminal(*explorer)  # to fill the bytecode cache
     terminal.until(b"r001")
-    for key in "234567":
+    for key in "234578":
         terminal.press(key)
     terminal.close()
     ours, empty = first_frame(*explorer), first_frame("-c", EMPTY_APP)
     print(f"First frame {ours:.0f} ms; an empty Textual app with the same tabs {empty:.0f} ms: {ours / empty:.2f}x")
     terminal = Terminal(*explorer)
-    print(f"Summary shown after {terminal.until(b'r001') + terminal.press('')[1]:.0f} ms")
-    print(f"{'Medians, in ms':38} {'answer':>9} {'quiet':>9} {'slowest':>9} {'kB':>6}")
+    shown, prepared = terminal.until(b"r001"), terminal.press("")[1]
+    print(f"Summary shown after {shown:.0f} ms; other views prepared in {prepared:.0f} ms more")
+    print(f"{'Medians, in ms':38} {'answer':>9} {'quiet':>9} {'slowest':>9} {'kB':>6} {'peak MB':>8}")
     report(terminal, "First visit to a tab", "23458")
     report(terminal, "Tab switch", "12345" * 2)
     report(terminal, "Regions: move, other panes following", "jjjjkkkk", before="2g")
@@ -163,6 +165,7 @@ def main() -> None:
     report(terminal, "Source: move", "jjjjkkkk", before="\r3")
     report(terminal, "Source: to the end and back", "GgGg")
     report(terminal, "Top-Down: move", "jjjjkkkk", before="4g")
+    report(terminal, "Porting Plan: work it out", "6")
     report(terminal, "What-If: change a bandwidth", "llhh", before="7jjjj")
     start, sent = terminal.cpu_ms(), len(terminal.read(3))
     print(f"Idle for 3 s: {sent} bytes, {terminal.cpu_ms() - start:.0f} ms. Peak memory {terminal.peak_mb():.0f} MB")

@@ -8,6 +8,7 @@ import pytest
 from textual import events
 from textual.keys import _character_to_key, key_to_character
 
+from tui_advisor import demo_projects
 from tui_advisor.ui.app import GC_THRESHOLD, Explorer
 
 SOURCE = Path(__file__).parents[1] / "programs/ui/mixed.c"
@@ -72,6 +73,12 @@ class User:
             await self.press("down")
         raise AssertionError(f"no {label} in\n{self.screen}")
 
+    async def click(self, text, times=1):
+        """On the first place where the screen has this text."""
+        y, row = next((y, row) for y, row in enumerate(self.screen.splitlines()) if text in row)
+        await self.pilot.click(offset=(row.index(text), y), times=times)
+        await self.settle()
+
     async def shows(self, text):
         async with asyncio.timeout(60):
             while text not in self.screen:
@@ -113,3 +120,9 @@ def explore(tmp_path, monkeypatch):
 
     yield explore
     gc.set_threshold(*usual)
+
+
+@pytest.fixture
+def recorded():
+    """A demo's stored result, by name."""
+    return lambda name: Path(demo_projects.__file__).with_name(f"{name}.tuiadvisor")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tui_advisor.devices.targets import all_targets
 from tui_advisor.ui.perspectives import PERSPECTIVES
 
 
@@ -87,7 +88,7 @@ async def test_any_column_sorts_expands_and_explains_itself(explore, project):
         assert "Total %" not in user.screen
         await user.press("o")
         assert "Total %" in user.screen
-        await user.press("o", ">", "i")
+        await user.press("o", ">", ">", "<", "i")
         assert "Measured time over the time once ported" in user.screen and "Offload" in user.screen
         await user.press("q", *["right"] * 12)
         assert table.marked_column.label in user.screen and "Speed-up" not in user.screen.splitlines()[4]
@@ -160,7 +161,7 @@ async def test_roofline_controls(explore, project):
     async with explore(project, (100, 30)) as user:
         await user.press("5", "down")
         whole = user.screen
-        for key in ">LJ":
+        for key in ">LJHK":
             before = user.screen
             await user.press(key)
             assert user.screen != before
@@ -177,13 +178,15 @@ async def test_roofline_controls(explore, project):
         assert "GOP/s" in user.screen and "integer · total" in user.screen
         await user.press("/", *"orbit", "enter")
         assert {user.workspace.profile.regions[dot.region].name for dot in user.main.pane.dots} == {"orbit"}
+        await user.press("up", "enter")
+        assert (user.main.tab, user.workspace.selected.name) == ("source", "orbit")
 
 
 async def test_what_if_changes_every_view_and_resets(explore, project):
     async with explore(project, (120, 35)) as user:
         await user.press("7")
         stock = user.workspace.projection.program
-        await user.press("j", "j", "j", "j", "j", "left", "left", "left", "left")
+        await user.press("j", "j", "j", "j", "j", "right", "left", "left", "left", "left", "left")
         assert user.workspace.settings.target.clock_mhz == pytest.approx(stock.target.clock_mhz / 2)
         assert user.workspace.projection.program.total_s > stock.total_s
         assert "Without the what-ifs" in user.screen and "what-if" in user.screen.splitlines()[0]
@@ -198,7 +201,9 @@ async def test_what_if_changes_every_view_and_resets(explore, project):
         assert user.workspace.projection.program == stock
         await user.press("shift+tab", "G", "enter")
         assert user.workspace.settings.target == user.main.pane.table.items[-1].target != stock.target
-        await user.press("t")
+        await user.press("t", "9")
+        assert user.workspace.settings.target == all_targets()[8]
+        await user.press("t", "g")
         await user.choose(stock.target.name)
         assert user.workspace.settings.target == stock.target
 
@@ -218,3 +223,76 @@ async def test_ticks_and_directives(explore, project):
         assert user.app.clipboard.startswith("#pragma omp target")
         await user.press("d", "y")
         assert user.app.clipboard.startswith("#pragma acc")
+
+
+async def test_source_scrolls_and_shows_as_many_figures_as_asked(explore, project):
+    async with explore(project) as user:
+        await user.press("3", "g", "pagedown", "k")
+        text = user.main.pane.text
+        assert text.cursor == text.page_height - 1
+        await user.press("pageup")
+        assert text.cursor == 0 and "strided one" not in user.screen and "›" in user.screen
+        await user.press(*"llll")
+        assert "strided one" in user.screen
+        await user.press(*"hhhh")
+        assert "[bold]" in user.screen and "Runs" in user.screen and "Bytes" not in user.screen
+        await user.press("o")
+        assert "Bytes" in user.screen
+        await user.press("o")
+        assert "Total" not in user.screen
+
+
+async def test_headers_rows_and_dots_answer_the_mouse(explore, project):
+    async with explore(project, (120, 35)) as user:
+        await user.press("2")
+        table = user.main.pane.table
+        await user.click("Elapsed")
+        await user.click("Elapsed")
+        times = [loop.elapsed_s for loop in table.items if loop in table.rows.roots]
+        assert times == sorted(times) and "▴Elapsed" in user.screen
+        await user.click("Measured ▸")
+        assert "Total %" in user.screen
+        await user.click("▾ mixed.c:13")
+        assert 15 not in user.rows
+        await user.click("mixed.c:23", times=2)
+        assert (user.main.tab, user.selected) == ("source", 23)
+        await user.click("Roofline")
+        pane = user.main.pane
+        cell = pane.chart.chart.cells[index := int(pane.chart.selected == 0)]
+        await user.pilot.click(pane.chart, offset=cell)
+        await user.settle()
+        assert user.workspace.selected.id == pane.dots[index].region
+
+
+async def test_each_perspective_starts_on_what_matters_until_the_user_selects(explore, project):
+    async with explore(project) as user:
+        assert user.selected == 13
+        await user.press("p", "2")
+        regions = user.workspace.profile.regions.values()
+        assert user.workspace.selected is max(regions, key=lambda region: region.self_s)
+        await user.press("2", "/", *"c:30", "enter", "p")
+        assert "● CPU Roofline" in user.app.screen.document.cursor_text()
+        await user.press("1")
+        assert user.selected == 30
+
+
+async def test_a_time_loop_lists_its_kernels_and_leads_to_the_plan(explore, recorded):
+    async with explore(recorded("iso3dfd-naive"), (120, 35)) as user:
+        projection, loop = user.workspace.projection, user.workspace.selected
+        assert loop.id in projection.program.regions
+        assert "Kernels:" in user.main.pane.as_text()
+        await user.press("2")
+        assert "inside an offload" in user.screen
+        await user.press("tab", "tab", "tab")
+        await user.choose("The plan has")
+        assert user.main.tab == "plan" and user.main.pane.table.current is loop
+
+
+async def test_threading_controls_change_the_gain_and_reset(explore, recorded):
+    async with explore(recorded("threading"), (120, 35)) as user:
+        await user.press("5", "tab")
+        before = user.main.dock.panes["sites"].as_text()
+        await user.press("j", "right", "right", "left")
+        assert user.main.dock.panes["sites"].as_text() != before
+        await user.press("0")
+        assert user.main.dock.panes["sites"].as_text() == before

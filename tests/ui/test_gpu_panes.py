@@ -53,3 +53,35 @@ async def test_a_trace_is_compared_with_an_earlier_one(explore, tmp_path):
         await user.choose("r001")
         await user.shows("All GPU work")
         assert "as fast" in user.screen and "Compare" in user.screen
+
+
+async def test_the_timeline_steps_pans_and_zooms_out(explore, traced):
+    async with explore(traced) as user:
+        await user.press("2", "j", *">>>>")
+        start, end = user.workspace.gpu_window
+        await user.press("L", "h")
+        assert user.workspace.gpu_window[0] == pytest.approx(end - (end - start) / 8, abs=10)
+        await user.press("H", "<")
+        assert user.workspace.gpu_window[1] - user.workspace.gpu_window[0] == pytest.approx(2 * (end - start), abs=10)
+        await user.press("n")
+        first = user.workspace.gpu_window
+        await user.press("n")
+        assert user.workspace.gpu_window > first
+        await user.press("N")
+        assert user.workspace.gpu_window == first
+        await user.press("0", "3", "j", "enter")
+        assert "loss.backward()" in user.main.pane.copied_text()
+
+
+async def test_a_port_is_compared_with_its_prediction(explore, recorded, tmp_path):
+    project = Project.create(tmp_path / "port")
+    with project.write_pass("gpu", into=Program(["tuned"], "/")) as writer:
+        writer.add_shard(Image(1), GpuShard.load(TESTS / "gpu/traces/iso3dfd-tuned.0.npz"))
+        writer.commit()
+    async with explore(project.path) as user:
+        await user.press("c")
+        await user.choose("Another folder")
+        await user.fill(recorded("iso3dfd-naive"))
+        await user.press("enter")
+        assert user.main.tab == "gpu-compare"
+        assert all(text in user.screen for text in ("predicted", "Achieved", "iso3dfd_target.c:"))

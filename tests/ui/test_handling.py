@@ -20,7 +20,16 @@ async def test_panes_by_keyboard_are_remembered_and_reset(explore, project):
         height = region_of(user, "regions").height
         await user.press("J")
         assert region_of(user, "regions").height == height + 2
-        await user.press("tab", "up", "up", "enter")
+        await user.press("K", "tab")
+        assert region_of(user, "regions").height == height
+        width = region_of(user, "details").width
+        await user.press("L", "L", "H")
+        assert region_of(user, "details").width == width + 4
+        await user.press("right", "right")
+        assert region_of(user, "details").x > region_of(user, "source").x
+        await user.press("left", "down")
+        assert region_of(user, "details").y > region_of(user, "source").y
+        await user.press("W", "up", "up", "enter")
         assert user.main.dock.arrangement.stack_of("details").panes == ["regions", "details"]
         await user.press("x")
         assert "Details" not in user.screen

@@ -1,7 +1,9 @@
 """Setting up, collecting, snapshots and comparison, all from inside the explorer."""
 
+import json
 import shutil
 
+from tui_advisor.cli import main
 from tui_advisor.project.store import Project
 
 
@@ -38,6 +40,7 @@ async def test_a_whole_job_from_an_empty_folder(explore, build, collected, tmp_p
         await user.choose("r001")
         assert user.main.tab == "compare" and "as " in user.screen
         assert "mixed.c:17 (was 15)" in user.screen
+        assert user.workspace.baseline.comparison.new_s == user.workspace.profile.elapsed_s
         await user.press("c")
         await user.choose("Stop comparing")
         assert "Compare" not in user.screen
@@ -113,3 +116,34 @@ async def test_foreign_and_damaged_projects_are_named_and_left_alone(explore, pr
     async with explore(broken) as user:
         assert "damaged" in user.app.return_value.cause
     assert [file.name for file in (tmp_path / "intel").iterdir()] == ["intel.advixeproj"]
+
+
+async def test_another_folder_is_browsed_and_compared_on_the_roofline(explore, project, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    shutil.copytree(project, elsewhere / "earlier")
+    async with explore(project) as user:
+        await user.press("c")
+        await user.choose("Another folder")
+        await user.fill(elsewhere / "missing")
+        await user.press("enter")
+        assert "does not exist" in user.screen
+        await user.fill(elsewhere)
+        await user.press("enter")
+        await user.shows("earlier")
+        await user.press("enter")
+        await user.press("5", "down")
+        marks = user.main.pane.chart.marks
+        assert all(mark.came_from[1] == mark.rate for mark in marks)
+        assert "◇ was" in user.screen
+        await user.press("9")
+        assert "1x as fast" in user.screen
+
+
+async def test_settings_are_stored_and_outlast_the_explorer(explore, project, capsys):
+    async with explore(project) as user:
+        await user.press(",")
+        assert "FLOP and masks" in user.screen and "Rerun on changed files" in user.screen
+        await user.press(*["down"] * 6, "up", "left", "enter")
+        assert user.workspace.settings.accuracy == "low"
+    main(["report", "offload", "--format", "json", "--project-dir", str(project)])
+    assert json.loads(capsys.readouterr().out)["offload"]["accuracy"] == "low"

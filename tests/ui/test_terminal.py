@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import select
+import signal
 import subprocess
 
 import pytest
@@ -13,11 +14,13 @@ import pytest
 def terminal(advisor_command, project):
     started = []
 
-    def terminal(**environment):
+    def terminal(process_group=None, **environment):
         master, slave = pty.openpty()
         environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"} | environment
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
-        started.append(subprocess.Popen([*advisor_command, project], env=environment, **streams))
+        started.append(
+            subprocess.Popen([*advisor_command, project], env=environment, process_group=process_group, **streams)
+        )
         os.close(slave)
         return started[-1], master
 
@@ -71,3 +74,28 @@ def test_a_dropped_connection_ends_the_app(terminal):
     read_until(master, b"offloaded")
     os.close(master)
     assert process.wait(60) == 0
+
+
+def test_redraw_sends_the_screen_again_and_an_idle_search_nothing(terminal):
+    _, master = terminal()
+    read_until(master, b"offloaded")
+    os.write(master, b"\x0c")
+    read_until(master, b"tui-advisor", b"offloaded", b"Quit")
+    os.write(master, b"/orbit")
+    read_until(master, b"found")
+    for _ in range(10):  # a blinking cursor would never leave it quiet for this long
+        if not select.select([master], [], [], 0.7)[0]:
+            return
+        while select.select([master], [], [], 0.1)[0]:
+            os.read(master, 1 << 16)
+    pytest.fail("it never fell quiet")
+
+
+def test_suspending_gives_the_terminal_to_the_shell_and_takes_it_back(terminal):
+    process, master = terminal(process_group=0)
+    read_until(master, b"offloaded")
+    os.write(master, b"\x1a")
+    read_until(master, b"\x1b[?1049l")
+    assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+    process.send_signal(signal.SIGCONT)
+    read_until(master, b"\x1b[?1049h", b"offloaded")

@@ -121,6 +121,11 @@ def _notes(old: Profile, new: Profile) -> Iterator[str]:
             yield f"No thread ran in {percent(waiting)} of the {name} run (I/O or sleep); no row holds that."
 
 
+def _elapsed_s(profile: Profile) -> float | None:
+    """As the summary has it: without the time in which other jobs kept the program from a core."""
+    return profile.elapsed_s if profile.has("survey") else profile.result.main_pass.elapsed_s
+
+
 def compare(old: Profile, new: Profile) -> Comparison:
     before, after = _Side(old), _Side(new)
     keys = list(zip(_keys(before, _line_mover(before, after)), _keys(after, lambda region: region.line), strict=True))
@@ -137,4 +142,4 @@ def compare(old: Profile, new: Profile) -> Comparison:
     pairs += [Pair(region, None) for region in before.unmatched.values()]
     pairs += [Pair(None, region) for region in after.unmatched.values()]
     pairs.sort(key=lambda pair: -abs(pair.saved_s))
-    return Comparison(pairs, old.result.main_pass.elapsed_s, new.result.main_pass.elapsed_s, list(_notes(old, new)))
+    return Comparison(pairs, _elapsed_s(old), _elapsed_s(new), list(_notes(old, new)))

@@ -21,7 +21,7 @@ from tui_advisor.analysis.offload.records import (
 )
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.units import count, factor, percent, seconds, size
-from tui_advisor.report.text import Column, bar, facts, heading, line, table
+from tui_advisor.report.text import ByWidth, Column, bar, facts, heading, line, table
 
 WORTHWHILE = 1.1  # program speed-up below which the verdict says that a port gains little
 MOST_KERNELS = 4
@@ -204,15 +204,18 @@ def transfers(profile: Profile, cost: Cost) -> Iterator[RenderableType]:
     )
     for each in [each for each in cost.transfers if each.forced_by][:_MOST_NAMED]:
         yield line(f"Host code at {places(profile, each.forced_by)} makes {each.name} cross again and again.", "yellow")
-    if cost.launches > 1 and (staying := list(dict.fromkeys(each.name for each in cost.transfers if each.resident))):
+    if cost.launches > 1 and (
+        staying := list(dict.fromkeys(_object(each) for each in cost.transfers if each.resident))
+    ):
         more = f" and {len(staying) - _MOST_NAMED} more" * (len(staying) > _MOST_NAMED)
         yield line(f"Keep on the device across all launches: {', '.join(staying[:_MOST_NAMED])}{more}.", "green")
     rows = [
-        [_object(each), size(each.size), each.direction, count(each.copies_in + each.copies_out), seconds(each.time_s)]
+        [_object(each), size(each.size), each.direction, seconds(each.time_s), count(each.copies_in + each.copies_out)]
         for each in cost.transfers[:MOST_OBJECTS]
     ]
     if rows:
-        yield table([Column("Object", shrink=True), "Size", Column("Direction", left=True), "Copies", "Time"], rows)
+        columns: list[Column | str] = [Column("Object", shrink=True), "Size", Column("Direction", left=True), "Time"]
+        yield ByWidth(table([*columns, "Copies"], rows), table(columns, (row[:-1] for row in rows)))
 
 
 def assumptions(projection: Projection) -> Iterator[RenderableType]:

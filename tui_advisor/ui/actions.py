@@ -59,7 +59,7 @@ ACTIONS: dict[str, list[Binding]] = {
         _key("q,ctrl+c", "quit", "Quit", "Quit"),
     ],
 }
-HINTED = ("tab", "i", "r", "p", "c", "S", "z", "b", "t", "e", "comma", "w", "colon")  # as many as fit, in this order
+HINTED = ("tab", "i", "r", "p", "c", "S", "z", "b", "e", "comma", "w", "colon")  # as many as fit, in this order
 NEED_RESULT = {
     *("mark", "help:explain", "menus:choose_perspective", "menus:choose_target", "menus:choose_pane"),
     *("browser:choose_baseline", "export:save_snapshot", "export:edit_source"),

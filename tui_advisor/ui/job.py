@@ -37,6 +37,8 @@ class Job:
         self._thread.join()
 
     def _report(self, progress: Progress) -> None:
+        if not self.progress or progress.step != self.progress.step:
+            self.messages.append(f"Step {progress.step} of {progress.steps}: {progress.title}")
         self.progress = progress
         if progress.message:
             self.messages.append(progress.message)

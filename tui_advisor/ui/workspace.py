@@ -11,6 +11,7 @@ from tui_advisor.analysis.threading.records import Site, ThreadingSettings
 from tui_advisor.errors import AdvisorError
 
 if TYPE_CHECKING:
+    from tui_advisor.analysis.gpu.records import Site as LaunchSite
     from tui_advisor.analysis.gpu.records import TaskRow
     from tui_advisor.analysis.offload.projection import Projection
     from tui_advisor.analysis.offload.records import OffloadSettings
@@ -106,6 +107,13 @@ class Workspace:
         self.gpu_task = task
         self.selection_count += 1
         self.on_select()
+
+    @property
+    def gpu_site(self) -> LaunchSite | None:
+        """The line that launched the selected task, or else the longest one."""
+        trace = self.profile.gpu if self.profile else None
+        task = self.gpu_task or (trace.tasks[0] if trace and not trace.problem else None)
+        return task.site if task else None
 
     def projection_for(self, settings: OffloadSettings | None) -> Projection | None:
         if not (self.profile and settings):

@@ -223,6 +223,7 @@ class Pane(Widget):
         self._search_box.remove()
         self._search_box, self.search_text = None, ""
         self.search()
+        self.refresh_bindings()
         return True
 
 

@@ -46,6 +46,15 @@ def region_text(region: Region) -> str:
     return f"{'loop in ' if region.kind == 'loop' else ''}{region.name} at {region.place}"
 
 
+def loop_lineage(profile: Profile, region: int) -> list[int]:
+    """The loops written around this one, outermost first, and itself. None for a function."""
+    found, at = [], profile.regions.get(region)
+    while at and at.kind == "loop":
+        found.append(at.id)
+        at = None if at.parent is None else profile.regions[at.parent]
+    return found[::-1]
+
+
 def heat(share: float | None) -> str:
     return "" if not share or share < 0.01 else "green" if share < 0.05 else "yellow" if share < 0.2 else "red"
 

@@ -78,7 +78,10 @@ class DetailsPane(RegionPane):
     def about(self, region: Region) -> Iterator[Block]:
         profile = self.profile
         estimate = _estimate(self.workspace, region) if self.main.perspective.offloads else None
-        if estimate:
+        dependence = profile.dependences.get(region.id)
+        if estimate and dependence and estimate.reason == dependence.reason:
+            yield from (offload_views.verdict_cell(estimate), *list(dependencies.details(profile, region))[1:], "")
+        elif estimate:
             yield from offload_views.details(profile, estimate, self.width)
             yield from (*_dependence(profile, region), "")
         keys = (key for key in _MEASURED if key != "lanes" or region.vector)

@@ -135,7 +135,7 @@ class TasksPane(_OnTrace, TablePane[TaskRow]):
 
 class SourcePane(_OnTrace, LinesPane):
     def follow(self) -> None:
-        site = (self.workspace.gpu_task or self.trace.tasks[0]).site
+        site = self.workspace.gpu_site
         text = self.profile.result.source(site.file) if site and site.file else None
         self.set_status(report.site_text(site) if site else "")
         if site and text:

@@ -54,9 +54,11 @@ class OffloadTables(TextPane):
             room -= width + _GAP
             widths.append(width)
 
+        name_width = min(room, _NAME_WIDTHS[1], max(_NAME_WIDTHS[0], self.width * 2 // 5))
+
         def joined(name: Text, cells: Sequence[Text | str]) -> Text:
             shown = map(_cell, cells, widths, columns.values())
-            return Text(" " * _GAP).join([_cell(name, min(room, _NAME_WIDTHS[1], self.width * 2 // 5)), *shown])
+            return Text(" " * _GAP).join([_cell(name, name_width), *shown])
 
         yield joined(heading(title), [Text(label, "dim") for label in columns])
         for row in rows:

@@ -14,7 +14,7 @@ from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.units import count, factor, seconds, size
 from tui_advisor.report.offload_views import verdict_cell
 from tui_advisor.ui.panes.base import TablePane
-from tui_advisor.ui.panes.cells import figure, metric_column, metric_group, region_name, region_text
+from tui_advisor.ui.panes.cells import figure, loop_lineage, metric_column, metric_group, region_name, region_text
 from tui_advisor.ui.widgets.tree_table import Column, Rows, no_children
 
 OPEN_ABOVE = 0.005  # share of the time, for a nest to start unfolded
@@ -150,12 +150,7 @@ class RegionsPane(_RegionTable):
         return self.profile.loops_by_time
 
     def lineage(self, region: int) -> list[int]:
-        found, regions = [], self.profile.regions
-        at = regions.get(region)
-        while at and at.kind == "loop":
-            found.append(at.id)
-            at = None if at.parent is None else regions[at.parent]
-        return found[::-1]
+        return loop_lineage(self.profile, region)
 
 
 _SURVEY_FILTERS: dict[str, Callable[[Region], bool]] = {

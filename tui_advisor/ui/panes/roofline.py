@@ -13,6 +13,7 @@ from textual.binding import Binding, BindingType
 
 from tui_advisor.analysis.compare import Comparison
 from tui_advisor.analysis.metrics import METRICS
+from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.roofline.projected import projected_dots
 from tui_advisor.analysis.roofline.records import Arithmetic, Dot
@@ -21,7 +22,7 @@ from tui_advisor.devices.roofs import Roof
 from tui_advisor.report.chart import Ceiling, Mark, Window, main_roofs, rank_mark
 from tui_advisor.report.text import facts, line
 from tui_advisor.ui.panes.base import Pane, TablePane
-from tui_advisor.ui.panes.cells import metric_column, region_name, region_text
+from tui_advisor.ui.panes.cells import loop_lineage, metric_column, region_name, region_text
 from tui_advisor.ui.screens.dialogs import Field, Form, Menu, Option
 from tui_advisor.ui.widgets.chart_view import ChartView
 from tui_advisor.ui.widgets.document import Block
@@ -32,6 +33,10 @@ MOST_DOTS = 300
 _ARITHMETIC: dict[str, Arithmetic] = {"all FLOP": "float", "FP64": "f64", "FP32": "f32", "integer": "integer"}
 _LEAST_SHARES = (0.01, 0.0, 0.05)
 _LEVEL_GLYPHS = {"DRAM": "D", "L3": "b", "L2": "a"}
+
+
+def _outermost(profile: Profile, region: int) -> int:
+    return loop_lineage(profile, region)[0] if profile.regions[region].kind == "loop" else region
 
 
 class RooflinePane(Pane):
@@ -87,8 +92,14 @@ class RooflinePane(Pane):
         if not (baseline and comparison and baseline.profile.has("tripcounts")):
             return {}
         dots = {dot.region: dot for dot in baseline.profile.roofline.dots(_ARITHMETIC[self.arithmetic], self.total)}
-        pairs = comparison.pairs
-        return {pair.new.id: dots[pair.old.id] for pair in pairs if pair.old and pair.new and pair.old.id in dots}
+        was = {pair.new.id: pair.old for pair in comparison.pairs if pair.old and pair.new}
+        earlier = {dot.region: dots.pop(old.id) for dot in self.dots if (old := was.get(dot.region)) and old.id in dots}
+        for dot in self.dots:  # after an interchange, the time was in another loop of the same nest
+            if dot.region not in earlier and (old := was.get(dot.region)) and old.kind == "loop":
+                nest = _outermost(baseline.profile, old.id)
+                if other := next((id for id in dots if _outermost(baseline.profile, id) == nest), None):
+                    earlier[dot.region] = dots.pop(other)
+        return earlier
 
     def show(self) -> None:
         every = sorted(self.profile.roofline.dots(_ARITHMETIC[self.arithmetic], self.total), key=lambda d: -d.share)

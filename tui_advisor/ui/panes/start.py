@@ -1,8 +1,9 @@
 """What the explorer offers while there is no result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
+from rich.table import Table
 from rich.text import Text
 
 from tui_advisor.demo_projects import DEMOS
@@ -33,16 +34,18 @@ class StartPane(TextPane):
         attempt, width = self.main.explorer.attempt, max(map(len, DEMOS)) + 2
         yield from ("", Text("Which loops matter, what limits them, and what a GPU would gain.", "dim"), "")
         yield heading("Analyse a program")
-        own = Text.assemble(
-            "  ", ("Your own…".ljust(width), "cyan"), "Any dynamically linked binary; -g adds source lines"
+
+        def choice(name: str, summary: str, action: Callable[[], object]) -> Item:
+            grid = Table.grid()
+            grid.add_column(style="cyan", width=width + 2)
+            grid.add_row(Text(f"  {name}"), Text(summary))
+            return Item(grid, choose=partial(attempt, action))
+
+        yield choice(
+            "Your own…", "Any dynamically linked binary; -g adds source lines", partial(choose_analysis, self.main)
         )
-        yield Item(own, choose=partial(attempt, partial(choose_analysis, self.main)))
         yield from ("", heading("Or build and analyse a demo"))
-        for demo in DEMOS.values():
-            text = Text.assemble(
-                "  ", (demo.name.ljust(width), "cyan"), demo.summary, no_wrap=True, overflow="ellipsis"
-            )
-            yield Item(text, choose=partial(attempt, partial(run_demo, self.main, demo)))
+        yield from (choice(demo.name, demo.summary, partial(run_demo, self.main, demo)) for demo in DEMOS.values())
         if self._listings:
             yield from ("", heading("Or open a result"))
             yield from listing_blocks(self.workspace, self._listings, self.main.open, self.width)

@@ -162,6 +162,7 @@ class OutcomePane(OffloadTables):
             )
         yield from ("", *offload_views.time_bars(program, self.width), "", offload_views.top_metrics(program), "")
         yield from self.offloaded(projection_of(workspace))
+        yield from self.estimates("Top not offloaded", projection_of(workspace).rejected(self.most_rows), reasons=True)
         yield from self.bounds(program)
         yield from self.kernels(program)
 

@@ -27,7 +27,7 @@ _PASS_DETAILS = {
     "survey": "where the time goes",
     "gpu": "kernels, copies and idle time of GPU code",
     "tripcounts": "calls, iterations, operations and bytes",
-    "memory": "strides, footprints and what can run in parallel",
+    "memory": "strides, footprints, and what is parallel",
     "suitability": "the gain from threading annotated sites",
 }
 _STAGES = {"reading": "reading the data", "roofs": "measuring roofs"}

@@ -26,17 +26,25 @@ def editor_command(path: Path, number: int) -> list[str]:
     return [*editor, f"+{number}", str(path.absolute())]
 
 
+def _place_to_edit(main: MainScreen) -> tuple[str | None, int | None]:
+    workspace = main.workspace
+    if main.perspective.id == "gpu":
+        site = workspace.gpu_site
+        return (site.file, site.line) if site else (None, None)
+    return (workspace.selected.file, workspace.line or workspace.selected.line) if workspace.selected else (None, None)
+
+
 def edit_source(main: MainScreen) -> None:
-    workspace, region = main.workspace, main.workspace.selected
-    if not (region and region.file and workspace.project):
+    workspace, (file, number) = main.workspace, _place_to_edit(main)
+    if not (file and workspace.project):
         raise AdvisorError("The selection has no source file.", "Select code that was built with -g.")
-    path = find_source(region.file, workspace.project.settings.search_dirs)
+    path = find_source(file, workspace.project.settings.search_dirs)
     if not path:
-        raise AdvisorError(f"{region.file} is not on this machine.", "Press L in the Source tab to locate it.")
+        raise AdvisorError(f"{file} is not on this machine.", "Press L in the Source tab to locate it.")
     failure: Exception | None = None
     with main.app.suspend():  # which does not take the terminal back if an exception passes through it
         try:
-            subprocess.run(editor_command(path, workspace.line or region.line or 1), check=False)
+            subprocess.run(editor_command(path, number or 1), check=False)
         except (OSError, ValueError) as error:
             failure = error
     if failure:

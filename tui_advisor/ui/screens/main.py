@@ -225,6 +225,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
                 (command.binding.key_display or key_names(command.keys[:1]), command.binding.description)
                 for command in shown
             ]
+            if self.tab and self.pane.search_text:
+                keys.insert(0, ("esc", "Clear search"))
             self._hints.show_keys(keys, [("?", "Help"), ("q", "Quit")])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
