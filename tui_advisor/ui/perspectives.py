@@ -161,6 +161,10 @@ _TABS = (
             across(stack("site", "source", weight=1.3), stack("scalability")),
         ),
         small=down(stack("sites", weight=0.6), stack("site", "controls", "scalability", "source")),
+        large=across(
+            down(stack("sites", weight=0.5), stack("site", weight=0.5), stack("source", weight=1.4), weight=1.4),
+            down(stack("controls", weight=0.5), stack("scalability")),
+        ),
         short_title="Gain",
     ),
     Tab(

@@ -36,6 +36,9 @@ def region_name(workspace: Workspace, region: Region, loops_only: bool = False) 
     )  # the file tells the module
     if region.kind == "loop":
         text.append("" if loops_only else "loop ", "dim")
+        if not region.line:  # without -g, only their addresses tell a function's loops apart
+            address = "".join(f" at {part.address:#x}" for part in region.parts[:1])
+            return Text.assemble(text, ("in ", "dim"), line(name), (address, "dim"))
         return Text.assemble(text, line(region.place), line(f" in {name}", "dim"))
     text.append("OpenMP wait " * (region.role == Role.OPENMP), "yellow")
     place = "" if name.startswith(region.place) else f" {region.place}"

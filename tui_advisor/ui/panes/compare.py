@@ -66,6 +66,7 @@ class ComparePane(TablePane[Pair]):
     def show(self) -> None:
         super().show()
         comparison = self.comparison
+        self.needs_at_most(len(comparison.pairs) + len(comparison.notes) + 4)
         against = line(f"  before: {self.baseline.title}, after: {self.profile.result.name}", "dim")
         notes = (line(note, "yellow") for note in comparison.notes)
         self.query_one(Static).update(Text("\n").join([Text.assemble(headline(comparison), against), *notes]))

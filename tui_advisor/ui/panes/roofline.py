@@ -165,7 +165,7 @@ class RooflinePane(Pane):
         else:
             figures.append(f"no {unit}")
         figures.append(rate(dot.bandwidth()))
-        if old := self._old_dots.get(dot.region):
+        if (old := self._old_dots.get(dot.region)) and old.operations:
             figures.append(f"◇ was {rate(old.rate, unit)}")
         name = region_name(self.workspace, self.profile.regions[dot.region], loops_only=True)
         name.truncate(max(20, self.size.width - 8 - len(" · ".join(figures))), overflow="ellipsis")

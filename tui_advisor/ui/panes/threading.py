@@ -109,10 +109,10 @@ class ControlsPane(TextPane):
             )
         for key, label in suitability.REMEDY_LABELS.items():
             box = "[x]" if key in model.settings.remedies else "[ ]"
-            how = REMEDIES[key] if self.width >= 70 else ""
-            rows[key] = Text.assemble(f"{box} {label:<25}{factor(benefits.get(key)):>6}  ", (how, "dim"))
+            rows[key] = Text(f"{box} {label:<25}{factor(benefits.get(key)):>6}")
         for key, text in rows.items():
             yield Item(one_line(text), choose=partial(self.action_change, 1), subject=key)
+        yield from ("", Text("i says how to get each gain.", "dim"))
 
     def explanation(self) -> Iterator[Block]:
         if remedy := REMEDIES.get(self.document.subject):
@@ -160,6 +160,10 @@ class ProblemsPane(TextPane):
                 ),
                 loop.id,
             )
+
+    def follow(self) -> None:
+        if self.workspace.selected:
+            self.document.go_to(self.workspace.selected.id)
 
     def _item(self, content: RenderableType, region: int | None, place: Location | None) -> Item:
         """Source shows the selected region's file, so the region is the smallest one that holds the place."""

@@ -65,6 +65,7 @@ class TopDownPane(TablePane[Row]):
 
     def rows(self) -> Rows[Row]:
         regions, least = self.profile.regions, OPEN_ABOVE * self.profile.cpu_s
+        self.needs_at_most(len(self.profile.tree) + 2)
 
         def name(row: Row) -> Text:
             return region_name(self.workspace, regions[row.region])
@@ -114,4 +115,5 @@ class TopDownPane(TablePane[Row]):
         self.flipped = not self.flipped
         self.show()
         self.follow()
+        self.on_line_view_moved()
         self.set_status("bottom-up" if self.flipped else "")

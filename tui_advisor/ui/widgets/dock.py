@@ -120,6 +120,7 @@ class Dock(Widget):
         if self.display:
             self.update_panes()
             self.panes[self.active].take_focus()
+            self.refresh_bindings()  # Tab and zoom need a second pane
 
     def place_again(self) -> None:
         self._arrangement_cache.clear()
