@@ -118,6 +118,22 @@ LOOP reduction_conditional_into_global(int n) {
       total += b[i];
 }
 
+/* Short enough for gcc to write the copy out as a string instruction. */
+LOOP none_cleared_after_use(void) {
+  for (int i = 0; i < 900; i++) {
+    b[i + 1] = a[i + 1] / (c[i] + 2);
+    a[i + 1] = 0;
+  }
+}
+
+LOOP reduction_highest_plus_one(int n) {
+  int most = 0;
+  for (int i = 0; i < n; i++)
+    if ((int)c[i] + 1 > most)
+      most = (int)c[i] + 1;
+  total += most;
+}
+
 int main(void) {
   for (int i = 0; i < N + 64; i++)
     a[i] = b[i] = c[i] = d[i] = i * 37 % 101 / 101.0;
@@ -138,6 +154,8 @@ int main(void) {
     carried_memmove(length);
     none_red_black(side, round & 1);
     reduction_conditional_into_global(length);
+    none_cleared_after_use();
+    reduction_highest_plus_one(length);
   }
   printf("%g %g %g\n", total, a[5] + c[7], A[9][9]);
 }

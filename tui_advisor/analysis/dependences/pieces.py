@@ -23,6 +23,7 @@ from tui_advisor.project.tables import find_rows
 _MOST_PAIRS = 5_000
 _COPIES = ("memset", "memcpy", "memmove")
 _ANY_TRIP = 3  # trips for a place that may have been touched in any, so that some remain between the first and last
+_SCALAR = 8  # bytes
 _NEARLY_ALL = 0.75  # of a call's iterations
 
 
@@ -85,10 +86,12 @@ class Pieces:
         return scope >= 0
 
     def _is_copy(self, row: int) -> bool:
-        """A call that the compiler has made of a statement. It lies outside the loop's code, but has a line of it."""
+        """A call or string instruction that the compiler has made of a statement: outside the loop, with a line of it."""
         index, region = self._index, self._region
         at = int(index.instruction_rows(np.array([self._thread.accesses[row].instruction]))[0])
-        place = index.location(at) if index.code.instructions.callee_symbol[at] in _COPIES else None
+        code = index.code.instructions
+        repeated = not (code.loaded[at] or code.stored[at] or code.callee_symbol[at])
+        place = index.location(at) if repeated or code.callee_symbol[at] in _COPIES else None
         return bool(place and place.file == region.file and (region.line or 0) <= place.line <= (region.end_line or 0))
 
     def _straight_rows(self) -> Iterator[int]:
@@ -134,7 +137,24 @@ class Pieces:
                 irregular.append(use)
             elif access.last_object == target:
                 uses.append(use if loop >= 0 else replace(use, sweep=use.bytes(), trips=1))
-        return [*uses, *self._extremes(target, irregular, uses)] if repeating else []
+        return [*self._whole_copies(uses), *self._extremes(target, irregular, uses)] if repeating else []
+
+    def _whole_copies(self, uses: list[_Use]) -> Iterator[_Use]:
+        """A copy that is written out in line is a string instruction with odd ends, or if it is short, vector moves."""
+        statements = defaultdict(list)
+        for use in uses:
+            access = self._thread.accesses[use.row]
+            statements[self._index.location_at(access.instruction), access.write].append(use)
+        for own in statements.values():
+            copy = next((use for use in own if use.loop < 0 and self._is_copy(use.row)), None)
+            if any(use.loop >= 0 for use in own):
+                yield from own
+            elif copy:
+                low = min(use.sweep.origin for use in own)
+                size = max(use.sweep.origin + use.sweep.size for use in own) - low
+                yield replace(copy, sweep=Sweep(low, size, 0, ()))
+            elif all(use.sweep.size <= _SCALAR for use in own):
+                yield from own
 
     def _extremes(self, target: int, irregular: list[_Use], regular: list[_Use]) -> Iterator[_Use]:
         """The lowest and highest places of irregular accesses, as where a boundary wraps round. These are known over
@@ -159,9 +179,16 @@ class Pieces:
         for one, other in combinations(sorted(uses, key=lambda use: thread.accesses[use.row].time), 2):
             first, second = thread.accesses[one.row], thread.accesses[other.row]
             apart = one.loop != other.loop or first.instruction == second.instruction
-            ordered = first.time and thread.in_one_trip(one.row, other.row, self._parent)
-            if apart and (first.write or second.write) and ordered:
+            if apart and (first.write or second.write) and first.time and self._are_comparable(one, other):
                 yield one, other
+
+    def _are_comparable(self, *uses: _Use) -> bool:
+        """Whether they were seen in one call. Beside a copy, which every call makes, it is enough that none moves."""
+        thread, rows = self._thread, [use.row for use in uses]
+        if thread.in_one_trip(rows[0], rows[1], self._parent):
+            return True
+        copies = any(use.loop < 0 and self._is_copy(use.row) for use in uses)
+        return copies and not any(thread.moves_around(row, self._parent) for row in rows)
 
     def _compare(self, evidence: Evidence, one: _Use, other: _Use, uses: list[_Use]) -> None:
         sure = one.sure and other.sure

@@ -11,7 +11,7 @@ from tui_advisor.analysis.threading.records import Problem
 _Severity = Literal["error", "warning", "remark"]
 _EVIDENCE = {
     "observed": "seen in the run",
-    "code": "read from the machine code",
+    "code": "read from the code",
     "extrapolated": "worked out from strides",
     "suspected": "not confirmed",
 }

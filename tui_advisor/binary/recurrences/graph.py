@@ -217,10 +217,23 @@ def extreme_of(condition: Value, if_true: Value, if_false: Value) -> tuple[Op, l
     if not compared or compared[0] not in (Relation.LESS, Relation.GREATER):
         return None
     relation, left, right = compared
-    if {left.number, right.number} != {if_true.number, if_false.number}:
-        return None
-    picks_lesser = (relation is Relation.LESS) == (if_true.number == left.number)
-    return Op.MIN if picks_lesser else Op.MAX, [if_true, if_false]
+    for first, second, in_order in ((if_true, if_false, True), (if_false, if_true, False)):
+        exact = (left.number == first.number) + (right.number == second.number)
+        if exact == 2 or (exact and (_one_apart(left, first) or _one_apart(right, second))):
+            return Op.MIN if (relation is Relation.LESS) == in_order else Op.MAX, [if_true, if_false]
+    return None
+
+
+def _one_apart(compared: Value, chosen: Value) -> bool:
+    """Compilers turn `x + 1 > m` into `x >= m`."""
+    if compared.op is chosen.op is Op.CONSTANT:
+        return bool(abs(compared.detail - chosen.detail) == 1)
+    if chosen.op not in (Op.ADD, Op.SUBTRACT) or chosen.floating or chosen.operands[0].number != compared.number:
+        return False
+    step = chosen.operands[1]
+    while step.op is Op.SHUFFLE and step.operands:
+        step = step.operands[0]
+    return step.op is Op.CONSTANT and abs(step.detail) == 1
 
 
 def controlled(block: Block) -> Iterator[Block]:

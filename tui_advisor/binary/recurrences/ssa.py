@@ -13,7 +13,6 @@ from tui_advisor.libraries import Effect, library_call
 EFFECTS = (Op.STORE, Op.CALL, Op.BRANCH)
 _EXTREMES = {"fmin": Op.MIN, "fmax": Op.MAX}
 _RETURN_DESTINATION = ("memcpy", "memmove", "memset", "strcpy", "strncpy")  # as gcc knows, and relies on
-_IN_AND_OUT = FLOAT_ARGUMENTS[0]
 _ONE_FLAG = registers.ALL & ~registers.FLAGS | 1 << registers.FIRST_FLAG  # the flags are followed as one register
 
 
@@ -34,8 +33,8 @@ class Assignments:
         self.at_return: list[Value] = []  # what it may be
         self.undefined = Value(Op.UNDEFINED, [])
         self._leaves: dict[tuple[Op, int], Value] = {}
-        self._doubtful: list[tuple[Value | None, int, Value]] = []  # what a call or a return may or may not pass on
-        self._taken: set[str] = set()  # the text of the calls that take an argument where they leave their result
+        self._doubtful: list[tuple[Value | None, Value]] = []  # what a call or a return may or may not pass on
+        self._by_pointer: list[tuple[Value, Value]] = []  # such calls, and what lay where they leave their result
         self._ignored: set[Value] = set()
         self._outlived: set[Value] = set()  # held in an argument register at an earlier call
         self._state: dict[int, Value] = {}
@@ -123,7 +122,7 @@ class Assignments:
         elif block.last.flow is Flow.RETURN:
             left = [self.read(register) for register in registers.members(self._returns)]
             self.at_return += left
-            self._doubtful += ((None, 0, value) for value in left)
+            self._doubtful += ((None, value) for value in left)
         if decider and len(block.following) > 1:
             self.conditions[block] = self.make(Op.BRANCH, decider)
 
@@ -139,11 +138,9 @@ class Assignments:
             op, *arguments, detail=None if op in _EXTREMES.values() else block.callee, mask=1, floating=True
         )
         if op not in _EXTREMES.values():
-            self._doubtful += (
-                (call, register, self.read(register)) for register in registers.members(callee.may_read & ~passed)
-            )
-        if passed >> _IN_AND_OUT & 1:
-            self._taken.add(block.last.text)
+            self._doubtful += ((call, self.read(register)) for register in registers.members(callee.may_read & ~passed))
+        if not block.callee.symbol and not block.callee.address:
+            self._by_pointer.append((call, self.read(FLOAT_ARGUMENTS[0])))
         self._outlived.update(map(self.read, (*INTEGER_ARGUMENTS, *FLOAT_ARGUMENTS)))
         destination = self.read(INTEGER_ARGUMENTS[0])
         for register in registers.members(callee.writes & _ONE_FLAG):
@@ -182,19 +179,26 @@ class Assignments:
             phis, {value for value in self.values if value.intended and not value.needed} - self._ignored
         )
         unread -= _reaching(phis, {self.undefined})
-        # Unrolled copies of a call through a pointer take the same arguments, though only the first one shows them.
-        chained = [
-            (call, value) for call, at, value in self._doubtful if call and at == _IN_AND_OUT and not call.detail.symbol
-        ]
-        self._taken.update(call.block.last.text for call, value in chained if value in unread)
-        fed = {(call, value) for call, value in chained if call.block.last.text in self._taken}
-        for call, _, value in self._doubtful:
-            if value in unread or (call, value) in fed:
+        chained = self._chained_arguments(unread)
+        for call, value in self._doubtful:
+            if value in unread or (call, value) in chained:
                 (call.operands if call else self.results).append(value)
                 _spread([(value, 1)])
         for value in self.values:
             if value.op in EFFECTS or value.intended:
                 value.needed |= value.mask & -value.mask if value.op is Op.MERGE else 1
+
+    def _chained_arguments(self, unread: set[Value]) -> set[tuple[Value | None, Value]]:
+        """In an unrolled `x = f(x)`, only the first call through the pointer has an argument made for it alone."""
+        if not self._by_pointer:
+            return set()
+        read = {each for value in self.values if value.op not in (Op.CALL, Op.PHI) for each in value.operands}
+        taking = {
+            call.block.last.text
+            for call, value in self._by_pointer
+            if value in unread or (value.intended and value not in read)
+        }
+        return {(call, value) for call, value in self._by_pointer if call.block.last.text in taking}
 
 
 def _reaching(phis: list[Value], values: set[Value]) -> set[Value]:
