@@ -32,7 +32,7 @@ def simulated(profile: Profile, command: list[str], scratch: Path) -> dict[int, 
     options += ["--cache-sim=yes", "--dump-instr=yes", "--compress-pos=no", "--compress-strings=no"]
     output, program = scratch / "callgrind", Path(command[0]).resolve()
     valgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={output}", *options]
-    subprocess.run([*valgrind, *command], check=True, capture_output=True)
+    subprocess.run([*valgrind, *command], capture_output=True)
     (tag,) = (each.tag for each in profile.code.modules.rows() if Path(each.path) == program)
     addresses, costs, own, before = [], [], False, ""
     for line in output.read_text(errors="replace").splitlines():
@@ -54,7 +54,7 @@ def simulated(profile: Profile, command: list[str], scratch: Path) -> dict[int, 
 def compare(command: list[str], scratch: Path, notable: float = NOTABLE) -> list[tuple[float, bool]]:
     """The error of each figure, and whether it is marked as rough."""
     collect = [sys.executable, "-m", "tui_advisor", "collect", "memory", "--project-dir", scratch / "project"]
-    subprocess.run([*collect, "--", *command], check=True, capture_output=True)
+    subprocess.run([*collect, "--", *command], capture_output=True)
     profile = Profile(Project.open(scratch / "project").result())
     misses, figures = simulated(profile, command, scratch), []
     for at, (name, size) in enumerate(CACHES.items()):

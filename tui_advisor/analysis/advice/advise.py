@@ -75,7 +75,7 @@ def _parallelise(loop: HotLoop) -> Advice | None:
     if _shares_arrays_needlessly(loop, dependence):
         return None
     least_s, limit = region.elapsed_s / min(cores, loop.trips), ""
-    if traffic := profile.roofline.levels(region.id, total=True).get("DRAM"):
+    if traffic := profile.roofline.levels(region.id, total=True, only="DRAM").get("DRAM"):
         memory_s = Core(machine, cores).memory("DRAM", traffic).least_s
         if memory_s > least_s:
             least_s, limit = memory_s, " Memory bandwidth limits the gain."

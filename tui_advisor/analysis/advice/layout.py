@@ -105,7 +105,10 @@ def _split_structures(loop: HotLoop, gain_s: float) -> Advice | None:
     worst = max(fields, key=lambda access: access.bytes or 0)
     use = loop.profile.accesses.line_use(worst, min(nest_depth(loop.profile, loop.node), len(worst.steps)))
     shuffled = loop.ran.count[loop.code.operation == "shuffle"].sum() > _NOTABLE * loop.ran.count.sum()
-    if use > 1 / AT_THE_ROOF and not shuffled:
+    assert loop.bottleneck
+    outer = (each for each in loop.bottleneck.limits if each.kind == "memory" and each.name != "L1")
+    matters = loop.parallel or any(each.least_s > _NOTABLE * loop.bottleneck.elapsed_s for each in outer)
+    if not shuffled and (use > 1 / AT_THE_ROOF or not matters):
         return None
     evidence = (
         f"{worst.variable} at {loop.place(worst)} moves {size(abs(worst.steps[0].bytes or 0))} an iteration, and "
@@ -117,6 +120,8 @@ def _split_structures(loop: HotLoop, gain_s: float) -> Advice | None:
     )
     array = re.split(r"(\.|%|->)\w+$", worst.variable)[0]
     text = f"Turn {array} from an array of structures into a structure of arrays: one array for each field."
+    if array == worst.variable:  # no field is named
+        text += " If it holds no structures, keep the elements that this loop uses side by side."
     return Advice("strided-access", text, gain_s, evidence)
 
 
@@ -126,15 +131,17 @@ def _block(loop: HotLoop, gain_s: float) -> Advice | None:
     now, least = profile.roofline.levels(loop.region.id), profile.roofline.levels(loop.region.id, least=True)
     shares = profile.roofline.caches(loop.region.id)
     limit = bottleneck.bound
+    if limit.name == LATENCY:  # of the misses at one of the levels
+        limit = next((each for each in bottleneck.limits if each.name in shares), limit)
     if limit.name not in shares or now[limit.name].bytes < AT_THE_ROOF * least[limit.name].bytes:
         return None
     cache, depth = shares[limit.name], nest_depth(profile, loop.node)
 
     def wasted(access: Access, blocked: int = depth) -> float:
-        return profile.accesses.traffic(access, cache).bytes - profile.accesses.traffic(access, cache, blocked).bytes
+        return profile.accesses.traffic(access, cache, 1).bytes - profile.accesses.traffic(access, cache, blocked).bytes
 
     worst = max(loop.accesses, key=wasted)
-    if wasted(worst) <= 0:
+    if wasted(worst) <= 0 or any(step.irregular for step in worst.steps[:depth]):  # only a regular nest has tiles
         return None
     level = next(at for at in range(len(worst.steps)) if wasted(worst, at + 1) >= wasted(worst) / 2)
     reuser, need = loop.region_at(worst.steps[level].node), profile.accesses.working_set(worst, level)
@@ -161,7 +168,7 @@ def _irregular(loop: HotLoop, gain_s: float) -> Advice | None:
     fetched = [profile.accesses.traffic(access, caches[-1]).fetched for access in scattered]
     misses = sum(fetched) / LINE
     is_notable = sum(fetched) > 2 * _bytes(scattered) and misses * _MISS_S > _NOTABLE * loop.region.self_s
-    if not (is_notable or (misses and bottleneck.bound.name == LATENCY)):
+    if not (is_notable or (misses and bottleneck.bound_label == LATENCY)):
         return None
     worst = scattered[fetched.index(max(fetched))]
     array = worst.objects[0].name if worst.objects and worst.objects[0].kind != "other" else worst.variable

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -20,11 +21,11 @@ from tui_advisor.analysis.memory.records import (
 )
 from tui_advisor.analysis.memory.reuse import Reuse
 from tui_advisor.analysis.memory.sets import PAGE
-from tui_advisor.analysis.memory.streams import IRREGULAR, Streams
+from tui_advisor.analysis.memory.streams import IRREGULAR, SCATTERED, Streams
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.units import ratio
 
-_SCATTERED = 0.25  # of its addresses are in a line that it has not just used
+_RARE = 8  # trips for each run
 
 
 class Accesses:
@@ -80,7 +81,7 @@ class Accesses:
         least, most = max(parts.values(), key=lambda part: part[1])
         return (round(least), round(most)) if least <= mean <= most else None
 
-    def traffic(self, access: Access, cache: float, blocked: int = 1) -> Traffic:
+    def traffic(self, access: Access, cache: float, blocked: int = 0) -> Traffic:
         """That an access causes over the whole run, beyond a cache of this size."""
         if not access.executions or not access.bytes or access.frame_slot:
             return Traffic()
@@ -90,6 +91,8 @@ class Accesses:
         header = index.instruction_header[access.instruction]
         skipping = max(1.0, ran[header] / ran[access.instruction]) if header >= 0 else 1.0
         most = access.bytes + access.executions * LINE * self._streams[access.trace].lanes[access.row]
+        if skipping > _RARE and access.stride != "unit":  # little is known of what lies between two of its runs
+            each = replace(each, doubt=each.fetched)
         runs = skipping * access.executions
         return each * (min(runs, most / max(each.fetched, each.written)) if each.bytes else 0.0)
 
@@ -98,7 +101,7 @@ class Accesses:
         streams = self._streams[access.trace]
         move = streams.of_row[access.row][0].walk[0]
         if move == IRREGULAR:
-            return streams.novelty(access.row) > _SCATTERED
+            return streams.novelty(access.row) > SCATTERED
         return abs(access.steps[0].bytes or 0) > PAGE / 2
 
     def first_writes(self, node: int) -> float:

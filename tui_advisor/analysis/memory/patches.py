@@ -69,8 +69,9 @@ class Patch:
         size *= prod(n for move, n in zip(moves[regular:], trips[regular:], strict=True) if move)
         if moves and not regular:  # lines drawn at random repeat
             row = stream.members[0].row
-            size *= streams.lanes[row] * (max(streams.novelty(row), 1 / SAMPLE_RUN) if line > 1 else 1)
-            if room < float("inf") and streams.novelty(row) > 0.5:
+            novelty = max(streams.novelty(row), 1 / SAMPLE_RUN) / streams.sharing(stream)
+            size *= streams.lanes[row] * (novelty if line > 1 else 1)
+            if room < float("inf") and novelty > 0.5:
                 size = -room * expm1(-size / room)
         span = max(high for _, high in intervals) - min(intervals)[0] + sum(step * (n - 1) for step, n in sweeps)
         scattered = regular < len(moves)

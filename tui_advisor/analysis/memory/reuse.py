@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from math import exp, prod
 
 import numpy as np
@@ -47,12 +48,14 @@ class Reuse:
         self._streams = streams
         self._nests = Nests(streams)
         self._inside: dict[int, list[tuple[Stream, int]]] = defaultdict(list)  # with the loops below that level
-        for stream in streams.all:
-            for depth, loop in enumerate((*stream.loops, PROGRAM) if stream.objects else ()):
+        for stream in (each for each in streams.all if each.has_lines):
+            for depth, loop in enumerate((*stream.loops, PROGRAM)):
                 self._inside[loop].append((stream, depth))
         self._box = cache(lambda stream, trips, line: Patch.of(streams, stream, trips, line))
         self._sequence = cache(self._make_sequence)
         self._trips_to_fill = cache(self._count_trips_to_fill)
+        self._repeats = cache(streams.repeats)
+        self._written_share = cache(self._share_written)
         self._varies = cache(self._loop_varies)
         self._uses = cache(lambda *key: list(self._find_uses(*key)))
         self._missed = cache(self._missed_bytes)
@@ -71,13 +74,13 @@ class Reuse:
         crowded = own.size * float(own.slots @ own.slots) * len(own.slots)
         return self._sequence(stream.loops[depth], None).footprint() + crowded - own.size
 
-    def traffic(self, row: int, cache: float, blocked: int = 1) -> Traffic:
+    def traffic(self, row: int, cache: float, blocked: int = 0) -> Traffic:
         """Into and out of a cache of this size, for one run of the instruction.
 
         The `blocked` innermost loops are taken to keep all that they reuse.
         """
         stream, member = self._streams.of_row[row]
-        if not stream.objects:
+        if not stream.has_lines:
             return Traffic()
         fetched, low, high = self._missed(stream, cache, blocked, False) / len(stream.members)
         written, doubt = 0.0, abs(high - low) / 2
@@ -85,27 +88,31 @@ class Reuse:
             distinct = len({each.origin for each in stream.members})
             share = self._written_share(stream) if distinct > 1 else 1.0
             written = self._missed(stream, cache, blocked, True)[0] * share / sum(each.write for each in stream.members)
+        traffic = Traffic(float(fetched), float(written), float(doubt))
         if IRREGULAR in stream.walk:
-            first = stream.walk.index(IRREGULAR)
-            most = self.own_footprint(stream, first) * self._streams.lanes[row] / len(stream.members)
-            most /= prod(self._streams.trips[loop] for loop in stream.loops[:first])
-            scattered = most * self._random_misses(stream, first, cache)
-            fetched, written = max(fetched, scattered), max(written, scattered * member.write)
-            doubt = max(doubt, min(most - fetched, fetched) / 2)
-        if (repeats := self._streams.repeats(stream)) > _REPEATED:
+            traffic = self._with_irregular_moves(row, cache, traffic)
+        if (repeats := self._repeats(stream)) > _REPEATED:
             # Where the repeats go is not known: to the same lines at best, and anywhere in its range at worst.
-            best, worst = 1 / repeats, max(1 / repeats, 1 - cache / max(self._streams.extent[row], 1))
-            fetched, written, doubt = (
-                (best + worst) / 2 * fetched,
-                (best + worst) / 2 * written,
-                (worst - best) / 2 * fetched,
-            )
-        return Traffic(float(fetched), float(written), float(doubt))
+            best, worst = 1 / repeats, max(1 / repeats, 1 - cache / max(float(self._streams.extent[row]), 1))
+            return replace(traffic * ((best + worst) / 2), doubt=(worst - best) / 2 * traffic.fetched)
+        return traffic
+
+    def _with_irregular_moves(self, row: int, cache: float, regular: Traffic) -> Traffic:
+        stream, member = self._streams.of_row[row]
+        first = stream.walk.index(IRREGULAR)
+        most = self.own_footprint(stream, first) * int(self._streams.lanes[row]) / len(stream.members)
+        most /= prod(self._streams.trips[loop] for loop in stream.loops[:first])
+        scattered = most * self._random_misses(stream, first, cache)
+        fetched, written = max(regular.fetched, scattered), max(regular.written, scattered * member.write)
+        if first and row in self._streams.samples:  # irregular rows may still overlap
+            measured = max(LINE, member.size) * self._streams.novelty(row, self._runs_to_fill(stream, cache))
+            fetched, written = min(fetched, measured), min(written, measured)
+        return Traffic(fetched, written, max(min(regular.doubt, fetched), min(most - fetched, fetched) / 2))
 
     def first_writes(self, row: int) -> float:
         """Bytes, for one run of the instruction, that nothing has written since their object was allocated."""
         stream, member = self._streams.of_row[row]
-        if not (member.write and stream.objects):
+        if not (member.write and stream.has_lines):
             return 0.0
         born = self._streams.shard.objects.context[stream.objects[0]]
         anew = len(stream.loops) - len(set(stream.loops) & set(self._streams.loops[born]))
@@ -113,7 +120,7 @@ class Reuse:
         first = (use for use in uses if not use.sequence or use.depth > anew or (use.depth == anew and use.carried))
         return sum(use.bytes for use in first) / sum(each.write for each in stream.members)
 
-    def _written_share(self, stream: Stream) -> float:
+    def _share_written(self, stream: Stream) -> float:
         writer = replace(stream, members=[each for each in stream.members if each.write])
         trips = self._nests.extents(stream, min(2, len(stream.loops)), None)
         return Patch.of(self._streams, writer, trips).size / self._box(stream, tuple(trips), LINE).size
@@ -121,17 +128,32 @@ class Reuse:
     def _random_misses(self, stream: Stream, first: int, cache: float) -> float:
         """The share of its irregular moves to lines which it has not touched since the cache was last filled."""
         last = max(at for at, move in enumerate(stream.walk) if move == IRREGULAR)
-        filling = ((at, self._trips_to_fill(loop, cache)) for at, loop in enumerate(stream.loops[: last + 1]))
-        depth, trips = next(((at, n) for at, n in filling if n < self._streams.trips[stream.loops[at]]), (0, 0.0))
-        if not trips:
+        runs = self._runs_to_fill(stream, cache)
+        if runs >= prod(self._streams.trips[loop] for loop in stream.loops[: last + 1]):
             return 0.0
-        moves = trips * prod(self._streams.trips[loop] for loop in stream.loops[first:depth]) * (depth >= first)
+        moves = runs / prod(self._streams.trips[loop] for loop in stream.loops[:first])
         row, each = stream.members[0].row, self.own_footprint(stream, first)
         moves *= self._streams.lanes[row]
         # Sampled addresses tell of recent reuse. Further back, its moves are taken as drawn evenly from its range.
         sampled = min(moves, SAMPLE_RUN / 2) if first == 0 and row in self._streams.samples else 0
         novel = self._streams.novelty(row, sampled) if sampled else 1.0
-        return novel * exp(-(moves - sampled) * novel * each / self.own_footprint(stream, last + 1))
+        peers = sum(
+            len(other.members)
+            for other, _ in self._inside[stream.loops[0]]
+            if (other.context, other.home) == (stream.context, stream.home) and IRREGULAR in other.walk[: first + 1]
+        )
+        drawn = (moves * peers - sampled) * novel * each / len(stream.members)
+        sharing = 1 if first else self._streams.sharing(stream)
+        return novel * exp(-drawn / self.own_footprint(stream, last + 1)) / sharing
+
+    def _runs_to_fill(self, stream: Stream, cache: float) -> float:
+        """Of its instructions, while the program touches as much as the cache holds."""
+        runs = 1.0
+        for loop in stream.loops:
+            runs *= (trips := self._trips_to_fill(loop, cache))
+            if trips < self._streams.trips[loop]:
+                break
+        return runs
 
     def _count_trips_to_fill(self, loop: int, cache: float) -> float:
         """All of them, if an entry fits."""
@@ -172,6 +194,11 @@ class Reuse:
                 break
             trips, new = self._nests.trips(loop, point), self._growth(stream, depth, point)
             again, others = lines * (1 - new) * (1 - served), 0.0
+            for gap, share in self._trailing(stream, depth, point, trips):
+                wide = self._sequence(loop, None, gap)
+                late = min(again, lines * share * (1 - served))
+                yield _Use(late, depth, wide, wide.place[stream] - len(wide.visits))
+                again -= late
             for earlier, share in before:
                 others += (share := share / max(1 - now, share))
                 yield _Use(again * share, depth, sequence, earlier)
@@ -184,6 +211,24 @@ class Reuse:
                     yield _Use(lines * (reached - served), depth, sequence, max(before, key=lambda each: each[1])[0])
                     served = reached
         yield _Use(lines * max(0.0, 1 - served), depth, None)
+
+    def _trailing(self, stream: Stream, depth: int, point: Point, trips: float) -> Iterator[tuple[int, float]]:
+        """Where one access follows many trips behind another, as in a flattened stencil: how many, and the share of a
+        trip's lines that it finds so.
+        """
+        step, origins = stream.walk[depth], sorted({member.origin for member in stream.members})
+        if not step or not isinstance(step, int):
+            return
+        gaps = ((high - low) // abs(step) for low, high in pairwise(origins) if high - low > 2 * LINE)
+        inner, last = self._nests.extents(stream, depth, point), 2
+
+        def added(after: int) -> float:
+            one, more = (self._box(stream, (*inner, each), LINE).size for each in (after, after + 1))
+            return (more - one) / self._patch(stream, depth, point).size
+
+        for gap in {gap.bit_length(): gap for gap in sorted(gaps) if last < gap < trips}.values():
+            yield gap, max(0.0, added(last) - added(gap + 1)) * (1 - gap / trips)
+            last = gap + 1
 
     def _growth(self, stream: Stream, depth: int, point: Point) -> float:
         """Of the lines that it touches in each trip of a loop, the share that it had not touched in an earlier one."""

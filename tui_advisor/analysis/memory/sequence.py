@@ -13,7 +13,7 @@ from tui_advisor.analysis.memory.streams import Stream
 from tui_advisor.analysis.ragged import sums
 from tui_advisor.project.tables import Float
 
-_SEARCHED = 48  # earlier patches of the same object
+_SEARCHED = (6, 48, 50_000)  # earlier patches of the same object: the least and most for one, and the most in all
 _ALL = 0.99
 _SAME = 0.8
 _MANY = 256
@@ -41,12 +41,15 @@ class Sequence:
         self.place = {visit.patch.stream: count + at for at, visit in enumerate(visits)}
         self._of_object: dict[int, list[int]] = defaultdict(list)
         self._rank = []
+        self._searched = max(_SEARCHED[0], min(_SEARCHED[1], _SEARCHED[2] // max(count, 1)))
         for at, visit in enumerate(visits):
             self._rank.append(len(self._of_object[visit.patch.stream.home]))
             self._of_object[visit.patch.stream.home].append(at)
         nests = np.array([visit.nest for visit in visits], np.int64)
         self._nest = np.concatenate([nests, nests + nests.max(initial=0) + 1])
         self._sizes = np.tile([visit.patch.size for visit in visits], 2)
+        self._home = np.array([visit.patch.stream.home for visit in visits], np.int64)
+        self._room = np.array([visit.room for visit in visits])
         self._presence = np.tile([visit.presence for visit in visits], 2)
         found = [(place, *each) for place in range(count, 2 * count) for each in self.earlier(place)]
         found += [(place - count, earlier - count, share) for place, earlier, share in found if earlier >= count]
@@ -66,7 +69,7 @@ class Sequence:
         """The places at which a visit's lines were last touched, nearest first, each with its share of them."""
         visit, found = self.visits[place - self._count], 0.0
         same, rank = self._of_object[visit.patch.stream.home], self._rank[place - self._count]
-        for back in range(1, min(len(same), _SEARCHED + 1)):
+        for back in range(1, min(len(same), self._searched + 1)):
             other, before = self.visits[same[rank - back]], back > rank
             if (before and None in (visit.step, other.step)) or (writes and not other.patch.stream.writes):
                 continue
@@ -105,6 +108,9 @@ class Sequence:
         weight /= 1 + ((nest == first) | (nest == last))
         twins, each = np.unique(self._twin[np.arange(start, stop) % self._count], return_inverse=True)
         sizes = sums(each, self._distinct(start, weight, (first, last)), len(twins))
+        # However its patches were misjudged to lie, an object has only so many lines.
+        _, home = np.unique(self._home[twins], return_inverse=True)
+        sizes *= (self._room[twins] / sums(home, sizes, len(twins))[home].clip(1)).clip(max=1)
         largest = np.argsort(-sizes)[:_LARGEST]
         return float(sizes.sum()), dict(zip(twins[largest].tolist(), sizes[largest].tolist(), strict=True))
 

@@ -13,6 +13,8 @@ from tui_advisor.project.tables import Int, find_rows
 
 _REGULAR = 0.75  # share of an access's moves that must agree
 SAMPLE_RUN = 1024
+SCATTERED = 0.25  # of its addresses are in a line that it has not just used
+_WINDOW_LINES = 64
 _LONGEST_CREEP = 4 * LINE
 _SMALL_PART = 8  # an irregular access that stayed within this fraction of an object is taken never to leave it
 IRREGULAR, UNSEEN = "irregular", "unseen"
@@ -36,6 +38,12 @@ class Stream:
     home: int  # the object it was last seen in
     objects: tuple[int, ...]  # all that it was seen in, most touched first
     members: list[Member] = field(default_factory=list)
+    is_remainder: bool = False  # of uneven rows: the stream of the loop's main part stands for its lines too
+
+    @property
+    def has_lines(self) -> bool:
+        """Of its own. A frame slot is taken to be always cached."""
+        return bool(self.objects) and not self.is_remainder
 
     @property
     def writes(self) -> bool:
@@ -80,8 +88,20 @@ class Streams:
                 walk = self._walk(row, around, moved) if IRREGULAR in moved else moved
                 streams[key] = Stream(access.context, around, moved, walk, access.last_object, tuple(touched[row]))
             member = Member(row, origins[row], max(access.size, 1), access.write)
+            if streams[key].members and IRREGULAR in moved[1:] and isinstance(moved[0], int) and moved[0]:
+                first, loop = streams[key].members[0], around[moved.index(IRREGULAR)]
+                if self._last_seen[row, loop] != self._last_seen[first.row, loop]:  # in other rows, anywhere apart
+                    member.origin = first.origin + (member.origin - first.origin) % moved[0]
             streams[key].members.append(member)
             self.of_row[row] = streams[key], member
+        parts: dict[tuple[int, int], list[Stream]] = defaultdict(list)
+        for stream in streams.values():
+            if stream.moves[1:2] == (IRREGULAR,) and IRREGULAR not in (stream.moves[0], stream.walk[1]):
+                parts[int(trace.node[stream.loops[0]]), stream.home].append(stream)
+        for alike in parts.values():
+            main = max(alike, key=lambda each: len(each.members) * contexts.trips[each.loops[0]])
+            for stream in alike:
+                stream.is_remainder = stream.loops[0] != main.loops[0]
         self.all = list(streams.values())  # in the order in which they first ran
 
     def room(self, stream: Stream) -> float:
@@ -93,6 +113,12 @@ class Streams:
         size = sum(sizes) + LINE * len(sizes)
         pooled = self.shard.objects.blocks[stream.objects[0]] > 1
         return seen if stream.walk[:1] == (IRREGULAR,) and not pooled and seen * _SMALL_PART < size else size
+
+    def sharing(self, stream: Stream) -> int:
+        """How many of its irregular accesses stay within one small, slowly moving window, and so share lines."""
+        origins = {member.origin // LINE for member in stream.members}
+        is_near = max(origins) - min(origins) < _WINDOW_LINES and self.novelty(stream.members[0].row) < SCATTERED
+        return len(origins) if is_near else 1
 
     def repeats(self, stream: Stream) -> float:
         """How often it runs for each time that its loops account for. Recursion and callbacks repeat without a loop."""
@@ -125,7 +151,14 @@ class Streams:
                 commonest = abs(self._commonest[row, loop])
                 if not commonest or commonest > max(4 * span, _LONGEST_CREEP):
                     break
-                move = walk[depth] = max(round(span), commonest if commonest > 2 * span else 0)
+                move, spread = (
+                    max(round(span), commonest if commonest > 2 * span else 0),
+                    self.extent[row] / self.trips[loop],
+                )
+                move = round(spread) if span < spread < max(4 * span, _LONGEST_CREEP) else move
+                if move * self.trips[loop] > 2 * self.sizes[self.shard.accesses.last_object[row]] > 0:
+                    break
+                walk[depth] = move
             span += abs(move) * (self.trips[loop] - 1) if isinstance(move, int) else 0
         if walk[0] == IRREGULAR and row in self.samples:
             # A search starts at the same place each time, and yet goes elsewhere.
@@ -135,6 +168,11 @@ class Streams:
                 if walk[depth] == 0 and (lines > 2 * runs or (depth > 1 and walk[depth - 1] != moves[depth - 1])):
                     walk[depth] = IRREGULAR
         return tuple(walk)
+
+    @cached_property
+    def _last_seen(self) -> dict[tuple[int, int], tuple[int, int]]:
+        steps = self.shard.steps.take(self.shard.steps.differing > 0)
+        return {(each.access, each.context): (each.last_entry, each.last_trip) for each in steps.rows()}
 
     @cached_property
     def _commonest(self) -> dict[tuple[int, int], int]:

@@ -26,6 +26,7 @@ _INTEGER_LATENCY = {"multiply": 3, "divide": 10}
 _LOAD_LATENCY = 4
 _MISS_CYCLES = {"L2": 10, "L3": 30, "DRAM": 200}  # more than the level inside
 _MISSES_IN_FLIGHT = 24
+_LEAST_SURE = 0.25
 _WINDOW = 256  # instructions in flight: chains in entries of a loop that are shorter than this overlap
 
 
@@ -46,10 +47,13 @@ class Core:
 
     def memory(self, level: str, traffic: Traffic) -> Limit:
         roof = self.roofs[level]
-        least_s = max(traffic.bytes / roof.value, traffic.fetched / (roof.read_only or roof.value))
-        best = rate(traffic.bytes / least_s if least_s else roof.value)
-        moved = "roughly " * traffic.is_rough + size(traffic.bytes)
-        return Limit(level, "memory", least_s, f"{moved} moved, at no more than {best}")
+        time_s = max(traffic.bytes / roof.value, traffic.fetched / (roof.read_only or roof.value))
+        best = rate(traffic.bytes / time_s if time_s else roof.value)
+        if traffic.is_rough:  # a limit is a lower bound
+            sure = max(_LEAST_SURE, 1 - traffic.doubt / max(traffic.fetched, 1))
+            moved = f"roughly {size(traffic.bytes)} moved, and hardly under {size(sure * traffic.bytes)}"
+            return Limit(level, "memory", sure * time_s, f"{moved}, at no more than {best}")
+        return Limit(level, "memory", time_s, f"{size(traffic.bytes)} moved, at no more than {best}")
 
     def faults(self, faults: float) -> Limit:
         return Limit(

@@ -75,7 +75,7 @@ class Roofline:
         """Bytes by level. Levels beyond L1 need the memory pass."""
         return {level: each.bytes for level, each in self.levels(region, total).items()}
 
-    def levels(self, region: int, total: bool = False, least: bool = False) -> dict[str, Traffic]:
+    def levels(self, region: int, total: bool = False, least: bool = False, only: str = "") -> dict[str, Traffic]:
         profile, tree = self._profile, self._profile.tree
         record = profile.regions[region]
         if not (work := record.total_work if total else record.self_work):
@@ -87,6 +87,8 @@ class Roofline:
         moved = tree.self_work.bytes
         if profile.machine and tree.traces and moved[watched].sum() >= 0.9 * moved[nodes].sum():
             for level, share in self.caches(region).items():
+                if only not in ("", level):
+                    continue
                 moved_here = sum((self._traffic(node, share, least) for node in watched), Traffic())
                 levels[level] = moved_here if moved_here.bytes + moved_here.doubt > _NOISE * work.bytes else Traffic()
         return {level: each * (1 / self._hosts) for level, each in levels.items()}
@@ -185,8 +187,10 @@ class Roofline:
         # The issue width is assumed, so a measured roof that needs about as long goes before it.
         limits.sort(key=lambda limit: -limit.least_s * (0.9 if limit.name == ISSUE else 1))
         # How far misses overlap is not known. They bind a loop that is far from its limits, if they could explain that.
+        explained = limits[0].least_s > elapsed_s / 3
         if limits[0].name != FAULTS and 2 * core.waiting_s(misses) > elapsed_s - limits[0].least_s > elapsed_s / 2:
             limits.sort(key=lambda limit: limit.name != LATENCY)
+            explained = True
 
         least = self.levels(region, least=True)
         floors = [
@@ -202,7 +206,7 @@ class Roofline:
         if (copying_s := elapsed_s - record.self_elapsed_s) > elapsed_s / 10:
             cause += f" The {seconds(copying_s)} that it spends in memcpy or memset count as its own."
         return Bottleneck(
-            region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, decoy, modelled, cause
+            region, elapsed_s, tuple(limits), min(max(floors), elapsed_s), threads, decoy, modelled, cause, explained
         )
 
     def _carries_values(self, instructions: Int) -> bool:

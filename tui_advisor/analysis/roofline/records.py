@@ -46,6 +46,7 @@ class Bottleneck:
     decoy: str | None  # a roof that its cache-aware dot lies just under, and that is not the culprit
     has_traffic: bool  # beyond L1
     cause: str
+    explained: bool  # what binds it accounts for a fair part of its time
 
     @property
     def reason(self) -> str:
@@ -68,9 +69,7 @@ class Bottleneck:
 
     @property
     def bound_label(self) -> str:
-        """With a question mark where most of its time is not accounted for."""
-        unexplained = self.bound.kind != "latency" and self.headroom > 3
-        return self.bound.name + "?" * (unexplained or not self.is_sure)
+        return self.bound.name if self.is_sure and self.explained else f"{self.bound.name}?"
 
     @property
     def win_s(self) -> float:

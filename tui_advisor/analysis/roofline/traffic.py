@@ -37,7 +37,7 @@ def nest_depth(profile: Profile, node: int) -> int:
 
 def node_traffic(profile: Profile, node: int, cache: float, least: bool = False) -> Traffic:
     """Of a node's own accesses. The `least` is what perfect blocking and layout would leave."""
-    accesses, depth, total = profile.accesses, nest_depth(profile, node) if least else 1, Traffic()
+    accesses, depth, total = profile.accesses, nest_depth(profile, node) if least else 0, Traffic()
     for access in accesses.of(node):
         moved = accesses.traffic(access, cache, depth)
         use = accesses.line_use(access, min(depth, len(access.steps))) if least and moved.bytes else 1.0
