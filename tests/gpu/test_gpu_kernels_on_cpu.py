@@ -95,9 +95,14 @@ def test_numba(collect, marked):
 def test_sycl(collect, build, marked):
     prefix = Path(shutil.which("icpx")).parents[1]
     program = build("gpu/saxpy.cpp", "-fsycl", f"-Wl,-rpath,{prefix}/lib", compiler="icpx")
-    profile = collect(program, force_cpu=True, env={"OCL_ICD_VENDORS": f"{prefix}/etc/OpenCL/vendors"})
+    profile = collect(
+        program, analysis="offload", force_cpu=True, env={"OCL_ICD_VENDORS": f"{prefix}/etc/OpenCL/vendors"}
+    )
     loop = hottest(profile, "[generated code]")
     assert "Saxpy" in loop.name
     assert (loop.kind, loop.line) == ("loop", marked("saxpy.cpp", "loop"))
     summary = profile.gpu.summary
     assert (summary.kernels[0].launches, summary.to_device_bytes, summary.from_device_bytes) == (1, 4 << 16, 2 << 16)
+    kernels = profile.offload().program.cost.kernels
+    assert [kernel.threads for kernel in kernels] == pytest.approx([1 << 16] * len(kernels))
+    assert sum(kernel.launches for kernel in kernels) == pytest.approx(1)

@@ -1,6 +1,7 @@
 """Functions that a runtime generated, as agent/survey/generated.c kept them."""
 
 import os
+import re
 import struct
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tui_advisor.libraries import GENERATED
 
 PATH_PREFIX = "[generated]"
 JIT_LIBRARY = Path(__file__).with_name("agent") / "libjit.so"
+_VECTORISED = re.compile(r"^_ZGV[a-z][NM]\d+[a-zA-Z\d]*_")  # as the vector ABI names a kernel's SIMD version
 
 
 def generated_module(image: ProcessImage, path: str) -> Module:
@@ -27,7 +29,7 @@ def generated_module(image: ProcessImage, path: str) -> Module:
     lines = [(start, line) for (start, _), (end, line) in zip([(0, 0), *ends], ends, strict=False) if start < end]
     return as_module(
         image.folder / f"generated-{offset}",
-        synthetic_elf(demangle(os.fsdecode(name)), code, os.fsdecode(source) or GENERATED, lines),
+        synthetic_elf(demangle(_VECTORISED.sub("", os.fsdecode(name))), code, os.fsdecode(source) or GENERATED, lines),
     )
 
 

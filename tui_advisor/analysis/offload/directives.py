@@ -268,7 +268,8 @@ class _Writer:
 
 def write_directives(profile: "Profile", costing: Costing, tops: tuple[int, ...], dialect: Dialect) -> list[Directive]:
     """In the order of the source. Of two above one line, the first goes first."""
-    if not costing.port.ported(tops).kernels:
+    # An OpenCL or SYCL kernel is a port already.
+    if not costing.port.ported(tops).kernels or any(map(costing.port.work_groups.holds, tops)):
         return []
     order = ("routine", "update", "data", "kernel", "atomic")
     found = dict.fromkeys(_Writer(profile, costing, tops, dialect).all())

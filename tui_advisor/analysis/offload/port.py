@@ -94,7 +94,7 @@ class Port:
         self.tree = profile.tree
         # A trace that stopped early, or of other work, would miss copies.
         self.watched = policy.watched and bool(self.tree.traces) and not profile.result.passes["memory"].differs
-        self._work_groups = WorkGroups(profile)
+        self.work_groups = WorkGroups(profile)
         self.judge = cache(self._judge)
         self.heads = cache(self._heads)
         self.parallel_s = cache(self._parallel_s)
@@ -116,9 +116,9 @@ class Port:
             return Judgement(False, "It recurses, which the model does not follow.", known=False)
         if self.tree.counted[node] < _LEAST_COUNTED:
             return Judgement(False, "Much of its time is in code that could not be counted.", known=False)
-        if why := self._work_groups.obstacle(node):
+        if why := self.work_groups.obstacle(node):
             return Judgement(False, why, known=False)
-        if self._work_groups.stands_for_function(node):
+        if self.work_groups.stands_for_function(node):
             unwatched = Judgement(False, "A kernel with barriers is modelled only with the memory pass.", known=False)
             return Judgement(True, barriers.ASSUMED) if self.watched else unwatched
         judged = self._by_dependences(node, region)
@@ -139,7 +139,7 @@ class Port:
     def _by_dependences(self, node: int, region: int) -> Judgement:
         if region in self.policy.parallel:
             return Judgement(True, "declared parallel with --set-parallel")
-        if self.nodes.code.regions.explicit[self.tree.region_row[node]]:
+        if self.nodes.code.regions.explicit[self.tree.region_row[node]] or self.work_groups.loops_over_items(node):
             return Judgement(True, "")
         found = self._profile.dependences.get(region)
         in_the_code = found and any(each.evidence == "code" for each in found.findings)
@@ -158,7 +158,8 @@ class Port:
         return sum(self.parallel_s(child) for child in self.tree.children(node) if self.tree.elapsed_s[child])
 
     def is_kernel(self, node: int) -> bool:
-        return self.nodes.is_own[node] and self.nodes.is_looped(node) and self.judge(node).parallel
+        looped = self.nodes.is_looped(node) or self.work_groups.stands_for_function(node)
+        return self.nodes.is_own[node] and looped and self.judge(node).parallel
 
     def _heads(self, node: int) -> tuple[int, ...]:
         """The outermost parallel loops at or below a node; for -1, in the program.
@@ -169,6 +170,8 @@ class Port:
             return (node,)
         heads: list[int] = []
         for child in self.tree.children(node):
+            if node >= 0 and self.work_groups.is_function(child):
+                continue  # a thread that waits for a kernel helps with it, but runs only some of its work-groups
             inner = self.heads(child)
             tiny = (prod(map(self.nodes.trips, self.nest(head))) < _TINY_THREADS for head in inner)
             if inner == (child,) or not (self.tree.is_loop[child] and all(tiny)):
@@ -198,7 +201,7 @@ class Port:
         children = [each for each in tree.children(outer) if self.nodes.calls(each)]
         if len(children) != 1 or not self.nodes.is_looped(inner := children[0]) or self._sums_into_scalar(inner):
             return None
-        if self._work_groups.stands_for_function(head):
+        if self.work_groups.stands_for_function(head):
             return None
         if not self.judge(inner).known:
             return inner, "taken as serial inside each thread, since it has no dependence verdict"
@@ -230,12 +233,12 @@ class Port:
         atomics = frozenset(address for each in found for address in each.array_updates)
         scalars = {(each.variable, each.location) for one in found[:1] for each in one.reductions if not each.array}
         accesses = self._profile.accesses if self.watched else None
-        whole = self._work_groups.whole(head)
+        whole = self.work_groups.whole(head)
         if accesses and whole != head:
-            kernel = self._work_groups.from_totals(head, self.nodes, accesses)
+            kernel = self.work_groups.from_totals(head, self.nodes, accesses)
         else:
             kernel = describe(self.nodes, accesses, nest, atomics, len({name or place for name, place in scalars}))
-            kernel = self._work_groups.whole_launch(head, kernel)
+            kernel = self.work_groups.whole_launch(head, kernel)
         inside = [access for node in self.nodes.own_below(whole) for access in accesses.of(node)] if accesses else []
         sites = {Site(node) for node in range(whole, self.tree.end[whole])}
         sites |= {Site(access.node, access.instruction) for access in inside if self.nodes.is_bulk(access.instruction)}
@@ -338,7 +341,7 @@ class Port:
             calls = (each for node in copying for each in self._bulk_calls(node))
             kernels += [each for each in calls if arrays.keys() & each.arrays.keys()]
             arrays |= {key: array for each in kernels for key, array in each.arrays.items()}
-        measured_s = float(tree.elapsed_s[list(map(self._work_groups.whole, tops))].sum())
+        measured_s = float(tree.elapsed_s[list(map(self.work_groups.whole, tops))].sum())
         # Threads that wait for one another do so no longer.
         waiting = {node for node in host if tree.imbalance_s[node] >= tree.total_s[node] > 0}
         host = [node for node in host if node not in waiting]

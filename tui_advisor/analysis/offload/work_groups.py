@@ -49,27 +49,36 @@ class WorkGroups:
         return sorted(set(self._tree.activation[self._kernel == name].tolist()))
 
     def _loops_in(self, node: int) -> list[int]:
-        """The outermost that ran. With debug information, the inlined kernel stands between them and the function."""
+        """The outermost that may have run. With debug information, the inlined kernel stands between them and the function."""
         tree, loops = self._tree, []
         for child in tree.children(node):
             if tree.activation[child] == tree.activation[node]:
-                loops += [child] * bool(tree.iterations[child] > 0) if tree.is_loop[child] else self._loops_in(child)
+                loops += [child] * bool(tree.iterations[child] != 0) if tree.is_loop[child] else self._loops_in(child)
         return loops
 
-    def _items(self, function: int, most: int) -> float:
-        """The iterations of the nest that is all of a work-group's function, as deep as a work size can go."""
-        tree, node, items = self._tree, function, 0.0
-        for _ in range(3):
-            loops = self._loops_in(node)
-            if len(loops) != 1 or tree.iterations[loops[0]] > 1.02 * most:
+    def _item_loops(self, function: int) -> list[int]:
+        """The nest that is all of a work-group's function, as deep as a work size can go."""
+        nest, most = [function], self._traced(self._kernel[function])[1]
+        while len(nest) <= 3 and len(loops := self._loops_in(nest[-1])) == 1:
+            if self._tree.iterations[loops[0]] > 1.02 * most:
                 break
-            node, items = loops[0], float(tree.iterations[loops[0]])
-        return items
+            nest += loops
+        return nest[1:]
 
     def _find_nest(self, name: str) -> bool:
         """Barriers cut a work-group's function into several nests, and put the kernel's own loops around them."""
-        items = self._traced(name)[1]
-        return isclose(sum(self._items(each, items) for each in self._copies(name)), items, rel_tol=0.02)
+        innermost = [loop for function in self._copies(name) for loop in self._item_loops(function)[-1:]]
+        return isclose(self._tree.iterations[innermost].sum(), self._traced(name)[1], rel_tol=0.02)
+
+    def holds(self, node: int) -> bool:
+        return bool(self._kernel[node])
+
+    def is_function(self, node: int) -> bool:
+        return bool(self._kernel[node] and self._tree.activation[node] == node)
+
+    def loops_over_items(self, node: int) -> bool:
+        """Of a loop that has no obstacle. The runtime is free to run these iterations side by side."""
+        return bool(self._kernel[node]) and node in self._item_loops(int(self._tree.activation[node]))
 
     def stands_for_function(self, node: int) -> bool:
         """Of a function that is no plain nest, the longest outermost loop carries the estimate of the whole."""
