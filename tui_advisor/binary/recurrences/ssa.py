@@ -192,7 +192,10 @@ class Assignments:
         """In an unrolled `x = f(x)`, only the first call through the pointer has an argument made for it alone."""
         if not self._by_pointer:
             return set()
-        read = {each for value in self.values if value.op not in (Op.CALL, Op.PHI) for each in value.operands}
+        calls = {call for call, _ in self._by_pointer}
+        read = {
+            each for value in self.values if value.op is not Op.PHI and value not in calls for each in value.operands
+        }
         taking = {
             call.block.last.text
             for call, value in self._by_pointer
