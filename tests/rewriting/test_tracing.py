@@ -84,6 +84,16 @@ def test_exhaustive_follows_every_trip_of_the_chosen_loop(program, collect):
     assert columns.followed < columns.trips / 100
 
 
+def test_varying_trip_counts_are_sampled_over_the_whole_run(build, collect):
+    trace = Trace(collect(build("rewriting/lengthening.c"), analysis="memory", exhaustive=True))
+    [_, (inner, _)] = trace.loops("lengthening")
+    samples = trace.shard.trip_samples.take(trace.shard.trip_samples.context == inner)
+    assert (samples.trips == 1 + samples.outer_trip // 100).all()
+    assert (samples.outer_trip[1:] > samples.outer_trip[:-1]).all()
+    assert samples.outer_trip[-1] > 80_000
+    assert len(samples) < 2500
+
+
 def test_only_active_and_gathered_lanes_touch_memory(build, collect):
     if "avx2" not in Path("/proc/cpuinfo").read_text():
         pytest.skip("this processor has no AVX2")

@@ -116,7 +116,7 @@ class AddressSamples(Table):
 
 @dataclass
 class TripSamples(Table):
-    """Trip counts of consecutive entries of a loop, in runs of up to 1,024."""
+    """Trip counts of consecutive entries of a loop, in runs. Those of a loop that varies are spread over the run."""
 
     context: Int
     trips: Int

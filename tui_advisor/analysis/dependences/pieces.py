@@ -86,7 +86,7 @@ class Pieces:
         return scope >= 0
 
     def _is_copy(self, row: int) -> bool:
-        """A call or string instruction that the compiler has made of a statement: outside the loop, with a line of it."""
+        """A call or string instruction that the compiler made of a statement: outside the loop, on a line of it."""
         index, region = self._index, self._region
         at = int(index.instruction_rows(np.array([self._thread.accesses[row].instruction]))[0])
         code = index.code.instructions

@@ -42,7 +42,7 @@ def read_shard(image: ProcessImage, number: int) -> trace.TraceShard:
     row = np.full(len(objects) + 1, -1)
     row[used] = np.arange(len(used))
     objects = objects[used]
-    steps = _rows(image, "step", number)
+    steps, trips = _rows(image, "step", number), _rows(image, "trip_sample", number)
     return trace.TraceShard(
         _table(trace.Contexts, contexts),
         _table(trace.Accesses, accesses, last_object=row[accesses["last_object"]]),
@@ -54,7 +54,7 @@ def read_shard(image: ProcessImage, number: int) -> trace.TraceShard:
             trace.Conflicts, conflicts, kind=_names("conflict_kind", conflicts["kind"]), object=row[conflicts["object"]]
         ),
         _table(trace.AddressSamples, _rows(image, "address_sample", number)),
-        _table(trace.TripSamples, _rows(image, "trip_sample", number)),
+        _table(trace.TripSamples, trips[trips["context"] > 0]),
         _table(trace.Covered, _rows(image, "visit", number)),
     )
 

@@ -37,28 +37,6 @@ HOT void note_steps(struct tracer *tracer, struct access *access, uintptr_t addr
   access->last = address;
 }
 
-bool wants_samples(struct tracer *tracer, const struct access *access, const struct site *site) {
-  if (access->samples % SAMPLE_RUN)
-    return true;
-  if (site->frame_slot || access->samples == SAMPLE_RUN * SAMPLE_RUNS || access->sampled_window == tracer->windows)
-    return false;
-  const struct step *inner = ROW(tracer, STEPS, step, access->first_step + tracer->depth - 1);
-  const struct step *outer = tracer->depth > 1 ? inner - 1 : inner;
-  return site->index_size || inner->differing > 4 + inner->agreeing / 8 || outer->differing > 4 + outer->agreeing / 8;
-}
-
-COLD void sample_address(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address) {
-  if (!wants_samples(tracer, access, site))
-    return;
-  const struct level *level = &tracer->levels[tracer->depth - 1];
-  word row = table_add(&tracer->tables[ADDRESS_SAMPLES], 1);
-  if (row >= 0)
-    *ROW(tracer, ADDRESS_SAMPLES, address_sample, row) = (struct address_sample){
-        access - ROW(tracer, ACCESSES, access, 0), address, level->trip, tracer->depth > 1 ? level[-1].trip : 0};
-  access->samples++;
-  access->sampled_window = tracer->windows;
-}
-
 /* A function's frame is one object, whose offsets count down from the stack pointer at its entry. */
 struct extent stack_frame_at(struct tracer *tracer, uintptr_t address) {
   const struct frame *frame = &tracer->frames[tracer->frame_count - 1];

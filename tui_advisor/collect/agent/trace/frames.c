@@ -86,19 +86,6 @@ static void enter_loop(struct tracer *tracer, const struct block *block, word nu
   }
 }
 
-static void sample_trips(struct tracer *tracer, struct context *context, const struct level *level) {
-  if (tracer->window_level < 0 || tracer->depth < 2 || context->samples == SAMPLE_RUN * SAMPLE_RUNS)
-    return;
-  if (context->samples % SAMPLE_RUN == 0 && context->sampled_window == tracer->windows)
-    return;
-  word row = table_add(&tracer->tables[TRIP_SAMPLES], 1);
-  if (row >= 0)
-    *ROW(tracer, TRIP_SAMPLES, trip_sample, row) =
-        (struct trip_sample){level->context, level->trip + 1, level[-1].trip};
-  context->samples++;
-  context->sampled_window = tracer->windows;
-}
-
 static void leave_loop(struct tracer *tracer) {
   struct level *level = &tracer->levels[tracer->depth - 1];
   struct context *context = CONTEXT(tracer, level->context);
@@ -111,7 +98,8 @@ static void leave_loop(struct tracer *tracer) {
     context->whole_entries += !level->gap_in_entry;
     context->least_trips = context->most_trips && context->least_trips < trips ? context->least_trips : trips;
     context->most_trips = context->most_trips > trips ? context->most_trips : trips;
-    sample_trips(tracer, context, level);
+    if (tracer->window_level >= 0 && tracer->depth > 1)
+      sample_trips(tracer, context, level);
   }
   if (tracer->window_level == tracer->depth - 1)
     end_window(tracer);

@@ -48,7 +48,7 @@ struct site {
 struct context {
   word parent, address, site, is_loop;
   word entries, trips, least_trips, most_trips, followed, whole, whole_pairs, whole_entries;
-  word _private, depth, pairs, credit, free, windows, entry_time, before_last_trip, sampled_window, samples;
+  word _private, depth, pairs, credit, free, windows, entry_time, before_last_trip, samples, first_sample, thinning;
 };
 
 struct access {

@@ -44,7 +44,7 @@ static struct tracer *create_tracer(int number) {
 #define TABLE(name, capacity) {#name, sizeof(struct name), capacity}
       TABLE(context, 50000),   TABLE(visit, 250000),          TABLE(access, 200000),
       TABLE(step, 500000),     TABLE(touch, 250000),          TABLE(flow, 150000),
-      TABLE(conflict, 100000), TABLE(address_sample, 300000), TABLE(trip_sample, 200000),
+      TABLE(conflict, 100000), TABLE(address_sample, 300000), TABLE(trip_sample, 400000),
   };
   struct tracer *tracer = reserve(sizeof *tracer);
   struct past_trip *history = reserve(MOST_LEVELS * HISTORY * sizeof *history);

@@ -7,7 +7,7 @@
 #include "records.h"
 
 enum { MOST_LEVELS = 16, MOST_FRAMES = 96, MOST_OBJECTS = 1 << 16, HISTORY = 1 << 16, INDEX_BITS = 20 };
-enum { SAMPLE_RUN = 1024, SAMPLE_RUNS = 4, MOST_SWEPT = 256, REPEATS = 1 << 16 };
+enum { SAMPLE_RUN = 1024, MOST_SWEPT = 256, REPEATS = 1 << 16 };
 
 /* Logical time: it advances at each call, loop entry, trip and exit that is followed. 0 is never. */
 typedef uint32_t moment;
@@ -186,10 +186,14 @@ void note_sweep(struct tracer *tracer, word trips, word blocks);
 
 /* accesses.c */
 word first_access(struct tracer *tracer, const struct block *block, word context); /* -1 if there is no room */
-bool wants_samples(struct tracer *tracer, const struct access *access, const struct site *site);
 void note_accesses(struct tracer *tracer, const struct swept *swept, word count);
 void finish_block(struct tracer *tracer);
 struct extent stack_frame_at(struct tracer *tracer, uintptr_t address);
+
+/* samples.c */
+bool wants_samples(struct tracer *tracer, const struct access *access, const struct site *site);
+void sample_address(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address);
+void sample_trips(struct tracer *tracer, struct context *context, const struct level *level);
 
 /* shadow.c */
 struct shadow *shadow_create(size_t cells);
