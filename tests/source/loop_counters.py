@@ -61,6 +61,10 @@ def _counted_fortran(lines):
         yield line
 
 
+def _is_shared(lines, n):
+    return "omp " in lines[n - 2] or any(f"collapse({depth})" in lines[n - depth - 1] for depth in (2, 3))
+
+
 def true_counts(source: Path, folder: Path) -> dict[int, Truth]:
     """By line. A C header must end its line with a brace; a Fortran program must have an integer `r` to spare."""
     lines = source.read_text().splitlines()
@@ -71,4 +75,4 @@ def true_counts(source: Path, folder: Path) -> dict[int, Truth]:
     subprocess.run([*compiler, "-O1", counted, "-o", "counted", "-lm"], cwd=folder, check=True)
     output = subprocess.run([folder / "counted"], capture_output=True, text=True, check=True).stderr
     rows = ([int(word) for word in row.split()] for row in output.splitlines() if row[:1] in " 0123456789")
-    return {n: Truth(*counts, "omp " in lines[n - 2]) for n, *counts in rows if any(counts)}
+    return {n: Truth(*counts, _is_shared(lines, n)) for n, *counts in rows if any(counts)}

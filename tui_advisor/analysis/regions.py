@@ -65,8 +65,8 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
     known = (own(has_counts * 1.0) > 0) & (left_alone_s <= _MOST_UNCOUNTED_COPIES * total_s)
     counted = 1 - total(tree.total_s * (1 - tree.counted)) / np.where(total_s > 0, total_s, 1)
     # These stay NaN where the machine code does not show them.
-    calls, iterations = (
-        sums(tree.region_row, np.where(has_counts, each, 0), size) for each in (tree.calls, tree.iterations)
+    calls, iterations = tree.counts.unrolled + np.array(
+        [sums(tree.region_row, np.where(has_counts, each, 0), size) for each in (tree.calls, tree.iterations)]
     )
 
     present = np.zeros(size, bool)

@@ -7,7 +7,8 @@ import numpy as np
 
 from tui_advisor.analysis.code_index import CodeIndex, is_any
 from tui_advisor.analysis.packed import pack, packed
-from tui_advisor.analysis.ragged import group_rows, matching_rows, sums
+from tui_advisor.analysis.ragged import group_rows, sums
+from tui_advisor.analysis.tallies import LoopCounts
 from tui_advisor.project.counts import CountsShard
 from tui_advisor.project.tables import Float, Int, Table, find_rows
 
@@ -81,7 +82,9 @@ class Counts:
     def __init__(self, index: CodeIndex, shard: CountsShard) -> None:
         self.shard = shard
         self.copy_function = index.function_rows(shard.copies.function)
-        self.cells, self.cell_of_execution, self.executions = self._by_cell(index)
+        loops = LoopCounts(index, shard)
+        self.unrolled = loops.unrolled  # calls and iterations by region, of copies that have no scope
+        self.cells, self.cell_of_execution, self.executions = self._by_cell(index, loops)
         ran = self.executions
         pack(ran, shard.runs)
         self.work = self._work_of_cells(index)
@@ -92,7 +95,7 @@ class Counts:
         self.function_counted = np.zeros(len(index.code.functions), bool)
         self.function_counted[self.copy_function[self.copy_function >= 0]] = True
 
-    def _by_cell(self, index: CodeIndex) -> tuple[Cells, Int, Executions]:
+    def _by_cell(self, index: CodeIndex, loops: LoopCounts) -> tuple[Cells, Int, Executions]:
         """The cells, and the executions in the order of theirs."""
         shard, size = self.shard, len(index.code.scopes)
         keys, ran = _executions(index, shard)
@@ -100,7 +103,7 @@ class Counts:
         order = np.argsort(keys, kind="stable")
         for name, column in vars(ran).items():  # one at a time, to hold less at once
             setattr(ran, name, column[order])
-        tally_copy, tally_scope, calls, iterations = _tallies(index, shard)
+        tally_copy, tally_scope, (calls, iterations) = loops.copy, loops.scope, loops.figures
         entered = np.flatnonzero((shard.copies.entries > 0) & (self.copy_function >= 0))
         tallied = tally_copy * size + tally_scope
         called = entered * size + index.function_scope[self.copy_function[entered]]
@@ -138,14 +141,3 @@ def _executions(index: CodeIndex, shard: CountsShard) -> tuple[Int, Executions]:
     loaded = np.where(extra[0] > 0, extra[0], code.loaded[rows] * active)
     stored = np.where(extra[1] > 0, extra[1], code.stored[rows] * active)
     return copy, Executions(rows, count, active, loaded, stored)
-
-
-def _tallies(index: CodeIndex, shard: CountsShard) -> tuple[Int, Int, Float, Float]:
-    """Terms of the calls and iterations of each copy and scope."""
-    tallies, runs = index.code.tallies, shard.runs
-    _, key = group_rows(np.concatenate([tallies.source, runs.source]), np.concatenate([tallies.target, runs.target]))
-    order = np.argsort(key[: len(tallies)])
-    run, rows = matching_rows(key[order], key[len(tallies) :])
-    terms, count = tallies.take(order[rows]), runs.count[run]
-    scope = np.maximum(find_rows(index.code.scopes.id, terms.scope), 0)
-    return runs.copy[run], scope, terms.calls * count, terms.iterations * count

@@ -1,6 +1,5 @@
 """One machine function's rows of the code map."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -14,9 +13,11 @@ from tui_advisor.binary.recurrences import analyse
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Scope
 from tui_advisor.binary.source.places import Frame, Routine, in_library, routine_of_symbol
-from tui_advisor.binary.source.tallies import Tally, tally_loops
+from tui_advisor.binary.source.tallies import tally_loops
+from tui_advisor.binary.source.terms import Tally
+from tui_advisor.binary.source.unrolled import tally_unrolled
 from tui_advisor.collect.recurrence_rows import recurrence_rows, role_rows
-from tui_advisor.project.code import STUBS
+from tui_advisor.project.code import AMOUNT, STUBS
 
 Rows = list[tuple[Any, ...]]
 
@@ -73,7 +74,9 @@ class FunctionMap:
         for scope in nests.root.walk():
             self._add_scope(scope)
         for scope, tally in tallies.items():
-            self._add_tally(scope, tally)
+            self._add_tally(self._ids[scope], tally)
+        for scope, tally in tally_unrolled(nests, tallies):
+            self._add_tally(self._region(scope)[0], tally)
         for block in self._function.blocks:
             self._add_instructions(block)
         self._add_loops()
@@ -82,16 +85,17 @@ class FunctionMap:
         )
 
     def _add_scope(self, scope: Scope) -> None:
-        frame = scope.frame
-        if scope.extent:
-            region = self._loop_region(scope)
-        else:
-            region = _function_region(self._module, frame.routine, frame.last_line)
+        frame, region = scope.frame, self._region(scope)
         parent = self._ids[scope.parent] if scope.parent else 0
         self._ids[scope] = stable_id(self._address, parent, frame.key, scope.extent and scope.extent.whole)
         self._regions[scope] = region[0]
         self.rows.regions.append(region)
         self.rows.scopes.append((self._ids[scope], parent, region[0]))
+
+    def _region(self, scope: Scope) -> tuple[Any, ...]:
+        if scope.extent:
+            return self._loop_region(scope)
+        return _function_region(self._module, scope.frame.routine, scope.frame.last_line)
 
     def _loop_region(self, scope: Scope) -> tuple[Any, ...]:
         """A loop in a library's header stands at the user's call. Any loop that runs a lambda is named after it."""
@@ -103,7 +107,7 @@ class FunctionMap:
         if call:
             frame, (file, line, _), end_line = *call, call.position.line
         callback = self._callback(scope, frame)
-        parent = self._regions[scope.parent]
+        parent = self._regions.get(scope.parent) or self._region(scope.parent)[0]
         region = stable_id(parent, extent.file, extent.whole[0], call and call.position, callback)
         name = (callback or frame.routine).name
         return region, parent, "loop", name, self._tag, file, line, end_line, self._nests.is_shared(scope)
@@ -124,13 +128,12 @@ class FunctionMap:
         ]
         return min(handed_in, key=lambda found: found[:3])[3] if handed_in else None
 
-    def _add_tally(self, scope: Scope, tally: Tally) -> None:
-        weights: dict[tuple[int, int], list[float]] = defaultdict(lambda: [0.0, 0.0])
-        calls = [term for terms in tally.calls.values() for term in terms]
-        for column, terms in enumerate((calls, tally.iterations)):
-            for (source, target), weight in terms:
-                weights[self._tag + source.address, self._tag + target.address if target else 0][column] += weight
-        self.rows.tallies += ((self._ids[scope], *run, *pair) for run, pair in sorted(weights.items()) if any(pair))
+    def _add_tally(self, scope: int, tally: Tally) -> None:
+        rows = []
+        for doubt, index, (source, to), calls, iterations in tally.weights():
+            target = self._tag + to.address if to else 0 if isinstance(source, Block) else AMOUNT
+            rows.append((scope, self._tag + source.address, target, calls, iterations, doubt, index))
+        self.rows.tallies += sorted(rows, key=lambda row: (*row[5:], *row[:3]))
 
     def _add_instructions(self, block: Block) -> None:
         tag, callee = self._tag, block.callee

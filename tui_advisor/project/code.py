@@ -6,9 +6,10 @@ Addresses and ids are those of `tui_advisor.addresses`; 0 means none. Each table
 
 from dataclasses import dataclass
 
-from tui_advisor.project.tables import Bool, Float, Int, Table, Tables, Text
+from tui_advisor.project.tables import Bool, Float, Int, Table, Tables, Text, added_later
 
 STUBS = "[PLT stubs]"  # the name of the region that holds a module's jumps to other modules
+AMOUNT = -1  # in a tally: an instruction's active lanes, or the bytes that its call stored
 
 
 @dataclass
@@ -95,13 +96,18 @@ class Loops(Table):
 
 @dataclass
 class Tallies(Table):
-    """A scope's calls and iterations, as weighted sums of how often blocks and edges ran. NaN is unknown."""
+    """A scope's calls and iterations, as weighted sums of how often blocks and edges ran. NaN is unknown.
 
-    scope: Int
+    Rows with a `doubt` say instead how far these figures may be off: by the least of the doubt's sums.
+    """
+
+    scope: Int  # or a region, for a copy of it that was unrolled completely and has no scope
     source: Int  # block
-    target: Int  # block; 0 counts the block `source` and not an edge
+    target: Int  # block; 0 counts the block `source` and not an edge, and AMOUNT makes `source` an instruction
     calls: Float
     iterations: Float
+    doubt: Int = added_later(0)  # numbered from 1 in each scope
+    sum: Int = added_later(0)  # numbered from 0 in each doubt
 
 
 @dataclass

@@ -11,6 +11,7 @@ from tui_advisor.binary.source.extents import (
     Extent,
     Point,
     Span,
+    collapse_depth,
     is_contiguous,
     whole_lines,
 )
@@ -32,8 +33,11 @@ _LEAVES = re.compile(r"\b(break|return|goto)\b")
 _ASSIGNMENT = re.compile(r"(?:[]).>]\w*\s*=(?<!>=)(?!=)|[-+*/|&^]=|[;{]\s*\*?\w+[+]*\s*=(?!=))[^;]*")
 _COUNTER = re.compile(r";\s*(?:(\w+)\s*(?:\+\+|--)|(?:\+\+|--)\s*(\w+))\s*\)$")
 _LAST_SUBSCRIPT = re.compile(r"\[([^][]*)\](?!\s*\[)")
+_JUMPS, _FAR_JUMPS = re.compile(r"\b(break|continue|return|goto|throw)\b"), re.compile(r"\b(return|goto|throw)\b")
+_CHOICE, _BLANKS = re.compile(r"[?{]|&&|\|\|"), re.compile(r"\s*")
+_FIRST_VALUE = re.compile(r"[^;=]*?(\w+)\s*=\s*(\d+)\s*;")
 _STEP = re.compile(r"[^;]*;[^;]*;\s*\w+\s*[+-]=\s*(\d+)[uUlL]*\s*\)")
-_TRIPS = re.compile(r"[^;=]*=([^;,]+);\s*\w+\s*(<=?|!=)([^;&|]+);[\w\s]*\+\+")
+_TRIPS = re.compile(r"[^;=]*=([^;,]+);\s*\w+\s*(?:(<=?|!=)([^;&|]+);[\w\s]*\+[+=]|(>=?)([^;&|]+);[\w\s]*-[-=])")
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -51,6 +55,8 @@ class CText:
         self._code_lines = self._code.split("\n")
         self._starts = [0, *accumulate(len(line) + 1 for line in self._code_lines)]
 
+        self._bodies: dict[tuple[int, Span], int] = {}  # where each loop's starts
+
     def loops(self) -> Iterator[Extent]:
         code, tails = self._code, set()
         for word in _LOOP_WORD.finditer(code):
@@ -58,8 +64,8 @@ class CText:
             if word[2]:
                 body_end = self._statement_end(word.end())
                 tails.add(code.find("while", body_end))
-                end = self._plain_end(body_end)
-                yield self._extent(start, end, (word.end(), body_end), (start, word.end()), (body_end, end))
+                end, closing = self._plain_end(body_end), body_end - (code[body_end - 1] == "}")
+                yield self._extent(start, end, (word.end(), body_end), (start, word.end()), (closing, end))
             elif word[3]:
                 function = code.rfind("\n}", 0, start) + 1
                 label = re.compile(rf"\b{word[3]}\s*:(?!:)").search(code, function, start)
@@ -83,24 +89,65 @@ class CText:
                     first = above
                 above -= 1
             whole, spans[0] = ((first, 0), whole[1]), ((first, 0), spans[0][1])
-        shared = bool(SHARING_DIRECTIVE.search("\n".join(self._lines[first - 1 : line - 1])))
+        directive = "\n".join(self._lines[first - 1 : line - 1])
         step, trips = _STEP.fullmatch(self._code, *control[0]), _TRIPS.match(self._code, *control[0])
-        bounds = f"({trips[3]}) - ({trips[1]}) + {int(trips[2] == '<=')}" if trips else ""
+        bounds = ""
+        if trips and (step or "=" not in trips[0].rpartition(";")[2]):
+            high, low = (trips[3], trips[1]) if trips[2] else (trips[1], trips[5])
+            bounds = f"({high}) - ({low}) + {int((trips[2] or trips[4]) in ('<=', '>='))}"
+        self._bodies[line, spans[0]] = body[0]
         counter = _COUNTER.search(self._code, *control[0])
+        first_value = _FIRST_VALUE.match(self._code, *control[0])
         return Extent(
             self._file,
             line,
             whole,
             tuple(spans),
-            shared,
-            step=int(step[1]) if step else 1,
+            bool(SHARING_DIRECTIVE.search(directive)),
+            collapse_depth(directive),
+            step=max(int(step[1]), 1) if step else 1,
             bounds=bounds,
+            start=(first_value[1], int(first_value[2])) if first_value and counter and "++" in counter[0] else None,
             leaves=bool(_LEAVES.search(self._code, *body)),
             contiguous=bool(
                 counter and is_contiguous(counter[1] or counter[2], _LAST_SUBSCRIPT.findall(self._code, *body))
             ),
             assignments=len(_ASSIGNMENT.findall(self._code, *body)),
         )
+
+    def always_reaches(self, origin: Extent | Point, target: Point) -> bool:
+        code, goal = self._code, self._offset(target)
+        at = self._body(origin) if isinstance(origin, Extent) else self._function_body(origin)
+        while at <= goal:
+            word = _STATEMENT_WORD.match(code, at)
+            if (end := self._statement_end(at)) <= at:
+                return False
+            if end <= goal:
+                if (_FAR_JUMPS if word and (word[2] in ("for", "while") or word[3]) else _JUMPS).search(code, at, end):
+                    return False
+                at = end
+            elif word and word[1]:
+                at = word.end()
+            else:
+                header_end = end if not word else self._closed(word.end() - 1) if word[2] else word.end()
+                return goal < header_end and not _CHOICE.search(code, at, goal)
+        return False
+
+    def _body(self, loop: Extent) -> int:
+        starts = (self._bodies.get((loop.line, span)) for span in reversed(loop.control))
+        return next(filter(None, starts), len(self._code) + 1)
+
+    def _function_body(self, start: Point) -> int:
+        at = self._offset(start)
+        while (mark := _BRACKET_OR_END.search(self._code, at)) and mark[0] == "(":
+            at = self._closed(mark.start())
+        return mark.start() if mark and mark[0] == "{" else len(self._code) + 1
+
+    def _offset(self, point: Point) -> int:
+        """With no column, of the line's first word."""
+        start = self._starts[min(point[0], len(self._starts)) - 1]
+        blanks = _BLANKS.match(self._code, start)
+        return start + point[1] - 1 if point[1] or not blanks else blanks.end()
 
     def _point(self, offset: int) -> Point:
         line = bisect_right(self._starts, offset)

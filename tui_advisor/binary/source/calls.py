@@ -7,6 +7,7 @@ from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow
 from tui_advisor.binary.source.parts import Part, forward, goes_round
 from tui_advisor.binary.source.terms import Terms, entries
+from tui_advisor.binary.source.trips import unit_counters
 from tui_advisor.binary.source.witnesses import Witnesses
 
 
@@ -18,6 +19,7 @@ class Calls:
             witnesses.scope,
             witnesses.site,
         )
+        self.has_repeats = False
 
     def count(self, outer: Part | None, seeds: set[Block], parts: list[Part]) -> Terms:
         """Entries into the loop's code, from its guards on: they are all that a call with no iteration runs."""
@@ -39,14 +41,18 @@ class Calls:
             ]
             guards.update(found)
             pending += found
+        guards -= _with_detours(core, guards, outer)
         self._scope.blocks |= core | {block for block in guards | following if self._is_guard(block, outer)}
         again = [((block, to), 1.0) for block in core for to in block.successors if to in guards]
-        return entries(core | guards) + again + self._repeats(parts, core, outer)
+        repeats = self._repeats(parts, core, outer)
+        self.has_repeats |= bool(repeats)
+        return entries(core | guards) + again + repeats
 
     def times_unrolled(self, parts: list[Part], outer: Part | None) -> int:
         """The most calls on one way through a trip of the outer loop, if no loop between the two explains them."""
         if (
             not outer
+            or unit_counters(outer.loop)
             or "GNU" in self._nests.places.producer
             or self._nests.around(self._site)[-1:] != [self._nests.scope_of[outer].site]
         ):
@@ -100,3 +106,19 @@ class Calls:
         works = {each.address: isa.work(each) for each in part.instructions() if each.memory or isa.work(each).flop}
         places = filter(self._witnesses.in_body, map(self._nests.places.of.__getitem__, works))
         return {place.position.line for place in places}, max(isa.work(each).lanes for each in part.instructions())
+
+
+def _with_detours(core: set[Block], guards: set[Block], outer: Part | None) -> set[Block]:
+    """The guards from which other code leads back to the loop's, so that one call would enter it twice."""
+    detours: set[Block] = set()
+    pending = [
+        b
+        for block in core | guards
+        for b in block.predecessors
+        if b not in core and b not in guards and not goes_round(b, block)
+    ]
+    for block in pending:
+        if block not in detours and block not in core and (not outer or block in outer.blocks):
+            detours.add(block)
+            pending += (before for before in block.predecessors if not goes_round(before, block))
+    return detours & guards

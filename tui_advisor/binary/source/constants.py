@@ -24,6 +24,7 @@ _LONGEST, _DEEPEST = 200, 6
 
 class Constants:
     def __init__(self, definitions: list[tuple[str, str]]) -> None:
+        self._definitions = definitions
         counts = Counter(name for name, _ in definitions)
         self._expressions = {name: expression for name, expression in definitions if counts[name] == 1}
 
@@ -38,6 +39,9 @@ class Constants:
     @classmethod
     def of_fortran(cls, statements: Iterable[str]) -> Self:
         return cls([each for code in statements if "parameter" in code for each in _ASSIGNMENT.findall(code)])
+
+    def __or__(self, other: "Constants") -> "Constants":
+        return Constants(self._definitions + other._definitions)
 
     def value(self, expression: str, depth: int = 0) -> int | None:
         if len(expression) > _LONGEST or depth > _DEEPEST or not re.fullmatch(r"[-+*/<()\w\s]+", expression):

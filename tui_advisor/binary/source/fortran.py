@@ -1,11 +1,14 @@
 """Finds the statements and loops of a Fortran file, in free or fixed form."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from operator import itemgetter
 
 from tui_advisor.binary.source.extents import (
     SHARING_DIRECTIVE,
     Extent,
+    collapse_depth,
     is_contiguous,
     whole_lines,
 )
@@ -17,12 +20,15 @@ _DO = re.compile(
     r"(?:\w+\s*:\s*)?(?:do(?:\s*(\d+)\s*,?\s*|\s+|$)(?=$|while\s*\(|concurrent|\w+\s*=.*,)|forall\s*\([^=]*=[^=]*\)$)"
 )
 _END_DO = re.compile(r"end\s*(do|forall)\b")
-_DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:([^,]+),([^,]+)$|[^()]*,[^()]*,\s*-?(\d+)$)")
+_DO_BOUNDS = re.compile(r"\w+\s*=\s*(?:([^,]+),([^,]+)$|([^(),]+),([^(),]+),\s*(-?\d+)$)")
 _FIRST_SUBSCRIPT = re.compile(r"\w\(([^(),]*)[,)]")
 _LEAVES = re.compile(r"\b(exit|return|go\s*to)\b")
 _ASSIGNMENT = re.compile(r"[^=]*[)%]\w*\s*=[^=]|(\w+)\s*=.*\b\1\b")
 _GO_TO = re.compile(r"\bgo\s*to\s*(\d+)$")
 _END_OF_UNIT = re.compile(r"end(\s*(subroutine|function|program)\b.*)?$")
+_OPENS = re.compile(r"(?:\w+\s*:\s*)?(?:if\s*\(.*\)\s*then$|select\b|where\s*\([^=]*(?:[<>/=]=[^=]*)*\)$)")
+_CLOSES = re.compile(r"end\s*(if|select|where)\b")
+_JUMPS = re.compile(r"\b(?:return|go\s*to|(?:exit|cycle)\s+\w+|(exit|cycle))\b")
 
 
 def read_statements(lines: list[str], fixed_form: bool) -> Iterator[Statement]:
@@ -67,6 +73,20 @@ def find_loops(file: str, statements: list[Statement]) -> Iterator[Extent]:
             closes = False
 
 
+def always_reaches(statements: list[Statement], origin: int, target: int) -> bool:
+    loops = choices = 0
+    for index in range(bisect_right(statements, origin, key=itemgetter(0)), len(statements)):
+        _, last, code = statements[index]
+        if target <= last:
+            return not (loops or choices or re.match(r"if\s*\(", code))
+        do, jump = _DO.match(code), _JUMPS.search(code)
+        if (do and do[1]) or (jump and not (loops and jump[1])):
+            return False
+        loops += bool(do) - bool(_END_DO.match(code))
+        choices += bool(_OPENS.match(code)) - bool(_CLOSES.match(code))
+    return False
+
+
 def _extent(
     file: str,
     statements: list[Statement],
@@ -80,7 +100,9 @@ def _extent(
     directive = code_above if code_above.startswith("!$omp") and not code_above.startswith("!$omp end") else ""
     top, (first, last, _) = above if directive else line, statements[end]
     control = (whole_lines(top, header_end), *([whole_lines(first, last)] if has_end_do and first > header_end else []))
-    low, high, step = bounds.groups() if (bounds := _DO_BOUNDS.match(do.string, do.end())) else ("", "", "")
+    bounds = _DO_BOUNDS.match(do.string, do.end())
+    low, high, step = (*filter(None, bounds.groups()), "1")[:3] if bounds else ("", "", "1")
+    low, high = (high, low) if step.startswith("-") else (low, high)
     body = [code for _, _, code in statements[start + 1 : end + (not has_end_do)]]
     return Extent(
         file,
@@ -88,10 +110,12 @@ def _extent(
         whole_lines(top, last),
         control,
         shared=bool(SHARING_DIRECTIVE.search(directive)),
-        step=int(step or 1),
+        collapse=collapse_depth(directive),
+        step=abs(int(step)) or 1,
         bounds=f"({high}) - ({low}) + 1" if high else "",
         leaves=any(map(_LEAVES.search, body)),
         contiguous=bool(high)
+        and step in ("1", "-1")
         and is_contiguous(do.string[do.end() :].partition("=")[0].strip(), _FIRST_SUBSCRIPT.findall("\n".join(body))),
         assignments=sum(bool(_ASSIGNMENT.match(code)) for code in body),
     )

@@ -4,9 +4,10 @@ from tui_advisor.binary import graph, isa
 from tui_advisor.binary.affine import affine_loop, uses_frame_slot
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Operation
-from tui_advisor.binary.source.copies import Group
+from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.parts import Part, forward, goes_round
 from tui_advisor.binary.source.terms import Terms, entries, scaled
+from tui_advisor.binary.source.trips import unit_counters
 from tui_advisor.binary.source.witnesses import Witnesses
 
 _IDLE = (Operation.MOVE, Operation.OTHER)
@@ -20,11 +21,18 @@ class Iterations:
             witnesses.scope,
             witnesses.site,
         )
-        self._own = set(self._scope.parts)
+        self._own_parts = [part for part in self._scope.parts if not part.echoes]
+        self._own = set(self._own_parts)
+        extent = self._site.extent
+        self._is_one_loop = bool(extent.control) and not extent.shared and not extent.implicit
 
-    def count(self, groups: list[Group]) -> Terms:
-        tangled = {top for top in self._own if top.parent not in self._own and self._ends_by_tests(top)}
-        total = [term for top in tangled for term in self._ends(top)]
+    def count(self, groups: list[Group], known: dict[Part, Terms]) -> Terms:
+        """`known` are those of some whole parts, should their own tests not tell."""
+        tops = (top for top in self._own_parts if top.parent not in self._own)
+        tangled = known | {top: scaled(self._ends(top), top.factor) for top in tops if self._ends_by_tests(top, known)}
+        total = [term for terms in tangled.values() for term in terms]
+        if not any(group.copies.keys() - {b for p in group.parts for b in p.blocks} for group in groups):
+            total += (term for part in self._own_parts if part.parent not in self._own for term in self._idle(part))
         for group in groups:
             parts = [part for part in group.parts if self._nests.whole(part) not in tangled]
             inside = {block for top in tangled for block in top.blocks}
@@ -38,7 +46,7 @@ class Iterations:
             outer = self._nests.whole(parts[0].parent) if parts else None
             if outer and outer in self._own and self._is_threaded(group):  # a trip of it may miss the inner cycles
                 terms += self._trips(outer) + scaled(entries({b for part in parts for b in part.blocks}), -1)
-            total += scaled(terms, group.jam)
+            total += scaled(terms + group.corrections, group.jam)
         return total
 
     def misses_last(self) -> bool:
@@ -51,13 +59,20 @@ class Iterations:
         last = {self._nests.place(block).within(self._site.frame).line for _, block in exits}
         return last == {first} and first < self._site.extent.whole[1][0] - 1 and not self._is_test(exits[0][1])
 
-    def _ends_by_tests(self, top: Part) -> bool:
+    def _ends_by_tests(self, top: Part, known: dict[Part, Terms]) -> bool:
         """Whether a loop of nested cycles ends every iteration with one and the same test."""
         cycles = [top, *(part for part in top.below() if part in self._own)]
-        if self._site.extent.shared or not cycles[1:] or any(p.factor != 1 for p in cycles):
+        if (
+            self._site.extent.shared
+            or self._site.extent.implicit
+            or not (cycles[1:] or top.loop.entries[1:])
+            or (top not in known and any(p.factor != 1 for p in cycles))
+        ):
             return False
         tests = self._tests(top)
         if len({self._nests.place(block) for block in tests}) != 1 or not tests.isdisjoint(self._before_body(top)):
+            return False
+        if any(block in tests and not self._is_body(block) for block in top.loop.entries):
             return False
         inner = {block for part in top.below() if part not in self._own for block in part.latches}
         return all(
@@ -71,13 +86,13 @@ class Iterations:
     def _ends(self, top: Part) -> Terms:
         """Each run of the loop's test, and each exit from its body."""
         tests = self._tests(top)
-        early = [edge for edge in top.exits if edge[0] not in tests and not self._hands_over(top, *edge)]
+        early = [edge for edge in top.exits if not self._is_test(edge[0]) and not self._hands_over(top, *edge)]
         return [*(((block, None), 1) for block in tests), *((edge, 1) for edge in early)]
 
     def _is_threaded(self, group: Group) -> bool:
         """Not so for the loop over an OpenMP thread's chunks, nor for the dimensions of an array statement."""
         plain = not group.copies and all(part.factor == 1 for part in group.parts)
-        return plain and bool(self._site.extent.control) and not self._site.extent.shared
+        return plain and self._is_one_loop
 
     def _trips(self, part: Part) -> Terms:
         """The trips that start the body: all but those that the loop's own test ends first."""
@@ -90,6 +105,27 @@ class Iterations:
         before_body = self._before_body(part)
         unfinished = [edge for edge in part.exits if edge[0] in before_body or self._hands_over(part, *edge)]
         return terms + [(edge, -1) for edge in unfinished]
+
+    def _idle(self, part: Part) -> Terms:
+        """The first or last of a call may have no trip, if all it would do is find its inner loop empty."""
+        inner_loops, start = list(self._scope.inner_loops()), self._site.extent.start
+        if any(each.parent is part.parent for inner in inner_loops for each in inner.parts):
+            return []
+        if (
+            start
+            and (inner_loops or self._witnesses.peeled)
+            and part.factor == 1
+            and part.header not in self._before_body(part) & set(part.tests)
+        ):
+            late = (register for register, value in unit_counters(part.loop).items() if value == start[1] + 1)
+            if any(self._nests.variables.in_register(each, part.header.address) == start[0] for each in late):
+                return entries(part.blocks)
+        for inner in inner_loops:
+            marked = self._nests.start_marks(inner.site)
+            if part.exits and all(b in marked and inner.site.controls(self._nests.place(b)) for b, _ in part.exits):
+                guards = (block for block in marked - part.blocks if block.dominates(part.header))
+                return [((block, None), 1) for block in guards]
+        return []
 
     def _starts_with_step(self, part: Part) -> bool:
         """Whether a guarded loop is entered at its step, the first iteration having had nothing to do."""

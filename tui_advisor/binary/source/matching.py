@@ -10,6 +10,8 @@ from tui_advisor.binary.source.inference import infer_loop
 from tui_advisor.binary.source.outline import Outline
 from tui_advisor.binary.source.parts import Part, Site
 from tui_advisor.binary.source.places import Frame, Place, Position
+from tui_advisor.binary.source.trips import has_counter, starts_from_constant
+from tui_advisor.libraries import GENERATED
 
 # Optimisers move code into and out of loops, and an instruction with no line of its own takes that of the one before.
 # So a source loop need not hold all of a machine loop, but it must hold these shares of its instructions.
@@ -32,6 +34,7 @@ class Matching:
         for part in reversed(self._parts):
             if part not in self._sites or not all(self._nested(part, child) for child in part.children):
                 self._sites[part] = self._by_contents(part)
+        self._separate_nested()
         self._reassign_empty()
         self._widen_inferred()
         self.sites = {part: self._sites[part] for part in self._parts}  # outer ones first
@@ -91,7 +94,17 @@ class Matching:
         site = min((site for site in held if any(map(site.controls, tests))), key=self._depth, default=None)
         if site and not self._outline.text(home := self._home(part, census)[0]) and site.frame in home.lineage[:-1]:
             return None
-        return site
+        outer = self._outline.around(site)[-1:] if site else []
+        return outer[0] if site and outer and self._leaves_from_between(part, site, outer[0]) else site
+
+    def _leaves_from_between(self, part: Part, site: Site, outer: Site) -> bool:
+        """Whether an exit is a statement of the outer loop's own, which gcc marks."""
+        for block, _ in part.exits:
+            place, statements = self._outline.place(block), self._outline.places.statements
+            marks = (mark for each in block.instructions for mark in statements.get(each.address, ()))
+            if outer.in_body(place) and not site.holds(place) and place.position[:2] in (mark[:2] for mark in marks):
+                return True
+        return False
 
     def _nested(self, part: Part, child: Part) -> bool:
         """Either way round, since compilers interchange loops. An outer loop's exit may have an inner one's line."""
@@ -161,6 +174,54 @@ class Matching:
             map(site.controls, self._outline.branches)
         )
 
+    def _separate_nested(self) -> None:
+        """A part that starts its child's loop anew on each trip is of another loop, whatever line its test has.
+
+        It is the loop around, which ends where this one would first be empty, or else the two were interchanged.
+        """
+        outline = self._outline
+        for part in self._parts:
+            site = self._sites[part]
+            if outline.function.module.path.name == GENERATED and site.extent not in outline.loops_in(site.frame):
+                written = (self._sites[each] for each in part.below())
+                if inner := next((each for each in written if each.extent in outline.loops_in(each.frame)), None):
+                    self._sites[part] = next(iter(self._over_work_items(part, inner)), site)
+                continue
+            if site.extent.shared or site not in map(self._sites.get, part.children):
+                continue
+            if not site.extent.control and not (
+                (text := outline.text(site.frame)) and text.is_one_dimensional(site.extent)
+            ):
+                continue
+            *_, innermost = part.below()
+            taken = {self._sites[each] for each in (*part.above(), *part.below())}
+            held = (
+                each for each, share in self._shares(self._census(innermost)).items() if share >= _SHARE_WITH_CONTROL
+            )
+            within = [each for each in held if outline.around(each)[-1:] == [site] and each.frame is site.frame]
+            others = [
+                each for each in outline.around(site)[-1:] + within if each not in taken and not each.extent.shared
+            ]
+            others = others or self._over_work_items(part, site)
+            if others and (_has_own_counter(part) or outline.start_marks(site) & part.blocks - {part.header}):
+                for cycle in (part, *part.below()):
+                    if self._sites[cycle] == site and _encloses(cycle, part):
+                        self._sites[cycle] = others[0]
+
+    def _over_work_items(self, part: Part, site: Site) -> list[Site]:
+        """A part that stores outside the outermost loop of the text repeats the whole function."""
+        outline, start = self._outline, site.frame.routine.start
+        places = (outline.places.of[each.address] for each in part.instructions())
+        stores = (place for place in places if place in outline.working and place.position.line)
+        if outline.around(site) or not outline.text(site.frame) or all(map(site.holds, stores)):
+            return []
+        line, last = min(start.line, site.extent.line - 1), max(site.frame.last_line, site.extent.whole[1][0])
+        return [
+            Site(
+                site.frame, Extent(start.file, line, whole_lines(line, last), (whole_lines(line, line),), implicit=True)
+            )
+        ]
+
     def _reassign_empty(self) -> None:
         """The version of an outer loop whose inner loop would not run has nothing but that one's guard."""
 
@@ -176,6 +237,7 @@ class Matching:
         for part, site in self._sites.items():
             # Where an outer loop's last iteration was peeled, its test may be left on the inner loop's branch.
             inside = [each for each in working if site in self._outline.around(each) and not each.extent.trips]
+            inside = [each for each in inside if each not in map(self._sites.get, part.above())]
             for inner in inside if len(part.blocks) == 1 else ():
                 if (
                     not has_body(part, site, inner)
@@ -232,6 +294,17 @@ class Matching:
 
     def _infer(self, part: Part, frame: Frame, lines: Counter[Position], outer: Site | None) -> Site:
         return infer_loop(self._outline, part, frame, lines, outer, [self._sites[child] for child in part.children])
+
+
+def _has_own_counter(part: Part) -> bool:
+    """Or restarts a child's. Cycles of one loop have one counter between them."""
+    parts = (part, *part.below())
+    return any(has_counter(each.loop) if each.children else starts_from_constant(each.loop) for each in parts)
+
+
+def _encloses(cycle: Part, top: Part) -> bool:
+    """Whether a part is `top`, or a cycle of the same loop: one that has its own way out of it."""
+    return cycle is top or (bool(cycle.children) and any(to not in top.blocks for _, to in cycle.exits))
 
 
 def _reaching(latch: Block, header: Block) -> set[Block]:

@@ -1,13 +1,13 @@
 """The tree of a machine function's scopes, and the scope of each of its instructions."""
 
 from collections import defaultdict
-from itertools import takewhile
 
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.source.matching import Matching
-from tui_advisor.binary.source.outline import Outline, Texts
+from tui_advisor.binary.source.outline import Outline
 from tui_advisor.binary.source.parts import Part, Scope
 from tui_advisor.binary.source.places import Place, Places, in_library
+from tui_advisor.binary.source.text import Texts
 from tui_advisor.binary.source.variables import Variables
 
 
@@ -16,7 +16,7 @@ class Nests(Outline):
         super().__init__(function, places, texts)
         matching = Matching(self)
         self.variables, self.part_of, self._sites = variables, matching.part_of, matching.sites
-        self._realised = set(self._sites.values())
+        self.realised = set(self._sites.values())
         self.root = Scope(places.root, None, None)
         self.scope_of: dict[Part, Scope] = {}
         for part in self._sites:
@@ -44,10 +44,9 @@ class Nests(Outline):
         return self.whole(next((each for each in part.above() if self.scope_of[each] is not self.scope_of[part]), None))
 
     def is_shared(self, scope: Scope) -> bool:
-        """Whether it is an OpenMP work-sharing loop, or is collapsed into one."""
+        """Whether it is an OpenMP work-sharing loop."""
         if self.text(scope.frame):
-            merged = takewhile(lambda site: site not in self._realised, reversed(self.around(scope.site)))
-            return any(site.extent.shared for site in (scope.site, *merged) if site.frame is scope.frame)
+            return scope.site.extent.shared
         # With no directive to read, it is the first loop after a call that hands out iterations.
         around = {block for each in scope.lineage()[1:] for block in each.blocks}
         asks = [block for block in self.asks_for_work if any(block.dominates(part.header) for part in scope.parts)]
@@ -60,7 +59,7 @@ class Nests(Outline):
         if not scope.extent or scope.site != site:
             lineage = scope.lineage()
             skipped = {each.site for each in lineage if each.extent} | {self._sites[each] for each in part.below()}
-            loops = [each for each in self.around(site) if each in self._realised and each not in skipped]
+            loops = [each for each in self.around(site) if each in self.realised and each not in skipped]
             for frame in site.frame.lineage:
                 if not in_library(frame.routine.start.file) and all(each.frame is not frame for each in lineage):
                     scope = scope.child(frame, None)

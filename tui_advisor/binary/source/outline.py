@@ -1,19 +1,16 @@
 """The loops that the source text shows for a machine function, and the traces of them in its line table."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 from tui_advisor.binary.affine import uses_frame_slot
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Flow, work
-from tui_advisor.binary.source.extents import Extent, outer_first
+from tui_advisor.binary.source.extents import Extent, collapsed, outer_first
 from tui_advisor.binary.source.parts import Part, Site
 from tui_advisor.binary.source.places import Frame, Place, Places, Position, in_library
-from tui_advisor.binary.source.text import Text
-
-Texts = Callable[[str], Text | None]
+from tui_advisor.binary.source.text import Text, Texts
 
 HEADER_REACH = 4  # lines between a loop's header and its body, where there is no text to show them
 _SHARES_WORK = re.compile(r"omp_get_num_(threads|teams)$|GOMP_loop_\w*(start|next)|__kmpc_(for_static_init|dispatch_)")
@@ -47,13 +44,18 @@ class Outline:
             if not text:
                 return self._written.setdefault(frame, [])
             # A loop that starts before a lambda or an OpenMP body is not one of its own.
-            self._written[frame] = [
-                replace(loop, shared=loop.shared and bool(self.asks_for_work), trips=text.trips(loop, frame.constants))
+            loops = [
+                replace(
+                    loop,
+                    shared=loop.shared and bool(self.asks_for_work),
+                    trips=text.trips(loop, frame.constants, self._texts),
+                )
                 for loop in text.loops
                 if start.line <= loop.line <= frame.last_line + HEADER_REACH or (loop.shared and loop.holds(start))
                 if not text.is_alternative(loop) or any(map(loop.controls, self.places.positions))
                 if not (frame.routine.is_lambda and loop.holds(start))
             ]
+            self._written[frame] = collapsed(loops)
         return self._written[frame]
 
     def add_loop(self, frame: Frame, extent: Extent) -> None:
@@ -79,6 +81,31 @@ class Outline:
         ]
         return [*self.trail(site.frame.caller), *own] if site.frame.caller else own
 
+    def always_reaches(self, origin: Site | Frame, place: Place) -> bool:
+        """Whether the text shows that every iteration of a loop, or every call of a function, gets to a place."""
+        if isinstance(origin, Site) and not origin.extent.control:
+            text = self.text(origin.frame)
+            return bool(text and origin.holds(place) and text.is_unconditional(origin.extent))
+        chain, top = place.chain(), origin.frame if isinstance(origin, Site) else origin
+        if top not in place.frame.lineage:
+            return False
+        for frame, position in chain[place.frame.lineage.index(top) :]:
+            start = origin.extent if frame is top and isinstance(origin, Site) else frame.routine.start[1:]
+            text = self.text(frame)
+            if not (text and position.line and position.file == text.file and text.always_reaches(start, position[1:])):
+                return False
+        return True
+
+    def statement(self, frame: Frame, place: Place) -> tuple[int, int]:
+        """Tells apart the statements that hold places, as far as lines and semicolons do."""
+        position, text = place.within(frame), self.text(frame)
+        return position.line, text.statements_before(position[1:]) if text else 0
+
+    def written_loops(self) -> list[Site]:
+        """Those of the user's text, in every frame that has code."""
+        frames = (frame for frame in self._blocks_at if not in_library(frame.routine.start.file))
+        return [Site(frame, loop) for frame in sorted(frames, key=lambda f: f.key) for loop in self.loops_in(frame)]
+
     def blocks_touching(self, site: Site) -> set[Block]:
         """Those with an instruction of the loop's."""
         at = self._blocks_at.get(site.frame, {})
@@ -97,6 +124,21 @@ class Outline:
         entries = {entry.address for entry in part.loop.entries}  # marks there may belong to the code before
         inside = (each.address for each in part.instructions() if each.address not in entries)
         return {mark for address in inside for mark in self.places.statements.get(address, ())}
+
+    def start_marks(self, site: Site) -> set[Block]:
+        """The blocks where gcc marks a loop's keyword: each run of one is a call."""
+        text, (file, line, _) = self.text(site.frame), site.start.position
+        column = text.keyword_column(site.extent) if text else 0
+        return self._marked_blocks.get(Position(file, line, column), set()) if column else set()
+
+    @cached_property
+    def _marked_blocks(self) -> dict[Position, set[Block]]:
+        found: dict[Position, set[Block]] = {}
+        for block in self.function.blocks:
+            for instruction in block.instructions:
+                for mark in self.places.statements.get(instruction.address, ()):
+                    found.setdefault(mark, set()).add(block)
+        return found
 
     @cached_property
     def branches(self) -> set[Place]:

@@ -19,7 +19,12 @@ class Site(NamedTuple):
 
     @property
     def start(self) -> Place:
-        return Place(self.frame, Position(self.extent.file, self.extent.line))
+        line, column = self.extent.whole[0]
+        return Place(self.frame, Position(self.extent.file, self.extent.line, column * (line == self.extent.line)))
+
+    def in_body(self, place: Place) -> bool:
+        position = place.within(self.frame)
+        return self.extent.holds(position) and not self.extent.controls(position)
 
     def holds(self, place: Place) -> bool:
         return self.extent.holds(place.within(self.frame))
@@ -38,6 +43,7 @@ class Part:
     children: list["Part"] = field(default_factory=list)
     factor: float = 1  # source iterations in one trip
     role: str = "body"
+    echoes: bool = False  # the loop was distributed, and another part counts the iterations that this one also runs
 
     @property
     def header(self) -> Block:

@@ -3,41 +3,48 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from math import nan, prod
 
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.source.calls import Calls
-from tui_advisor.binary.source.copies import Group, measure_innermost, measure_outer
+from tui_advisor.binary.source.checks import check_nest, doubt_from_peeled, doubt_from_remainder, doubts_from_work
+from tui_advisor.binary.source.copies import measure_innermost, measure_outer
+from tui_advisor.binary.source.distribution import mark_echoes, statements
+from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.iterations import Iterations
+from tui_advisor.binary.source.masks import correct_masked
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope, forward
-from tui_advisor.binary.source.terms import Terms, scaled
-from tui_advisor.binary.source.widths import by_trip_counts, find_jams
+from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, scaled
+from tui_advisor.binary.source.widths import by_trip_counts, find_jams, is_scalar
 from tui_advisor.binary.source.witnesses import Witnesses
 
 _SHORT_LOOP = 32  # iterations
+_USUAL_ELEMENT = 8  # bytes
 _BULK_CALL = re.compile("mem(set|cpy|move)")
-
-
-@dataclass
-class Tally:
-    """A weight is NaN where the figure cannot be told from the machine code."""
-
-    calls: dict[Part | None, Terms] = field(default_factory=dict)  # by the part around the loop
-    merged: dict[Part | None, int] = field(default_factory=dict)  # outer iterations in one trip of that part
-    iterations: Terms = field(default_factory=list)
 
 
 def tally_loops(nests: Nests) -> dict[Scope, Tally]:
     """Also sets each part's `factor` and `role`, and each loop's `blocks`."""
     tallies: dict[Scope, Tally] = {}
-    for scope in reversed(list(nests.root.walk())):
-        if scope.extent:
-            tallies[scope] = _LoopCount(nests, scope, tallies).tally
+    loops = [Witnesses(nests, scope) for scope in nests.root.walk() if scope.extent]
+    unclear = [mark_echoes(witnesses) for witnesses in loops]
+    for witnesses, parts in zip(reversed(loops), reversed(unclear), strict=True):
+        tally = tallies[witnesses.scope] = _LoopCount(witnesses, tallies).tally
+        tally.doubts += (Doubt([[((part.header, None), part.factor)]]) for part in parts)
     for scope, tally in tallies.items():
         _undo_interchange(nests, scope, tally, tallies)
-    return tallies
+    check_nest(nests, tallies)
+    return tallies | dict(_inlined_calls(nests, tallies))
+
+
+def _inlined_calls(nests: Nests, tallies: dict[Scope, Tally]) -> Iterator[tuple[Scope, Tally]]:
+    """An inlined function is called as often as a loop that each of its calls gets to."""
+    for scope in nests.root.walk():
+        if scope.parent and not scope.extent:
+            loops = (each for each in scope.inner_loops() if not nests.is_shared(each))
+            if loop := next((each for each in loops if nests.always_reaches(scope.frame, each.site.start)), None):
+                yield scope, Tally(tallies[loop].calls, doubts=[each for each in tallies[loop].doubts if each.of_calls])
 
 
 def _undo_interchange(nests: Nests, scope: Scope, tally: Tally, tallies: dict[Scope, Tally]) -> None:
@@ -51,19 +58,21 @@ def _undo_interchange(nests: Nests, scope: Scope, tally: Tally, tallies: dict[Sc
 
 
 class _LoopCount:
-    def __init__(self, nests: Nests, scope: Scope, done: dict[Scope, Tally]) -> None:
+    def __init__(self, witnesses: Witnesses, done: dict[Scope, Tally]) -> None:
+        nests, scope = witnesses.nests, witnesses.scope
         self._nests, self._scope, self._site, self._done = nests, scope, scope.site, done
-        self._own = set(scope.parts)
+        self._own = {part for part in scope.parts if not part.echoes}
         self._inner = list(scope.inner_loops())
-        self._witnesses = Witnesses(nests, scope)
+        self._witnesses = witnesses
         self.tally = Tally()
         groups = self._groups()
         iterations = Iterations(self._witnesses)
-        self.tally.iterations = iterations.count(groups)
+        self.tally.iterations = self._elements_stored() or iterations.count(groups, self._by_inner_calls())
         calls = Calls(self._witnesses)
         seeds: dict[Part | None, set[Block]] = defaultdict(set)
         for part in scope.parts:
-            seeds[self._nests.outer(part)] |= part.blocks
+            if not (part.echoes and (outer := nests.outer(part)) and outer.echoes):
+                seeds[nests.outer(part)] |= part.blocks
         for group in groups:
             if group.parts[0].parent not in self._own:
                 seeds[self._nests.outer(group.parts[0])] |= group.copies.keys()
@@ -71,34 +80,70 @@ class _LoopCount:
             seeds[outer] |= blocks
         for outer, blocks in seeds.items():
             within = [group for group in groups if self._nests.outer(group.parts[0]) is outer]
-            jam, parts = max((group.jam for group in within), default=1), [p for group in within for p in group.parts]
+            parts = [part for group in within for part in group.parts]
+            is_dimension = not self._site.extent.control and any(part.parent in self._own for part in parts)
+            jam = 1 if is_dimension else max((group.jam for group in within), default=1)
             self.tally.calls[outer] = scaled(calls.count(outer, blocks, parts), jam)
             self.tally.merged[outer] = jam * calls.times_unrolled(parts, outer)
+        self.tally.repeats = calls.has_repeats
         if (
             not any(group.counted and group.parts[0].parent not in self._own for group in groups)
             and iterations.misses_last()
         ):
-            self.tally.iterations += (term for terms in self.tally.calls.values() for term in terms)
+            self.tally.iterations += self.tally.all_calls
         self._count_replaced(groups)
+        self.tally.doubts += (Doubt([scaled(group.doubt, group.jam)]) for group in groups if group.doubt)
+        self.tally.doubts += doubt_from_peeled(witnesses, self.tally.iterations)
+        if not self._inner:
+            self.tally.doubts += doubts_from_work(self._witnesses, groups, self.tally.iterations)
         self._name_roles(groups)
+
+    def _elements_stored(self) -> Terms:
+        """By an array statement with several dimensions, whose loops are often threaded into one another."""
+        leaves = [part for part in self._scope.parts if part in self._own and not part.children]
+        if self._site.extent.control or self._inner or not any(part.parent in self._own for part in leaves):
+            return []
+        inside = {block for part in self._own for block in part.blocks}
+        for witness in self._witnesses.common(leaves):
+            runs = self._witnesses.runs(witness, inside, inside) if witness[0] == "store" and witness[1] else []
+            if any(weight == 1 and is_scalar(block.instructions) for (block, _), weight in runs):
+                return runs
+        return []
+
+    def _by_inner_calls(self) -> dict[Part, Terms]:
+        """Where jump threading left no clear trips, an inner loop that every iteration calls stands for them."""
+        tops = [
+            top
+            for top in self._scope.parts
+            if top in self._own - self._nests.dispatchers and top.parent not in self._own
+        ]
+        tangled = [top for top in tops if top.loop.entries[1:] or not self._own.isdisjoint(top.children)]
+        for inner in sorted(self._inner, key=lambda inner: inner.site.extent.whole) if tangled else ():
+            is_clear = not self._nests.is_shared(inner) and not self._done[inner].repeats
+            if is_clear and self._nests.always_reaches(self._site, inner.site.start):
+                return {top: calls for top in tangled if (calls := self._done[inner].calls.get(top))}
+        return {}
 
     def _groups(self) -> list[Group]:
         groups: dict[Part | None, Group] = {}
         leaves = {part for part in self._own if self._own.isdisjoint(part.children)}
         for part in sorted(self._scope.parts, key=lambda part: part.header.order):
-            part.factor = max((self._done[each].merged.get(part, 1) for each in self._inner), default=1)
+            top = part if not self._site.extent.implicit else self._nests.whole(part) if part in leaves else None
+            part.factor = max((self._done[each].merged.get(top, 1) for each in self._inner if top), default=1)
             if part in leaves:
                 outer = self._nests.whole(part.parent)
                 if outer not in groups:
                     beside = [
                         block for block in self._nests.beside[outer] if self._nests.part_of.get(block) not in leaves
                     ]
-                    groups[outer] = Group([], beside)
+                    groups[outer] = Group([], self._without_echoes(beside))
                 groups[outer].parts.append(part)
         innermost = []
         for outer, group in groups.items():
-            if not any(part.children for part in group.parts):
+            encloses = outer in self._own and any(outer in self._done[inner].calls for inner in self._inner)
+            if not encloses and not any(part.children for part in group.parts):
                 measure_innermost(self._witnesses, group)
+                group.doubt += doubt_from_remainder(self._witnesses, group)
                 innermost.append(group)
             elif not any(outer in self._done[inner].calls for inner in self._inner):
                 measure_outer(self._witnesses, group)
@@ -107,7 +152,16 @@ class _LoopCount:
             group.jam = jam
         for group in groups.values():
             self._apply_trip_counts(group)
+        for group in innermost:
+            correct_masked(self._witnesses, group)
+        for part in self._scope.parts:
+            if part.echoes and not part.children:
+                measure_innermost(self._witnesses, Group([part], self._nests.beside[self._nests.whole(part.parent)]))
         return list(groups.values())
+
+    def _without_echoes(self, blocks: list[Block]) -> list[Block]:
+        echoed = statements(self._witnesses, (b for part in self._scope.parts if part.echoes for b in part.blocks))
+        return [b for b in blocks if not (echoed and (own := statements(self._witnesses, [b])) and own <= echoed)]
 
     def _apply_trip_counts(self, group: Group) -> None:
         """Constant trip counts overrule what the work suggests."""
@@ -133,7 +187,7 @@ class _LoopCount:
         for inner in sorted(self._inner, key=lambda inner: inner.site.extent.whole):
             calls = self._done[inner].calls
             for outer, terms in calls.items():
-                if outer not in self._own or outer in self._nests.dispatchers:
+                if (outer not in self._own and not (outer and outer.echoes)) or outer in self._nests.dispatchers:
                     if outer not in counted and not (self._own - self._nests.dispatchers).isdisjoint(calls):
                         counted.add(outer)
                         self.tally.iterations += terms
@@ -146,17 +200,37 @@ class _LoopCount:
         extent = self._site.extent
         plain = not (self._inner or extent.leaves or extent.shared or any(b.calls for p in self._own for b in p.blocks))
         if plain and 0 < extent.trips <= _SHORT_LOOP:
-            self.tally.iterations = [
-                term for terms in self.tally.calls.values() for term in scaled(terms, extent.trips)
-            ]
+            self.tally.iterations = scaled(self.tally.all_calls, extent.trips)
             return
         for group in () if self._inner else groups:
             inside, beside = {block for part in group.parts for block in part.blocks}, set(group.beside)
-            for block in beside & self._witnesses.blocks:
-                if block.callee and _BULK_CALL.search(block.callee.symbol):
-                    joined = block in forward(inside, beside) or inside & forward([block], inside | beside)
-                    if self._witnesses.in_body(self._nests.place(block)) and not joined:
-                        self.tally.iterations.append(((block, None), nan))
+            bulk = []
+            for block in beside & self._witnesses.blocks - group.copies.keys():
+                is_bulk = block.callee and _BULK_CALL.search(block.callee.symbol)
+                is_bulk = is_bulk and self._witnesses.in_body(self._nests.place(block))
+                stored = self._witnesses.of_block(block)["store", None]
+                if (is_bulk or stored) and not (
+                    block in forward(inside, beside) or inside & forward([block], inside | beside)
+                ):
+                    bulk += [block] if is_bulk else []
+                    self.tally.doubts += [] if is_bulk else [Doubt([[((block, None), stored / _USUAL_ELEMENT)]])]
+            for block in set(bulk) - forward(bulk, beside):
+                size = self._bytes_passed(group, block)
+                self.tally.iterations.append(((block.last, None), 1 / size) if size else ((block, None), nan))
+                unmetered: Terms = [((block, None), ANY_TRIPS), ((block.last, None), -ANY_TRIPS)]
+                self.tally.doubts.append(Doubt([unmetered]))
+
+    def _bytes_passed(self, group: Group, call: Block) -> float:
+        """In an iteration, by the store that a call to memset or memcpy stands for; 0 if that is not sure."""
+        nests, frame = self._nests, self._site.frame
+        statement = nests.statement(frame, nests.place(call))
+        sizes = {
+            stride / part.factor
+            for part in group.parts
+            for each, stride in self._witnesses.streams(part)
+            if each.memory[0].writes and nests.statement(frame, nests.places.of[each.address]) == statement
+        }
+        return sizes.pop() if len(sizes) == 1 else 0
 
     def _name_roles(self, groups: Iterable[Group]) -> None:
         everything = set(self._nests.function.blocks)

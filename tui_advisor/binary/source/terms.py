@@ -1,9 +1,62 @@
 """Counts, as weighted sums of how often blocks and edges ran."""
 
-from tui_advisor.binary.graph import Block
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-Run = tuple[Block, Block | None]  # an edge, or with None a block
+from tui_advisor.binary.graph import Block
+from tui_advisor.binary.isa import Instruction
+from tui_advisor.binary.source.parts import Part
+
+# An edge, or with None a block. An instruction stands for its amount: the lanes that its mask left on, or the bytes
+# that the function it calls stored.
+Run = tuple[Block, Block | None] | tuple[Instruction, None]
 Terms = list[tuple[Run, float]]
+ANY_TRIPS = 1e12  # the weight of a call whose iterations could be any number
+
+
+@dataclass
+class Doubt:
+    """How far a count may be off: the least of some sums, where all are positive."""
+
+    sums: list[Terms]
+    of_calls: bool = False  # else of iterations
+
+
+@dataclass
+class Tally:
+    """A weight is NaN where the figure cannot be told from the machine code."""
+
+    calls: dict[Part | None, Terms] = field(default_factory=dict)  # by the part around the loop
+    merged: dict[Part | None, int] = field(default_factory=dict)  # outer iterations in one trip of that part
+    iterations: Terms = field(default_factory=list)
+    repeats: bool = False  # some of the calls were told only by a part that comes again
+    doubts: list[Doubt] = field(default_factory=list)
+
+    @property
+    def all_calls(self) -> Terms:
+        return [term for terms in self.calls.values() for term in terms]
+
+    def weights(self) -> Iterator[tuple[int, int, Run, float, float]]:
+        """Rows of a doubt's number or 0, the number of its sum, a run, and its weights in calls and in iterations."""
+        calls, iterations = _gathered(self.all_calls), _gathered(self.iterations)
+        yield from ((0, 0, run, calls.get(run, 0), iterations.get(run, 0)) for run in calls | iterations)
+        for number, doubt in enumerate(self.doubts, 1):
+            sums = list(map(_gathered, doubt.sums))
+            if all(any(weight > 0 for weight in each.values()) for each in sums):
+                for index, each in enumerate(sums):
+                    for run, weight in each.items():
+                        yield number, index, run, *((weight, 0) if doubt.of_calls else (0, weight))
+
+
+def _gathered(terms: Terms) -> dict[Run, float]:
+    weights: dict[Run, float] = {}
+    for run, weight in terms:
+        weights[run] = weights.get(run, 0) + weight
+    return {run: weight for run, weight in weights.items() if weight}
+
+
+def excess(terms: Terms, over: Terms) -> Terms:
+    return terms + scaled(over, -1)
 
 
 def scaled(terms: Terms, factor: float) -> Terms:

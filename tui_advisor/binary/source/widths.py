@@ -26,12 +26,16 @@ def _lanes(part: Part) -> int:
     return _most_lanes(part.instructions())
 
 
-def _is_wide(instruction: Instruction) -> bool:
+def is_wide(instruction: Instruction) -> bool:
     return bool(instruction.memory) and instruction.memory[0].size > _SCALAR_BYTES
 
 
 def is_scalar(instructions: list[Instruction]) -> bool:
-    return not any(map(_is_wide, instructions)) and _most_lanes(instructions) == 1
+    wide = (each for each in instructions if is_wide(each))  # but for the masks that change a scalar's sign
+    return (
+        all(isa.work(each).operation is Operation.LOGIC and each.is_position_dependent for each in wide)
+        and _most_lanes(instructions) == 1
+    )
 
 
 def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:
@@ -40,7 +44,7 @@ def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:
     written = scope.site.extent.trips
     alone = sum(other.parent is part.parent for other in scope.parts) == 1 and part.parent not in scope.parts
     trips = constant_trips(part.loop) if written and alone and not set(part.children) & set(scope.parts) else None
-    if not trips or trips > written:
+    if not trips or trips > written or _works_after_exit(part):
         return None
     # With few trips several factors fit, and compilers prefer powers of two.
     most = written // trips
@@ -48,11 +52,25 @@ def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:
     return (factor, written - factor * trips) if written - factor * trips <= max(factor, 2) else None
 
 
+def _works_after_exit(part: Part) -> bool:
+    """Then its last trip is shorter than the others."""
+    test = part.exits[0][0]
+    later = (each for block in part.blocks if block.order > test.order for each in block.instructions)
+    return any(each.memory or isa.work(each).flop for each in later)
+
+
 def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Block, int], has_others: bool) -> float:
     """The iterations in `1 / factor` of a trip: above 1 only if the compiler knew that it would need no remainder."""
     places, extent = witnesses.nests.places, witnesses.site.extent
-    if any(places.of[each.address].position.file.endswith("intrin.h") for each in part.instructions()):
+    if witnesses.peeled or witnesses.uses_intrinsics(part):
         return 1
+    if (
+        (trips := constant_trips(part.loop))
+        and extent.trips
+        and _works_after_exit(part)
+        and part.parent not in witnesses.scope.parts
+    ):
+        return max((1 << (extent.trips // trips).bit_length() - 1) // factor, 1) if extent.trips >= trips else 1
     has_scalar_copy = any(count == 1 and is_scalar(block.instructions) for block, count in copies.items())
     varies = not constant_trips(part.loop) and _has_guard(witnesses)
     if has_scalar_copy and not constant_trips(part.loop):
@@ -64,11 +82,11 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
     if has_scalar_copy:
         return 1
     lanes = _lanes(part)
-    vector = lanes > 1 or any(_is_wide(instruction) for instruction, _ in witnesses.streams(part))
+    vector = lanes > 1 or any(is_wide(instruction) for instruction, _ in witnesses.streams(part))
     # Lanes can also come from alike statements of one iteration, and must if any trip count is possible.
     streams = witnesses.streams(part)
     declared = bool(streams) and all(_element(witnesses, *stream) for stream in streams)
-    if vector and _outer_width(witnesses, part) > 1:
+    if vector and max(_outer_width(witnesses, part), _outer_lanes(witnesses, part) if part.parent else 1) > 1:
         return 1
     if vector:
         inlined = any(
@@ -78,7 +96,7 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
         if varies and not (extent.assignments == 1 and (declared or not (has_others or inlined))):
             return 1
         bounds = _vector_bounds(witnesses, part, lanes)
-    elif steps := _marked_steps(witnesses, part, witnesses.scope):
+    elif steps := marked_steps(witnesses, part, witnesses.scope):
         bounds = [steps]
     elif (has_others or not varies) and ("clang" in places.producer or "-funroll" in places.producer):
         bounds = _unrolling_bounds(witnesses, part)
@@ -98,7 +116,9 @@ def _elements_passed(witnesses: Witnesses, part: Part) -> int:
     if not witnesses.site.extent.contiguous or not streams or not all(size for _, size in streams):
         return 0
     passed, size = min((stride // size, size) for stride, size in streams)
-    agreeing = [not amount % passed for (kind, _), amount in witnesses.of_trip(part).items() if kind in FLOAT_KINDS]
+    agreeing = [
+        not amount % passed for (kind, at), amount in witnesses.of_trip(part).items() if kind in FLOAT_KINDS and not at
+    ]
     # The array that showed it may have been optimised away, leaving only those that are walked across.
     touched = sum(each.memory[0].size for each, stride in witnesses.streams(part) if stride == passed * size)
     return passed if touched >= passed * min(size, 4) and 3 * sum(agreeing) >= 2 * len(agreeing) else 0
@@ -132,12 +152,12 @@ def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
     usual = min((int(element[1:]) // 8 for element in floats if element), default=0)
     for instruction, stride in witnesses.streams(part):
         declared = _element(witnesses, instruction, stride)
-        if declared or (usual and not stride % usual and (stride // usual >= lanes or not _is_wide(instruction))):
+        if declared or (usual and not stride % usual and (stride // usual >= lanes or not is_wide(instruction))):
             elements = stride // (declared or usual)
             bounds.append(elements // gcd(elements, witnesses.site.extent.step))
     # Stores from an inner loop of unknown length may fill the vectors by themselves.
     stores = [witnesses.nests.places.of[each.address] for each, _ in witnesses.streams(part) if each.memory[0].writes]
-    if all(_is_wide(each) for each, _ in witnesses.streams(part)) and not all(
+    if all(is_wide(each) for each, _ in witnesses.streams(part)) and not all(
         _unrolled_trips(witnesses, at) for at in stores
     ):
         return [1]
@@ -175,7 +195,7 @@ def _unrolled_trips(witnesses: Witnesses, place: Place) -> int:
     return trips
 
 
-def _marked_steps(witnesses: Witnesses, part: Part, scope: Scope) -> int:
+def marked_steps(witnesses: Witnesses, part: Part, scope: Scope) -> int:
     """How often gcc marks a loop's step, the last thing in its header, within a part."""
     statements = witnesses.nests.places.statements
     blocks = filter(part.always_runs, part.ordered)
@@ -207,25 +227,32 @@ def find_jams(witnesses: Witnesses, parts: list[Part]) -> list[int]:
 def _jam_by_marks(witnesses: Witnesses, part: Part) -> int:
     """Between two jammed copies of the body stands the outer loop's step."""
     outer = witnesses.nests.scope_of[part.parent] if part.parent else witnesses.scope
-    own, between = (_marked_steps(witnesses, part, scope) for scope in (witnesses.scope, outer))
+    own, between = (marked_steps(witnesses, part, scope) for scope in (witnesses.scope, outer))
     return own // (own - between) if outer.site.extent != witnesses.site.extent and own > between > 0 else 1
 
 
 def _outer_width(witnesses: Witnesses, part: Part) -> int:
-    """The elements that the outer loop's one assignment stores at once, from a vector loop that touches no memory."""
-    if not part.parent or _lanes(part) == 1 or witnesses.streams(part):
+    """The elements that the outer loop's one assignment stores at once, from a vector loop that touches no memory.
+
+    Or the work-items that run side by side.
+    """
+    if not part.parent or _lanes(part) == 1:
+        return 1
+    if items := next((each for each in part.above() if witnesses.nests.scope_of[each].site.extent.implicit), None):
+        return _lanes(part) if _lanes(part) in witnesses.steps(items) else 1
+    if witnesses.streams(part):
         return 1
     outer = Witnesses(witnesses.nests, witnesses.nests.scope_of[part.parent])
     if outer.site.extent.assignments - witnesses.site.extent.assignments != 1:
         return 1
-    stores = ((each, stride) for each, stride in outer.streams(part.parent) if each.memory[0].writes and _is_wide(each))
+    stores = ((each, stride) for each, stride in outer.streams(part.parent) if each.memory[0].writes and is_wide(each))
     return next((stride // size for each, stride in stores if (size := _element(outer, each, stride))), 1)
 
 
 def _outer_lanes(witnesses: Witnesses, part: Part) -> int:
     """The lanes of a one-statement loop whose vectors lie across its own direction, and so along the outer loop's."""
     lanes, affine = _lanes(part), affine_loop(part.loop)
-    wide = [each for each in part.instructions() if _is_wide(each) and each.memory[0].base is not None]
+    wide = [each for each in part.instructions() if is_wide(each) and each.memory[0].base is not None]
 
     def lies_across(instruction: Instruction) -> bool:
         size, stride = instruction.memory[0].size, affine.constant_stride(instruction.address)

@@ -7,19 +7,37 @@ to the iterations done there.
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from math import gcd
 
 from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop, uses_frame_slot
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Instruction, Operation, registers
 from tui_advisor.binary.source.nests import Nests
-from tui_advisor.binary.source.parts import Part, Scope
+from tui_advisor.binary.source.parts import Part, Scope, Site, goes_round
 from tui_advisor.binary.source.places import Place
+from tui_advisor.binary.source.terms import Terms
 from tui_advisor.libraries import library_call
 
 Witness = tuple[str, Place | None]  # a kind of work, at one place or anywhere in the loop
 Amounts = Counter[Witness]  # bytes of loads and stores, lanes of the rest
 
+# Optimisers merge, move and mislabel some operations, so the witnesses vote. Stores and calls are hardly ever touched.
+# Loads are shared between iterations, sums end in extra adds, and most integer arithmetic is addressing.
+VOTES = {
+    "store": 8,
+    "call": 8,
+    "multiply": 6,
+    "divide": 6,
+    "add": 1.5,
+    "convert": 2,
+    "load": 2,
+    "order": 2,
+    "product": 2,
+    "compare": 1,
+    "branch": 0.5,
+    "integer": 0.5,
+}
 FLOAT_KINDS = ("multiply", "divide", "add", "convert")
 _KINDS_OF = {
     Operation.ADD: ("add",),
@@ -39,18 +57,37 @@ class Witnesses:
         self.of_block = cache(self._of_block)
         self.blocks = nests.blocks_touching(scope.site)
         self.streams = cache(self._streams)
+        self.in_body = cache(self._in_body)
+        self.peeled = self._peeled_loops()
 
-    def in_body(self, place: Place) -> bool:
-        return self.site.holds(place) and not self.site.controls(place)
+    def _peeled_loops(self) -> list[Site]:
+        """Inner loops of varying length that became straight-line code, with a test after each copy."""
+        nests, site = self.nests, self.site
+        tests = [nests.place(block) for block in self.blocks if block.last.flow is Flow.BRANCH]
+        found = Counter(
+            each
+            for at in tests
+            if site in (trail := nests.trail(at))
+            for each in trail[trail.index(site) + 1 :][:1]
+            if each.controls(at)
+        )
+        realised = {each.site for each in self.scope.inner_loops()}
+        return [each for each, count in found.items() if count > 1 and each not in realised and not each.extent.trips]
+
+    def _in_body(self, place: Place) -> bool:
+        """What a peeled inner loop does says nothing of this one's iterations."""
+        return self.site.in_body(place) and not any(each.holds(place) for each in self.peeled)
 
     def _of_block(self, block: Block, in_loop: bool = False) -> Amounts:
         """Outside a machine loop, only what the line table puts in the body counts."""
         amounts: Amounts = Counter()
         reloads = _reloads(block)
+        in_loop = in_loop or self._is_mislabelled(block)
         for instruction in block.instructions:
             place = self.nests.places.of[instruction.address]
             in_body = self.in_body(place)
-            for kind, amount in self._kinds(instruction, block) if in_body or in_loop else ():
+            is_own = in_body or (in_loop and not any(each.holds(place) for each in self.peeled))
+            for kind, amount in self._kinds(instruction, block) if is_own else ():
                 if kind == "load" and instruction in reloads:
                     continue
                 if in_body:
@@ -59,8 +96,21 @@ class Witnesses:
                     amounts[kind, None] += amount
         return amounts
 
+    def _is_mislabelled(self, block: Block) -> bool:
+        """Whether gcc marks a statement of the body in a block that has none of the body's places."""
+        places, extent = self.nests.places, self.site.extent
+        marks = (mark for each in block.instructions for mark in places.statements.get(each.address, ()))
+        return any(extent.holds(mark) and not extent.controls(mark) for mark in marks) and not any(
+            self.in_body(places.of[each.address]) for each in block.instructions
+        )
+
     def common(self, parts: list[Part]) -> list[Witness]:
         return [each for each in self.of_trip(parts[0]) if all(each in self.of_trip(part) for part in parts)]
+
+    def runs(self, witness: Witness, blocks: set[Block], inside: set[Block]) -> Terms:
+        """How often its work was done, in units of the least that a block does. `inside` are those in machine loops."""
+        amounts = {block: amount for block in blocks if (amount := self.of_block(block, block in inside)[witness])}
+        return [((block, None), amount / gcd(*amounts.values())) for block, amount in amounts.items()]
 
     def marked_copies(self, blocks: list[Block]) -> int | None:
         """In how many of these blocks gcc marks the body's first statement; None if in none."""
@@ -76,6 +126,12 @@ class Witnesses:
         first = min((mark for mark, _ in marks), default=None)
         return sum(mark == first for mark, _ in marks) or None
 
+    def uses_intrinsics(self, part: Part) -> bool:
+        """Then its vectors are the programmer's, and not several iterations."""
+        return any(
+            self.nests.places.of[each.address].position.file.endswith("intrin.h") for each in part.instructions()
+        )
+
     def stride(self, part: Part) -> int:
         """The shortest constant one; 0 if there is none."""
         return min((stride for _, stride in self.streams(part)), default=0)
@@ -89,6 +145,8 @@ class Witnesses:
         work = isa.work(instruction)
         if instruction.flow is Flow.CALL:
             yield "call", library_call(block.callee.symbol).lanes if block.callee else 1
+        if instruction.flow is Flow.BRANCH and _chooses_within_trip(block):
+            yield "branch", 1
         if work.operation is Operation.COMPARE:
             if work.element.startswith("f") or not (work.isa and instruction.writes & registers.FLAGS):
                 yield "order" if work.element.startswith("f") else "compare", work.lanes
@@ -129,6 +187,12 @@ class Witnesses:
         affine = affine_loop(part.loop)
         strides = ((each, affine.constant_stride(each.address)) for each in part.instructions() if each.memory)
         return [(instruction, abs(stride)) for instruction, stride in strides if stride]
+
+
+def _chooses_within_trip(block: Block) -> bool:
+    """Whether its branch neither ends a trip or a loop, nor asks if a remainder is left."""
+    onward = all(not block.loop or (to in block.loop.blocks and not goes_round(block, to)) for to in block.successors)
+    return onward and not any(map(isa.tests_low_bit, block.instructions))
 
 
 def _reloads(block: Block) -> set[Instruction]:
