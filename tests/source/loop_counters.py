@@ -37,9 +37,9 @@ class Truth:
 def _counted_c(lines):
     yield C_COUNTERS
     for n, line in enumerate(lines, 1):
-        if re.match(r"\s*(for \(|while \(|do ).*\{$", line):
+        if re.match(r"\s*(for \(|while \(|do ).*\{( //.*)?$", line):
             body = f"iterations_[{n}]++; entered_[{n}] += !seen_[{n}]; seen_[{n}] = 1;"
-            line = f"if (calls_[{n}]++, seen_[{n}] = 0) {{}} else {line} {body}"
+            line = f"if (calls_[{n}]++, seen_[{n}] = 0) {{}} else {line.partition('//')[0]} {body}"
         yield "" if line.startswith("#pragma") else line
 
 
@@ -72,7 +72,7 @@ def true_counts(source: Path, folder: Path) -> dict[int, Truth]:
     counted = folder / f"counted{source.suffix}"
     counted.write_text("\n".join((_counted_fortran if fortran else _counted_c)(lines)) + "\n")
     compiler = ["gfortran", "-ffree-line-length-none"] if fortran else ["gcc" if source.suffix == ".c" else "g++"]
-    subprocess.run([*compiler, "-O1", counted, "-o", "counted", "-lm"], cwd=folder, check=True)
+    subprocess.run([*compiler, "-O1", "-I", source.parent, counted, "-o", "counted", "-lm"], cwd=folder, check=True)
     output = subprocess.run([folder / "counted"], capture_output=True, text=True, check=True).stderr
     rows = ([int(word) for word in row.split()] for row in output.splitlines() if row[:1] in " 0123456789")
     return {n: Truth(*counts, _is_shared(lines, n)) for n, *counts in rows if any(counts)}

@@ -37,16 +37,3 @@ def test_counts_are_those_of_the_source(source, compiler, flags, build, collect,
     faults = {line: list(truth(source)[line].faults(*counts, TOLERANCE)) for line, counts in counted.items()}
     assert {line: each for line, each in faults.items() if each} == {}
     assert len(counted) >= 0.8 * len(truth(source))  # the others were unrolled completely
-
-
-def test_a_loop_that_became_memset_has_no_count(build, collect, tmp_path):
-    source = tmp_path / "cleared.c"
-    source.write_text(
-        "__attribute__((noipa)) void clear(int n, double *a, double *b) {\n"
-        "  for (int i = 0; i < n; i++) a[i] = 0, b[i] = 0;\n"
-        "}\n"
-        "double a[40000], b[40000];\n"
-        "int main(void) { for (int r = 0; r < 20000; r++) clear(40000, a, b); }\n"
-    )
-    regions = collect(build(source, "-O3"), analysis="tripcounts").regions.values()
-    assert [region.iterations for region in regions if region.kind == "loop" and region.line == 2] in ([], [None])

@@ -60,7 +60,7 @@ def test_loops_on_one_line_are_told_apart_by_column():
 )
 def test_trip_counts_come_only_from_sure_constants(definitions, trips):
     text = Text("a.c", f"{definitions}\nfor (int i = 1; i <= N - 1; i++) f();")
-    assert text.trips(text.loops[0], {}) == trips
+    assert text.trips(text.loops[0], {}, {}.get) == trips
 
 
 SPACED_WORDS = "for while do if else goto end enddo 10 i = , ; : ( ) { } \" ' & ! # /* */ // \\ !$omp < ++ \n \n \n"
@@ -71,3 +71,29 @@ SPACED_WORDS = "for while do if else goto end enddo 10 i = , ; : ( ) { } \" ' & 
 def test_any_text_gives_loops_within_it(words, file):
     text = " ".join(words)
     assert all(1 <= first <= last <= text.count("\n") + 1 for first, last in spans(file, text))
+
+
+def test_constants_and_steps_come_from_headers_too():
+    text = Text("/src/a.c", '#include "sizes.h"\nvoid f() { for (int i = N; i > 0; i -= 4) g(); }')
+    headers = {"/src/sizes.h": Text("/src/sizes.h", "#define N 10")}
+    assert (text.trips(text.loops[0], {}, headers.get), text.trips(text.loops[0], {}, {}.get)) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    ("file", "before", "after", "reached"),
+    [
+        ("a.c", "a = 1; if (a) b(); { while (c) break; }", "", True),
+        ("a.c", "{", "}", True),
+        ("a.c", "if (a) continue;", "", False),
+        ("a.c", "while (a) { if (b) return; }", "", False),
+        ("a.c", "if (a) b(); else", "", False),
+        ("a.c", "a = b ? 1 :", "", False),
+        ("a.f90", "do k = 1, n; if (a) exit; end do; if (a) then; b = 1; end if", "", True),
+        ("a.f90", "if (a) cycle", "", False),
+        ("a.f90", "if (a) then", "end if", False),
+    ],
+)
+def test_what_every_iteration_reaches(file, before, after, reached):
+    header, end = ("for (;;) {", "}") if file == "a.c" else ("do", "end do")
+    text = Text(file, "\n".join((header, before, "target = 1;", after, end)))
+    assert text.always_reaches(text.loops[0], (3, 0)) == reached

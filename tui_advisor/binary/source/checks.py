@@ -5,7 +5,7 @@ from math import isnan
 
 from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.nests import Nests
-from tui_advisor.binary.source.parts import Scope
+from tui_advisor.binary.source.parts import Part, Scope
 from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, entries, excess, scaled
 from tui_advisor.binary.source.trips import constant_trips, unit_counters
 from tui_advisor.binary.source.widths import is_scalar, marked_steps
@@ -46,11 +46,14 @@ def doubt_from_peeled(witnesses: Witnesses, iterations: Terms) -> Iterator[Doubt
     nests, parts = witnesses.nests, witnesses.scope.parts
     inside = {block for part in parts for block in part.blocks}
     for site in witnesses.peeled:
-        beside = [block for block in nests.blocks_touching(site) - inside if site.in_body(nests.place(block))]
-        tops = (part for part in parts if part.parent not in parts)
-        if beside or not all(
-            unit_counters(top.loop) or marked_steps(witnesses, top, witnesses.scope) == 1 for top in tops
-        ):
+        outside = (each for block in nests.blocks_touching(site) - inside for each in block.instructions)
+        beside = any(
+            site.in_body(at) and at in nests.working
+            for at in (nests.places.of[each.address] for each in outside if each.memory)
+        )
+        tops = [part for part in parts if part.parent not in parts]
+        is_single = all(unit_counters(top.loop) or marked_steps(witnesses, top, witnesses.scope) == 1 for top in tops)
+        if beside or not (is_single or (tops[1:] and all(map(witnesses.stride, tops)))):
             yield Doubt([iterations])
 
 
@@ -62,19 +65,30 @@ def check_nest(nests: Nests, tallies: dict[Scope, Tally]) -> None:
     own = {scope: [each.sums for each in tally.doubts if not each.of_calls] for scope, tally in tallies.items()}
     for scope in (each for each in nests.root.walk() if each.extent):
         site, tally, around = scope.site, tallies[scope], nests.around(scope.site)
-        if nests.is_shared(scope) or not all(map(nests.text, site.frame.lineage)):
+        if nests.is_shared(scope):
+            continue
+        if not all(map(nests.text, site.frame.lineage)):
+            # Nested parts may then be the cycles of one loop, or two loops.
+            if (
+                not nests.text(site.frame)
+                and site.extent.control
+                and any(_is_enclosed(p) for p in scope.parts if p.parent in scope.parts)
+            ):
+                tally.doubts.append(Doubt([tally.iterations]))
             continue
         outer = next((each for each in scope.lineage()[1:] if each.extent), None)
         if not outer and not around:
             _limit_calls(tally, entries(set(nests.function.blocks)))
         elif outer and around[-1:] == [outer.site] and outer.site.extent.control:
             most = tallies[outer].iterations
-            surplus = _limit_calls(tally, most)
-            tallies[outer].doubts += [] if tally.repeats else [Doubt([surplus])]
+            surplus = [excess(tally.all_calls, most), excess(tally.entered, most)]
+            tallies[outer].doubts += [] if tally.repeats else [Doubt(surplus)]
+            _limit_calls(tally, most)
             is_known = not any(isnan(weight) for _, weight in most)
             if is_known and nests.always_reaches(outer.site, site.start) and not _may_be_cut_off(nests, outer, scope):
                 # These include the calls with no iteration, of which the compiler may leave no trace.
                 tally.calls = {None: most}
+                tally.doubts = [*(each for each in tally.doubts if not each.of_calls), Doubt(surplus, of_calls=True)]
                 tally.doubts += (Doubt(sums, of_calls=True) for sums in own[outer])
         if site.extent.trips and not site.extent.leaves:
             written = scaled(tally.all_calls, site.extent.trips)
@@ -83,13 +97,17 @@ def check_nest(nests: Nests, tallies: dict[Scope, Tally]) -> None:
                 tally.doubts.append(Doubt([excess(written, tally.iterations)]))
 
 
-def _limit_calls(tally: Tally, most: Terms) -> Terms:
+def _is_enclosed(part: Part) -> bool:
+    """Unlike a cycle that jump threading made, which has its own way out of the loop."""
+    return all(part.parent and to in part.parent.blocks for _, to in part.exits)
+
+
+def _limit_calls(tally: Tally, most: Terms) -> None:
     """Where a part was wrongly taken for a further call, it may be doing the same iterations again."""
     surplus = excess(tally.all_calls, most)
     tally.doubts.append(Doubt([surplus], of_calls=True))
     if tally.repeats:
         tally.doubts.append(Doubt([scaled(surplus, ANY_TRIPS), tally.iterations]))
-    return surplus
 
 
 def _may_be_cut_off(nests: Nests, outer: Scope, inner: Scope) -> bool:

@@ -29,7 +29,11 @@ def infer_loop(
     top = body[len(body) // 5]  # all but strays are at or after this line
     working = set(map(line_of, outline.working))
     inner = {child.extent.line for child in children if child.frame is frame}
-    above = range(max(floor + 1, min([body[0], *inner]) - HEADER_REACH), min([top + 1, *inner]))
+    # Work that is above the body and in another machine loop keeps that loop's header from being taken for this one's.
+    foreign = {line_of(place) for place in outline.looped_work(part)}.difference(body)
+    first = min([body[0], *inner])
+    start = max(floor + 1, first - HEADER_REACH, *(line + 1 for line in foreign if line < first))
+    above = range(start, min([top + 1, *inner]))
     taken = tested(block for each in part.above() for block in each.tests) | working
     tests, marks = tested(part.tests), {mark.line for mark in outline.marks(part) if mark.file == file}
     guards = tested(block for block in outline.function.blocks if block.last.flow is Flow.BRANCH)
@@ -41,7 +45,7 @@ def infer_loop(
         or max(guards.intersection(above) - taken if inner else (), default=0)
         or max(guards.intersection(range(above.start, body[0])) - taken, default=0)
         or max({at.line for at in outline.places.positions if at.file == file} & nearest - taken, default=0)
-        or min([body[0], *inner])
+        or first
     )
     control = (whole_lines(line, line),) if body[-1] > line else ()
     return Site(frame, Extent(file, line, whole_lines(line, max(line, body[-1])), control))

@@ -29,7 +29,7 @@ class Iterations:
     def count(self, groups: list[Group], known: dict[Part, Terms]) -> Terms:
         """`known` are those of some whole parts, should their own tests not tell."""
         tops = (top for top in self._own_parts if top.parent not in self._own)
-        tangled = known | {top: scaled(self._ends(top), top.factor) for top in tops if self._ends_by_tests(top, known)}
+        tangled = known | {top: scaled(self._ends(top), top.factor) for top in tops if self._ends_by_tests(top)}
         total = [term for terms in tangled.values() for term in terms]
         if not any(group.copies.keys() - {b for p in group.parts for b in p.blocks} for group in groups):
             total += (term for part in self._own_parts if part.parent not in self._own for term in self._idle(part))
@@ -59,14 +59,14 @@ class Iterations:
         last = {self._nests.place(block).within(self._site.frame).line for _, block in exits}
         return last == {first} and first < self._site.extent.whole[1][0] - 1 and not self._is_test(exits[0][1])
 
-    def _ends_by_tests(self, top: Part, known: dict[Part, Terms]) -> bool:
+    def _ends_by_tests(self, top: Part) -> bool:
         """Whether a loop of nested cycles ends every iteration with one and the same test."""
         cycles = [top, *(part for part in top.below() if part in self._own)]
         if (
             self._site.extent.shared
             or self._site.extent.implicit
             or not (cycles[1:] or top.loop.entries[1:])
-            or (top not in known and any(p.factor != 1 for p in cycles))
+            or (any(p.factor != 1 for p in cycles) and set(cycles).issuperset(top.below()))
         ):
             return False
         tests = self._tests(top)

@@ -36,6 +36,7 @@ class Matching:
                 self._sites[part] = self._by_contents(part)
         self._separate_nested()
         self._reassign_empty()
+        self._separate_inferred()
         self._widen_inferred()
         self.sites = {part: self._sites[part] for part in self._parts}  # outer ones first
 
@@ -249,6 +250,36 @@ class Matching:
             if outer and outer.parent is part.parent and len(part.blocks) > 1:
                 self._sites[part] = self._sites[outer]
 
+    def _separate_inferred(self) -> None:
+        """Without the text, a header that left no code is taken to be on the line next to its neighbour's."""
+        for part in reversed(self._parts):
+            frame, extent = site = self._sites[part]
+            if self._outline.text(frame) or not extent.line or not part.parent:
+                continue
+            outer = self._sites[part.parent]
+            lines = (place.within(frame).line for place in self._outline.working.intersection(self._census(part)))
+            first = min(filter(None, lines), default=0)
+            if (
+                outer.frame is frame
+                and not extent.control
+                and not part.children
+                and extent.line == outer.extent.line + 2
+            ):
+                is_free = all(at.within(frame).line != extent.line - 1 for at in self._outline.working)
+                self._sites[part] = _headed(site, extent.line - 1) if is_free else site
+            elif outer == site and extent.control and self._restarts(part, part.parent):
+                if first > extent.line + 1 and not part.children:
+                    self._sites[part] = _headed(site, first - 1)
+                elif extent.line - 1 > frame.routine.start.line:
+                    self._sites[part.parent] = _headed(site, extent.line - 1)
+
+    def _restarts(self, part: Part, outer: Part) -> bool:
+        """Whether each trip of the outer part calls it anew, and not merely hands it a further chunk."""
+        is_nested = all(to in outer.blocks for _, to in part.exits) and outer.blocks.isdisjoint(
+            self._outline.asks_for_work
+        )
+        return is_nested and (starts_from_constant(part.loop) or has_counter(outer.loop))
+
     def _widen_inferred(self) -> None:
         """The parts of one inferred loop agree on its first line, but not on its last."""
         inferred = {
@@ -294,6 +325,13 @@ class Matching:
 
     def _infer(self, part: Part, frame: Frame, lines: Counter[Position], outer: Site | None) -> Site:
         return infer_loop(self._outline, part, frame, lines, outer, [self._sites[child] for child in part.children])
+
+
+def _headed(site: Site, line: int) -> Site:
+    return Site(
+        site.frame,
+        Extent(site.extent.file, line, whole_lines(line, site.extent.whole[1][0]), (whole_lines(line, line),)),
+    )
 
 
 def _has_own_counter(part: Part) -> bool:

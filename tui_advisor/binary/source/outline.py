@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from tui_advisor.binary.affine import uses_frame_slot
-from tui_advisor.binary.graph import Block, Function
+from tui_advisor.binary.graph import Block, Function, Loop
 from tui_advisor.binary.isa import Flow, work
 from tui_advisor.binary.source.extents import Extent, collapsed, outer_first
 from tui_advisor.binary.source.parts import Part, Site
@@ -153,6 +153,25 @@ class Outline:
             if each.flow is Flow.CALL
             or work(each).flop
             or (work(each).stored and not uses_frame_slot(self.function, each))
+        }
+
+    def looped_work(self, besides: Part) -> set[Place]:
+        """That of the innermost machine loops outside a part."""
+        return {
+            place
+            for loop, places in self._work_in_loops.items()
+            if loop.header not in besides.blocks
+            for place in places
+        }
+
+    @cached_property
+    def _work_in_loops(self) -> dict[Loop, set[Place]]:
+        innermost = (loop for loop in self.function.loops if not loop.children)
+        return {
+            loop: self.working.intersection(
+                self.places.of[each.address] for b in loop.blocks for each in b.instructions
+            )
+            for loop in innermost
         }
 
     @cached_property

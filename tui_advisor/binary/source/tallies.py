@@ -15,7 +15,7 @@ from tui_advisor.binary.source.iterations import Iterations
 from tui_advisor.binary.source.masks import correct_masked
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope, forward
-from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, scaled
+from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, entries, scaled
 from tui_advisor.binary.source.widths import by_trip_counts, find_jams, is_scalar
 from tui_advisor.binary.source.witnesses import Witnesses
 
@@ -84,6 +84,9 @@ class _LoopCount:
             is_dimension = not self._site.extent.control and any(part.parent in self._own for part in parts)
             jam = 1 if is_dimension else max((group.jam for group in within), default=1)
             self.tally.calls[outer] = scaled(calls.count(outer, blocks, parts), jam)
+            widest = max((part.factor for part in parts), default=0)
+            mains = {self._top(part) for part in parts if part.factor == widest}
+            self.tally.entered += (term for part in mains for term in scaled(entries(part.blocks), jam))
             self.tally.merged[outer] = jam * calls.times_unrolled(parts, outer)
         self.tally.repeats = calls.has_repeats
         if (
@@ -97,6 +100,9 @@ class _LoopCount:
         if not self._inner:
             self.tally.doubts += doubts_from_work(self._witnesses, groups, self.tally.iterations)
         self._name_roles(groups)
+
+    def _top(self, part: Part) -> Part:
+        return self._top(part.parent) if part.parent in self._own and part.parent else part
 
     def _elements_stored(self) -> Terms:
         """By an array statement with several dimensions, whose loops are often threaded into one another."""

@@ -29,6 +29,7 @@ class Tally:
     calls: dict[Part | None, Terms] = field(default_factory=dict)  # by the part around the loop
     merged: dict[Part | None, int] = field(default_factory=dict)  # outer iterations in one trip of that part
     iterations: Terms = field(default_factory=list)
+    entered: Terms = field(default_factory=list)  # the calls that got as far as a widest part
     repeats: bool = False  # some of the calls were told only by a part that comes again
     doubts: list[Doubt] = field(default_factory=list)
 
