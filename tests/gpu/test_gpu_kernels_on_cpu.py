@@ -101,6 +101,8 @@ def test_sycl(collect, build, marked):
     loop = hottest(profile, "[generated code]")
     assert "Saxpy" in loop.name
     assert (loop.kind, loop.line) == ("loop", marked("saxpy.cpp", "loop"))
+    assert (loop.calls, loop.iterations) == (1 << 16, 20_000 << 16)
+    assert profile.regions[loop.parent].iterations == 1 << 16  # the work-items
     summary = profile.gpu.summary
     assert (summary.kernels[0].launches, summary.to_device_bytes, summary.from_device_bytes) == (1, 4 << 16, 2 << 16)
     kernels = profile.offload().program.cost.kernels

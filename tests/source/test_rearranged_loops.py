@@ -96,8 +96,9 @@ def test_the_iterations_of_a_masked_trip_are_its_active_lanes(build, code_of, li
     code = index.code
     [scope] = np.flatnonzero(code.regions.line[index.scope_region] == line_of("masked.c", "short"))
     tallies = code.tallies.take((code.tallies.scope == code.scopes.id[scope]) & (code.tallies.doubt == 0))
-    [header] = code.loops.header[code.loops.scope == code.scopes.id[scope]]
-    amounts = Amounts.from_rows([(0, tallies.source[tallies.target == AMOUNT][0], 9, 0, 0)])
+    first = tallies.source[tallies.target == AMOUNT][0]
+    header = code.instructions.loop[index.instruction_rows(first)]
+    amounts = Amounts.from_rows([(0, first, 9, 0, 0)])
     shard = CountsShard(Copies.from_rows([]), Calls.from_rows([]), Runs.from_rows([(0, header, 0, 1)]), amounts)
     assert LoopCounts(index, shard).figures[1].sum() == 9
 

@@ -82,7 +82,7 @@ def test_constants_and_steps_come_from_headers_too():
 @pytest.mark.parametrize(
     ("file", "before", "after", "reached"),
     [
-        ("a.c", "a = 1; if (a) b(); { while (c) break; }", "", True),
+        ("a.c", "a = 1; if (a) b(); while (c) break;", "", True),
         ("a.c", "{", "}", True),
         ("a.c", "if (a) continue;", "", False),
         ("a.c", "while (a) { if (b) return; }", "", False),

@@ -7,7 +7,7 @@ import numpy as np
 
 from tui_advisor.analysis.code_index import CodeIndex, is_any
 from tui_advisor.analysis.packed import pack, packed
-from tui_advisor.analysis.ragged import group_rows, sums
+from tui_advisor.analysis.ragged import sums
 from tui_advisor.analysis.tallies import LoopCounts
 from tui_advisor.project.counts import CountsShard
 from tui_advisor.project.tables import Float, Int, Table, find_rows

@@ -61,8 +61,9 @@ def _remainder(loop: HotLoop) -> Advice | None:
     bodies = [part for part in region.parts if part.vector and part.kind not in ("peel", "remainder")]
     if not bodies or not work or not region.iterations or not region.innermost:
         return None
-    per_trip = max(part.factor or 1 for part in bodies)
-    outside = 1 - sum((part.trips or 0) * (part.factor or 1) for part in bodies) / region.iterations
+    per_trip, tree = max(part.factor or 1 for part in bodies), loop.profile.tree
+    looped = np.nansum(tree.iterations[tree.nodes_of(region.id)]) or 1  # without copies that were unrolled completely
+    outside = 1 - sum((part.trips or 0) * (part.factor or 1) for part in bodies) / looped
     if outside < _NOTABLE or loop.trips > 4 * per_trip:
         return None
     text = (

@@ -1,6 +1,5 @@
 """A source loop's calls and iterations, as weighted sums of how often blocks and edges ran."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from math import nan, prod
@@ -15,13 +14,12 @@ from tui_advisor.binary.source.iterations import Iterations
 from tui_advisor.binary.source.masks import correct_masked
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope, forward
-from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, entries, scaled
+from tui_advisor.binary.source.replaced import count_replaced
+from tui_advisor.binary.source.terms import Doubt, Tally, Terms, entries, scaled
 from tui_advisor.binary.source.widths import by_trip_counts, find_jams, is_scalar
 from tui_advisor.binary.source.witnesses import Witnesses
 
 _SHORT_LOOP = 32  # iterations
-_USUAL_ELEMENT = 8  # bytes
-_BULK_CALL = re.compile("mem(set|cpy|move)")
 
 
 def tally_loops(nests: Nests) -> dict[Scope, Tally]:
@@ -66,40 +64,52 @@ class _LoopCount:
         self._witnesses = witnesses
         self.tally = Tally()
         groups = self._groups()
-        iterations = Iterations(self._witnesses)
+        iterations = Iterations(witnesses)
         self.tally.iterations = self._elements_stored() or iterations.count(groups, self._by_inner_calls())
-        calls = Calls(self._witnesses)
+        self._count_calls(groups, self._seeds(groups))
+        is_counted = any(group.counted and group.parts[0].parent not in self._own for group in groups)
+        if not is_counted and iterations.misses_last():
+            self.tally.iterations += self.tally.all_calls
+        self.tally.doubts += (Doubt([scaled(group.doubt, group.jam)]) for group in groups if group.doubt)
+        self.tally.doubts += doubt_from_peeled(witnesses, self.tally.iterations)
+        if self._is_short():  # its versions may be unrolled beyond recognition
+            self.tally.iterations, self.tally.doubts = scaled(self.tally.all_calls, self._site.extent.trips), []
+        if not self._inner:
+            self.tally.doubts += doubts_from_work(witnesses, groups, self.tally.iterations)
+        self._name_roles(groups)
+
+    def _is_short(self) -> bool:
+        extent = self._site.extent
+        calls = any(block.calls for part in self._own for block in part.blocks)
+        return 0 < extent.trips <= _SHORT_LOOP and not (self._inner or extent.leaves or extent.shared or calls)
+
+    def _seeds(self, groups: list[Group]) -> dict[Part | None, set[Block]]:
+        """The blocks of its parts and other copies, by the part around them. Those copies are counted too."""
         seeds: dict[Part | None, set[Block]] = defaultdict(set)
-        for part in scope.parts:
-            if not (part.echoes and (outer := nests.outer(part)) and outer.echoes):
-                seeds[nests.outer(part)] |= part.blocks
+        for part in self._scope.parts:
+            if not (part.echoes and (outer := self._nests.outer(part)) and outer.echoes):
+                seeds[self._nests.outer(part)] |= part.blocks
         for group in groups:
+            replaced = [] if self._inner else count_replaced(self._witnesses, group, self.tally)
             if group.parts[0].parent not in self._own:
-                seeds[self._nests.outer(group.parts[0])] |= group.copies.keys()
+                seeds[self._nests.outer(group.parts[0])] |= {*group.copies, *replaced}
         for outer, blocks in self._count_orphans():
             seeds[outer] |= blocks
+        return seeds
+
+    def _count_calls(self, groups: list[Group], seeds: dict[Part | None, set[Block]]) -> None:
+        calls, tally = Calls(self._witnesses), self.tally
         for outer, blocks in seeds.items():
             within = [group for group in groups if self._nests.outer(group.parts[0]) is outer]
             parts = [part for group in within for part in group.parts]
             is_dimension = not self._site.extent.control and any(part.parent in self._own for part in parts)
             jam = 1 if is_dimension else max((group.jam for group in within), default=1)
-            self.tally.calls[outer] = scaled(calls.count(outer, blocks, parts), jam)
+            tally.calls[outer] = scaled(calls.count(outer, blocks, parts), jam)
+            tally.merged[outer] = jam * calls.times_unrolled(parts, outer)
             widest = max((part.factor for part in parts), default=0)
-            mains = {self._top(part) for part in parts if part.factor == widest}
-            self.tally.entered += (term for part in mains for term in scaled(entries(part.blocks), jam))
-            self.tally.merged[outer] = jam * calls.times_unrolled(parts, outer)
-        self.tally.repeats = calls.has_repeats
-        if (
-            not any(group.counted and group.parts[0].parent not in self._own for group in groups)
-            and iterations.misses_last()
-        ):
-            self.tally.iterations += self.tally.all_calls
-        self._count_replaced(groups)
-        self.tally.doubts += (Doubt([scaled(group.doubt, group.jam)]) for group in groups if group.doubt)
-        self.tally.doubts += doubt_from_peeled(witnesses, self.tally.iterations)
-        if not self._inner:
-            self.tally.doubts += doubts_from_work(self._witnesses, groups, self.tally.iterations)
-        self._name_roles(groups)
+            mains = dict.fromkeys(self._top(part) for part in parts if part.factor == widest)
+            tally.entered += (term for part in mains for term in scaled(entries(part.blocks), jam))
+        tally.repeats = calls.has_repeats
 
     def _top(self, part: Part) -> Part:
         return self._top(part.parent) if part.parent in self._own and part.parent else part
@@ -200,43 +210,6 @@ class _LoopCount:
                     inside = {block for part in self._own for block in part.blocks}
                     if outer not in self._own:
                         yield outer, {b for b in inner.blocks - inside if not outer or b in outer.blocks}
-
-    def _count_replaced(self, groups: list[Group]) -> None:
-        """Versions of a short loop may be unrolled beyond recognition, and of any loop replaced by memset or memcpy."""
-        extent = self._site.extent
-        plain = not (self._inner or extent.leaves or extent.shared or any(b.calls for p in self._own for b in p.blocks))
-        if plain and 0 < extent.trips <= _SHORT_LOOP:
-            self.tally.iterations = scaled(self.tally.all_calls, extent.trips)
-            return
-        for group in () if self._inner else groups:
-            inside, beside = {block for part in group.parts for block in part.blocks}, set(group.beside)
-            bulk = []
-            for block in beside & self._witnesses.blocks - group.copies.keys():
-                is_bulk = block.callee and _BULK_CALL.search(block.callee.symbol)
-                is_bulk = is_bulk and self._witnesses.in_body(self._nests.place(block))
-                stored = self._witnesses.of_block(block)["store", None]
-                if (is_bulk or stored) and not (
-                    block in forward(inside, beside) or inside & forward([block], inside | beside)
-                ):
-                    bulk += [block] if is_bulk else []
-                    self.tally.doubts += [] if is_bulk else [Doubt([[((block, None), stored / _USUAL_ELEMENT)]])]
-            for block in set(bulk) - forward(bulk, beside):
-                size = self._bytes_passed(group, block)
-                self.tally.iterations.append(((block.last, None), 1 / size) if size else ((block, None), nan))
-                unmetered: Terms = [((block, None), ANY_TRIPS), ((block.last, None), -ANY_TRIPS)]
-                self.tally.doubts.append(Doubt([unmetered]))
-
-    def _bytes_passed(self, group: Group, call: Block) -> float:
-        """In an iteration, by the store that a call to memset or memcpy stands for; 0 if that is not sure."""
-        nests, frame = self._nests, self._site.frame
-        statement = nests.statement(frame, nests.place(call))
-        sizes = {
-            stride / part.factor
-            for part in group.parts
-            for each, stride in self._witnesses.streams(part)
-            if each.memory[0].writes and nests.statement(frame, nests.places.of[each.address]) == statement
-        }
-        return sizes.pop() if len(sizes) == 1 else 0
 
     def _name_roles(self, groups: Iterable[Group]) -> None:
         everything = set(self._nests.function.blocks)

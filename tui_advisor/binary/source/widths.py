@@ -86,7 +86,7 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
     # Lanes can also come from alike statements of one iteration, and must if any trip count is possible.
     streams = witnesses.streams(part)
     declared = bool(streams) and all(_element(witnesses, *stream) for stream in streams)
-    if vector and max(_outer_width(witnesses, part), _outer_lanes(witnesses, part) if part.parent else 1) > 1:
+    if vector and max(_outer_width(witnesses, part), _outer_lanes(witnesses, part, sure=True)) > 1:
         return 1
     if vector:
         inlined = any(
@@ -249,16 +249,19 @@ def _outer_width(witnesses: Witnesses, part: Part) -> int:
     return next((stride // size for each, stride in stores if (size := _element(outer, each, stride))), 1)
 
 
-def _outer_lanes(witnesses: Witnesses, part: Part) -> int:
-    """The lanes of a one-statement loop whose vectors lie across its own direction, and so along the outer loop's."""
+def _outer_lanes(witnesses: Witnesses, part: Part, sure: bool = False) -> int:
+    """The lanes of a one-statement loop whose vectors lie across its own direction, and so along the outer loop's.
+
+    Unless it must be `sure`, a stride that is not a constant is taken to lie across.
+    """
     lanes, affine = _lanes(part), affine_loop(part.loop)
     wide = [each for each in part.instructions() if is_wide(each) and each.memory[0].base is not None]
 
     def lies_across(instruction: Instruction) -> bool:
         size, stride = instruction.memory[0].size, affine.constant_stride(instruction.address)
         scalars = witnesses.nests.variables.element_sizes(instruction.address)[:1] in ((), (size // lanes,))
-        return scalars and (not stride or abs(stride) > len(wide) * size)
+        return scalars and (not sure if stride is None else not stride or abs(stride) > len(wide) * size)
 
-    alone = part.factor == 1 and witnesses.site.extent.assignments == 1
+    alone = part.parent and part.factor == 1 and witnesses.site.extent.assignments == 1
     unrolled = any(_unrolled_trips(witnesses, witnesses.nests.places.of[each.address]) != 1 for each in wide)
     return lanes if alone and wide and not unrolled and all(map(lies_across, wide)) else 1

@@ -1,0 +1,49 @@
+"""Versions of a loop that are no longer loops: calls to memset or memcpy, or code that was unrolled completely."""
+
+import re
+from math import nan
+
+from tui_advisor.binary.graph import Block
+from tui_advisor.binary.source.groups import Group
+from tui_advisor.binary.source.parts import forward
+from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms
+from tui_advisor.binary.source.witnesses import Witnesses
+
+_BULK_CALL = re.compile("mem(set|cpy|move)")
+_USUAL_ELEMENT = 8  # bytes
+
+
+def count_replaced(witnesses: Witnesses, group: Group, tally: Tally) -> list[Block]:
+    """Adds their iterations or a doubt to an innermost loop's tally, and returns their blocks."""
+    inside, beside = {block for part in group.parts for block in part.blocks}, set(group.beside)
+    bulk, unrolled = [], []
+    for block in sorted(beside & witnesses.blocks - group.copies.keys(), key=lambda block: block.order):
+        is_bulk = block.callee and _BULK_CALL.search(block.callee.symbol)
+        is_bulk = is_bulk and witnesses.in_body(witnesses.nests.place(block))
+        stored = witnesses.of_block(block)["store", None]
+        if not (is_bulk or stored) or block in forward(inside, beside) or inside & forward([block], inside | beside):
+            continue
+        if is_bulk:
+            bulk.append(block)
+        else:
+            unrolled.append(block)
+            tally.doubts.append(Doubt([[((block, None), stored / _USUAL_ELEMENT)]]))
+    for block in (each for each in bulk if each not in forward(bulk, beside)):
+        size = _bytes_passed(witnesses, group, block)
+        tally.iterations.append(((block.last, None), 1 / size) if size else ((block, None), nan))
+        unmetered: Terms = [((block, None), ANY_TRIPS), ((block.last, None), -ANY_TRIPS)]
+        tally.doubts.append(Doubt([unmetered]))
+    return bulk + unrolled
+
+
+def _bytes_passed(witnesses: Witnesses, group: Group, call: Block) -> float:
+    """In an iteration, by the store that a call stands for; 0 if that is not sure."""
+    nests, frame = witnesses.nests, witnesses.site.frame
+    statement = nests.statement(frame, nests.place(call))
+    sizes = {
+        stride / part.factor
+        for part in group.parts
+        for each, stride in witnesses.streams(part)
+        if each.memory[0].writes and nests.statement(frame, nests.places.of[each.address]) == statement
+    }
+    return sizes.pop() if len(sizes) == 1 else 0
