@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from math import isnan
 
+from tui_advisor.binary import isa
 from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope
 from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, entries, excess, scaled
 from tui_advisor.binary.source.trips import constant_trips, unit_counters
-from tui_advisor.binary.source.widths import is_scalar, marked_steps
+from tui_advisor.binary.source.widths import is_scalar, is_wide, marked_steps
 from tui_advisor.binary.source.witnesses import VOTES, Witnesses
 
 _OPINIONS, _WEAKEST = 3, 0.25  # the witnesses that are asked, and the least of their votes beside the first one's
@@ -47,14 +48,17 @@ def doubt_from_peeled(witnesses: Witnesses, iterations: Terms) -> Iterator[Doubt
     inside = {block for part in parts for block in part.blocks}
     for site in witnesses.peeled:
         outside = (each for block in nests.blocks_touching(site) - inside for each in block.instructions)
-        beside = any(
-            site.in_body(at) and at in nests.working
-            for at in (nests.places.of[each.address] for each in outside if each.memory)
-        )
+        working = (each for each in outside if isa.work(each).flop or isa.work(each).stored)
+        beside = any(site.in_body(nests.places.of[each.address]) for each in working)
         tops = [part for part in parts if part.parent not in parts]
-        is_single = all(unit_counters(top.loop) or marked_steps(witnesses, top, witnesses.scope) == 1 for top in tops)
+        is_single = all(_does_one_iteration(witnesses, top) for top in tops)
         if beside or not (is_single or (tops[1:] and all(map(witnesses.stride, tops)))):
             yield Doubt([iterations])
+
+
+def _does_one_iteration(witnesses: Witnesses, part: Part) -> bool:
+    passes_one = any(stride == each.memory[0].size and not is_wide(each) for each, stride in witnesses.streams(part))
+    return passes_one or bool(unit_counters(part.loop)) or marked_steps(witnesses, part, witnesses.scope) == 1
 
 
 def check_nest(nests: Nests, tallies: dict[Scope, Tally]) -> None:

@@ -267,9 +267,11 @@ class Matching:
             ):
                 is_free = all(at.within(frame).line != extent.line - 1 for at in self._outline.working)
                 self._sites[part] = _headed(site, extent.line - 1) if is_free else site
-            elif outer == site and extent.control and self._restarts(part, part.parent):
+            elif outer.start == site.start and extent.control and self._restarts(part, part.parent):
                 if first > extent.line + 1 and not part.children:
                     self._sites[part] = _headed(site, first - 1)
+                elif self._outline.function.module.path.name == GENERATED:
+                    self._sites[part.parent] = _headed(site, extent.line - 1, implicit=True)
                 elif extent.line - 1 > frame.routine.start.line:
                     self._sites[part.parent] = _headed(site, extent.line - 1)
 
@@ -327,11 +329,9 @@ class Matching:
         return infer_loop(self._outline, part, frame, lines, outer, [self._sites[child] for child in part.children])
 
 
-def _headed(site: Site, line: int) -> Site:
-    return Site(
-        site.frame,
-        Extent(site.extent.file, line, whole_lines(line, site.extent.whole[1][0]), (whole_lines(line, line),)),
-    )
+def _headed(site: Site, line: int, implicit: bool = False) -> Site:
+    whole, control = whole_lines(line, site.extent.whole[1][0]), (whole_lines(line, line),)
+    return Site(site.frame, Extent(site.extent.file, line, whole, control, implicit=implicit))
 
 
 def _has_own_counter(part: Part) -> bool:

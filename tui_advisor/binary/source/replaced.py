@@ -18,8 +18,8 @@ def count_replaced(witnesses: Witnesses, group: Group, tally: Tally) -> list[Blo
     inside, beside = {block for part in group.parts for block in part.blocks}, set(group.beside)
     bulk, unrolled = [], []
     for block in sorted(beside & witnesses.blocks - group.copies.keys(), key=lambda block: block.order):
-        is_bulk = block.callee and _BULK_CALL.search(block.callee.symbol)
-        is_bulk = is_bulk and witnesses.in_body(witnesses.nests.place(block))
+        callee = block.callee.symbol if block.callee else ""
+        is_bulk = _BULK_CALL.search(callee) and witnesses.in_body(witnesses.nests.place(block))
         stored = witnesses.of_block(block)["store", None]
         if not (is_bulk or stored) or block in forward(inside, beside) or inside & forward([block], inside | beside):
             continue

@@ -122,7 +122,7 @@ class _LoopCount:
         inside = {block for part in self._own for block in part.blocks}
         for witness in self._witnesses.common(leaves):
             runs = self._witnesses.runs(witness, inside, inside) if witness[0] == "store" and witness[1] else []
-            if any(weight == 1 and is_scalar(block.instructions) for (block, _), weight in runs):
+            if any(((block, None), 1) in runs and is_scalar(block.instructions) for block in inside):
                 return runs
         return []
 

@@ -46,7 +46,7 @@ class Tally:
             if all(any(weight > 0 for weight in each.values()) for each in sums):
                 for index, each in enumerate(sums):
                     for run, weight in each.items():
-                        yield number, index, run, *((weight, 0) if doubt.of_calls else (0, weight))
+                        yield number, index, run, weight if doubt.of_calls else 0, 0 if doubt.of_calls else weight
 
 
 def _gathered(terms: Terms) -> dict[Run, float]:

@@ -22,7 +22,8 @@ def tally_unrolled(nests: Nests, tallies: dict[Scope, Tally]) -> Iterator[tuple[
         scope = function = Scope(site.frame, None, None)
         for outer in nests.around(site):
             scope = scope.child(*outer) if outer.frame is site.frame and outer in nests.realised else scope
-        calls, runs = _calls(nests, site, tallies), [((first, None), 1.0)]
+        calls = _calls(nests, site, tallies)
+        runs: Terms = [((first, None), 1)]
         tally = Tally({None: calls or []}, doubts=[] if calls else [Doubt([runs], of_calls=True)])
         if calls and site.extent.trips and not site.extent.leaves:
             tally.iterations = scaled(calls, site.extent.trips)

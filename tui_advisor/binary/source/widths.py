@@ -71,6 +71,8 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
         and part.parent not in witnesses.scope.parts
     ):
         return max((1 << (extent.trips // trips).bit_length() - 1) // factor, 1) if extent.trips >= trips else 1
+    if _work_items(witnesses, part) and constant_trips(part.loop) and not has_others:
+        return gcd(*_unrolling_bounds(witnesses, part))
     has_scalar_copy = any(count == 1 and is_scalar(block.instructions) for block, count in copies.items())
     varies = not constant_trips(part.loop) and _has_guard(witnesses)
     if has_scalar_copy and not constant_trips(part.loop):
@@ -231,6 +233,11 @@ def _jam_by_marks(witnesses: Witnesses, part: Part) -> int:
     return own // (own - between) if outer.site.extent != witnesses.site.extent and own > between > 0 else 1
 
 
+def _work_items(witnesses: Witnesses, part: Part) -> Part | None:
+    """The part around this one that steps over a kernel's work-items."""
+    return next((each for each in part.above() if witnesses.nests.scope_of[each].site.extent.implicit), None)
+
+
 def _outer_width(witnesses: Witnesses, part: Part) -> int:
     """The elements that the outer loop's one assignment stores at once, from a vector loop that touches no memory.
 
@@ -238,7 +245,7 @@ def _outer_width(witnesses: Witnesses, part: Part) -> int:
     """
     if not part.parent or _lanes(part) == 1:
         return 1
-    if items := next((each for each in part.above() if witnesses.nests.scope_of[each].site.extent.implicit), None):
+    if items := _work_items(witnesses, part):
         return _lanes(part) if _lanes(part) in witnesses.steps(items) else 1
     if witnesses.streams(part):
         return 1
