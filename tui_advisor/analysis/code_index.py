@@ -1,6 +1,7 @@
 """The code map, joined by row so that questions about it are array look-ups."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -72,7 +73,12 @@ class CodeIndex:
         return Location(file, line) if instruction >= 0 and file and line else None
 
     def _location_at(self, address: int) -> Location | None:
-        return self.location(int(self.instruction_rows(np.array([address]))[0]))
+        return self.location(self.instruction_row(address))
+
+    @cached_property
+    def instruction_row(self) -> Callable[[int], int]:
+        """For one address at a time."""
+        return cache(lambda address: int(self.instruction_rows(np.array([address]))[0]))
 
     @cached_property
     def _by_block(self) -> Int:

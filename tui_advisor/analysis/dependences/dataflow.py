@@ -47,7 +47,7 @@ class Dataflow:
         return only_bytes(sweep, used) if used else sweep
 
     def runs(self, address: int) -> float:
-        return float(self._tree.counts.instruction_runs[self._row(address)])
+        return float(self._tree.counts.instruction_runs[self._index.instruction_row(address)])
 
     def text(self, region: Region) -> LoopText:
         return read_loop(self._source, region)
@@ -92,20 +92,18 @@ class Dataflow:
         own = recurrences.take(matching_rows(recurrences.loop, loops.header)[1])
         return any(each.variable == variable and each.kind in ("induction", "reduction") for each in own.rows())
 
-    def _row(self, address: int) -> int:
-        return int(self._index.instruction_rows(np.array([address]))[0])
-
     def _ran(self, address: int) -> bool:
-        row = self._row(address)
+        row = self._index.instruction_row(address)
         counts = self._tree.counts
         return bool(counts.instruction_runs[row] or not counts.function_counted[self._index.instruction_function[row]])
 
     def _leaves_source_loop(self, way_out: Any) -> bool:
         """Whether an exit was taken, and not merely to another machine loop round it that is part of the same one."""
         code = self._index.code
-        if (int(code.instructions.block[self._row(way_out.read)]), way_out.write) not in self._taken:
+        if (int(code.instructions.block[self._index.instruction_row(way_out.read)]), way_out.write) not in self._taken:
             return False
         own, onward = find_rows(
-            code.loops.header, np.array([way_out.loop, code.instructions.loop[self._row(way_out.write)]])
+            code.loops.header,
+            np.array([way_out.loop, code.instructions.loop[self._index.instruction_row(way_out.write)]]),
         )
         return onward < 0 or bool(code.loops.scope[own] != code.loops.scope[onward])

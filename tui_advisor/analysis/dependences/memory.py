@@ -7,8 +7,6 @@ from functools import cached_property
 from itertools import product
 from typing import Any, Literal
 
-import numpy as np
-
 from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
@@ -239,7 +237,7 @@ class LoopContext:
         if not self.context.followed - self.context.entries <= access.seen <= self.context.followed:
             return False
         index, calls = self._index, self._thread.stack(row, self._row)
-        at = int(index.instruction_rows(np.array([instruction]))[0])
+        at = index.instruction_row(instruction)
         place = calls[0] if calls else index.location(at)
         if place and place.line not in (self._region.line, self._region.end_line):
             return False

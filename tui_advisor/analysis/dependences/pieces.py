@@ -21,7 +21,6 @@ from tui_advisor.analysis.records import Region
 from tui_advisor.project.tables import find_rows
 
 _MOST_PAIRS = 5_000
-_COPIES = ("memset", "memcpy", "memmove")
 _ANY_TRIP = 3  # trips for a place that may have been touched in any, so that some remain between the first and last
 _SCALAR = 8  # bytes
 _NEARLY_ALL = 0.75  # of a call's iterations
@@ -78,31 +77,23 @@ class Pieces:
                 except UndecidedError:
                     continue
 
-    def _is_inside(self, address: int) -> bool:
-        index = self._index
-        scope = int(index.instruction_scope[index.instruction_rows(np.array([address]))[0]])
+    def _is_inside(self, scope: int) -> bool:
         while scope not in (self._scope, -1):
-            scope = int(index.scope_parent[scope])
+            scope = int(self._index.scope_parent[scope])
         return scope >= 0
 
     def _is_copy(self, row: int) -> bool:
         """A call or string instruction that the compiler made of a statement: outside the loop, on a line of it."""
-        index, region = self._index, self._region
-        at = int(index.instruction_rows(np.array([self._thread.accesses[row].instruction]))[0])
-        code = index.code.instructions
-        repeated = not (code.loaded[at] or code.stored[at] or code.callee_symbol[at])
-        place = index.location(at) if repeated or code.callee_symbol[at] in _COPIES else None
+        place, region = self._thread.copies.get(row), self._region
         return bool(place and place.file == region.file and (region.line or 0) <= place.line <= (region.end_line or 0))
 
     def _straight_rows(self) -> Iterator[int]:
         thread = self._thread
-        for row in thread.own_rows(self._parent):
-            access = thread.accesses[row]
-            if access.last_object >= 0 and (self._is_inside(access.instruction) or self._is_copy(row)):
-                yield row
+        for scope, rows in thread.rows_by_scope(self._parent).items():
+            yield from rows if self._is_inside(scope) else (row for row in rows if self._is_copy(row))
         for child in thread.children(self._parent):
             context = thread.contexts[child]
-            if child not in self._loops and self._is_inside(context.site or context.address):
+            if child not in self._loops and self._is_inside(thread.scope_at(context.site or context.address)):
                 yield from thread.rows_within(child)
 
     def _holds_several_calls(self) -> bool:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
+from tui_advisor.analysis.code_index import is_any
 from tui_advisor.analysis.dependences.overlap import Sweep
 from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.records import Location
@@ -14,6 +15,7 @@ from tui_advisor.analysis.tree import CallTree, Trace
 from tui_advisor.project.tables import find_rows
 
 RARE = 0.1  # of the followed trips
+_COPIES = ("memset", "memcpy", "memmove")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,7 @@ class Thread:
     def __init__(self, tree: CallTree, trace: Trace, objects: list[MemoryObject], tested_at_end: set[int]) -> None:
         self._index, self._shard, self.objects = tree.index, trace.shard, objects
         self._tested_at_end = tested_at_end
+        self.rows_by_scope = cache(self._rows_by_scope)
         self.contexts = list(trace.shard.contexts.rows())
         self.accesses = list(trace.shard.accesses.rows())
         self._children: dict[int, list[int]] = defaultdict(list)
@@ -58,6 +61,24 @@ class Thread:
         found: dict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
         for each in self._shard.touches.rows():
             found[each.access][each.object] = each.low, each.high
+        return found
+
+    @cached_property
+    def copies(self) -> dict[int, Location | None]:
+        """The accesses that are calls to memset, memcpy or memmove, or string instructions."""
+        code, rows = self._index.code.instructions, self._index.instruction_rows(self._shard.accesses.instruction)
+        copying = (code.loaded[rows] + code.stored[rows] == 0) & is_any(code.callee_symbol[rows], "", *_COPIES)
+        return {row: self._index.location(rows[row]) for row in np.flatnonzero(copying).tolist()}
+
+    def scope_at(self, address: int) -> int:
+        return int(self._index.instruction_scope[self._index.instruction_row(address)])
+
+    def _rows_by_scope(self, context: int) -> dict[int, list[int]]:
+        """A context's own accesses to objects."""
+        found = defaultdict(list)
+        for row in self.own_rows(context):
+            if self.accesses[row].last_object >= 0:
+                found[self.scope_at(self.accesses[row].instruction)].append(row)
         return found
 
     def most_trips(self, context: int) -> int:
@@ -139,7 +160,7 @@ class Thread:
 
     def name(self, target: int, *instructions: int) -> str:
         """Of the variable that these instructions use, or else of the object."""
-        names = self._index.code.instructions.variable[self._index.instruction_rows(np.array(instructions))]
+        names = (self._index.code.instructions.variable[self._index.instruction_row(at)] for at in instructions)
         known = next((name for name in names if name not in ("", "this")), "")
         return str(known or (self.objects[target].name if target >= 0 else ""))
 

@@ -18,6 +18,7 @@ from tui_advisor.analysis.dependences.unseen import Unseen
 from tui_advisor.analysis.memory.accesses import Accesses
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.tree import CallTree
+from tui_advisor.project.code import Loops
 from tui_advisor.project.tables import find_rows
 
 
@@ -77,7 +78,7 @@ class Verdicts(Mapping[int, Dependence]):
             evidence.findings += plain_dependences(self._source, region)
         evidence.findings = [each for each in evidence.findings if not self._annotations.is_own_file(each.later)]
         if not evidence.is_carried:
-            self._reach_further(evidence, region, contexts)
+            self._reach_further(evidence, region, contexts, loops)
         self._unseen.add(evidence, nodes)
         followed = sum(each.context.whole * each.factor for each in contexts)
         return evidence.conclude(min(followed / region.iterations, 1.0) if region.iterations else 0.0, region.explicit)
@@ -102,13 +103,15 @@ class Verdicts(Mapping[int, Dependence]):
             if not thread.contexts[parent].is_loop or thread.factor[parent] == 1
         ]
 
-    def _reach_further(self, evidence: Evidence, region: Region, contexts: list[LoopContext]) -> None:
+    def _reach_further(self, evidence: Evidence, region: Region, contexts: list[LoopContext], loops: Loops) -> None:
         """Strides speak for the trips that were not followed. A loop with neither gets no verdict."""
         repeating = [each for each in contexts if each.context.most_trips > 1]
         if region.iterations is None or region.calls is None:
             evidence.doubt("Its iterations were not counted.")
         elif region.iterations <= region.calls:
             evidence.doubt("It made only one iteration each time, so nothing could conflict.")
+        elif not repeating and (contexts or not any(map(self._dataflow.runs, loops.header.tolist()))):
+            evidence.doubt("Its few iterations were unrolled into one pass; use a larger input, or build with -O1.")
         elif not repeating:
             evidence.doubt("No two of its iterations were followed; name it with --select.")
         paired = {each.context.address for each in repeating if each.context.whole_pairs}
