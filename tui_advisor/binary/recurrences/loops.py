@@ -161,6 +161,9 @@ class LoopValues:
         others = depends & _PHIS & ~own
         if depends & (_DATA | _CHANGING) or others & ~self._inductions & ~self._only_steering(phi):
             return False
+        if following.op is Op.CONSTANT:  # the counter of a loop of two trips
+            branches = (self._graph.branches.get(block) for block, _ in self.loop.exits)
+            return any(branch and self._of(branch) == own for branch in branches)
         if not depends & own:  # last trip's value of another induction
             return bool(others) and not following.floating
         if depends & _ROUNDED and not self.loop.children:
