@@ -296,3 +296,17 @@ async def test_threading_controls_change_the_gain_and_reset(explore, recorded):
         assert user.main.dock.panes["sites"].as_text() != before
         await user.press("0")
         assert user.main.dock.panes["sites"].as_text() == before
+
+
+async def test_tabs_that_were_filled_unseen_show_the_later_selection(explore, project, monkeypatch):
+    monkeypatch.setattr("tui_advisor.ui.loading.MANY_REGIONS", 0)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    async with explore(project) as user:
+        await user.until(lambda: "roofline" in user.main.docks)
+        assert user.main.tab == "summary" and "Top offloaded" in user.screen
+        await user.choose("mixed.c:23")
+        assert user.main.pane.table.current.line == 23
+        await user.press("3")
+        assert "long step = 0" in user.screen
+        await user.press("5")
+        assert "mixed.c:23" in user.screen

@@ -51,6 +51,13 @@ def test_no_colour_and_an_ascii_locale(terminal):
     assert seen.isascii() and codes <= {*range(30), 39, 49}
 
 
+def test_a_terminal_of_16_colours_gets_no_others(terminal):
+    _, master = terminal(TERM="xterm", COLORTERM="")
+    seen = read_until(master, b"offloaded")
+    codes = {int(code) for run in re.findall(rb"\x1b\[([\d;]+)m", seen) for code in run.split(b";")}
+    assert codes & {*range(31, 37)} and not codes & {38, 48}
+
+
 def test_the_editor_gets_the_terminal_and_gives_it_back(terminal, collected):
     process, master = terminal(VISUAL="echo editing")
     read_until(master, b"offloaded")

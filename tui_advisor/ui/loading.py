@@ -80,8 +80,8 @@ def open_result(path: Path, name: str | None, modelling: Modelling | None = None
     return Opened(path, project, profile, settings, max(best, key=attrgetter("elapsed_s"), default=None), hottest)
 
 
-def warm_up(profile: Profile, projection: Projection | None, selected: Region | None) -> None:
-    """While the user reads the summary: what would otherwise delay the first visit to a tab, or the first sort."""
+def warm_up(profile: Profile, projection: Projection | None, selected: Region | None) -> bool:
+    """While the user reads the summary: what would delay a first visit or sort. Says whether the result is large."""
     if selected and selected.file:
         profile.source.lines(selected.file)
         lexer(language_of(selected.file))
@@ -92,13 +92,16 @@ def warm_up(profile: Profile, projection: Projection | None, selected: Region | 
         profile.top_down,
         profile.has("tripcounts") and (profile.roofline.ranking, profile.roofline.threads),
     )
+    if selected and profile.has("memory"):
+        profile.memory(selected.id)
     if projection:
         for region in projection.longest:
             projection.estimate(region)
-    if len(profile.regions) > MANY_REGIONS:  # or a full collection would walk them all in the middle of some key press
+    if large := len(profile.regions) > MANY_REGIONS:  # or a full collection would walk them all during some key press
         gc.unfreeze()
         gc.collect()
         gc.freeze()
+    return large
 
 
 def open_baseline(path: Path, name: str | None, current: Profile) -> Baseline:

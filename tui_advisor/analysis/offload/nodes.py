@@ -13,7 +13,7 @@ from tui_advisor.analysis.offload.source_text import SourceFile
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.work import Executions
 from tui_advisor.libraries import Effect, Role, library_call
-from tui_advisor.project.tables import Int, find_rows
+from tui_advisor.project.tables import Bool, Int, find_rows
 
 _OUTLINED = re.compile(r"_omp_fn|omp_outlined|\.DIR\.OMP\.")  # by gcc, clang and Intel
 
@@ -81,8 +81,8 @@ class Nodes:
         return order
 
     @cached_property
-    def _looped_scopes(self) -> frozenset[int]:
-        return frozenset(self.tree.index.loop_scope.tolist())
+    def _looped_scopes(self) -> Bool:
+        return np.isin(np.arange(len(self.code.scopes)), self.tree.index.loop_scope)
 
     @cached_property
     def _calling_scopes(self) -> frozenset[int]:
@@ -91,7 +91,7 @@ class Nodes:
     def is_looped(self, node: int) -> bool:
         """A loop that ran, and that the compiler did not unroll away."""
         tree = self.tree
-        return bool(tree.is_loop[node] and tree.iterations[node] > 0 and tree.scope_row[node] in self._looped_scopes)
+        return bool(tree.is_loop[node] and tree.iterations[node] > 0 and self._looped_scopes[tree.scope_row[node]])
 
     def is_specialised(self, node: int, instruction: int) -> bool:
         """Whether it is written in a loop inside this one that was unrolled away for a bound which the CPU's compiler

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from tui_advisor.ui.panes.base import Pane
 
 FOLLOW_DELAY_S = 0.06  # other panes wait for a held key to be let go
+PREPARED_TABS = 5
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -120,7 +121,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             from tui_advisor.ui.loading import warm_up
 
             ahead = partial(warm_up, opened.profile, workspace.projection, workspace.selected)
-            self.call_after_refresh(self.explorer.in_background, ahead, lambda _: None)
+            self.call_after_refresh(self.explorer.in_background, ahead, self._prepare_tabs)
         if baseline and same_project:
             from tui_advisor.ui.screens.browser import compare_with
 
@@ -151,8 +152,6 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def show_tab(self, tab: str, pane: str | None = None) -> None:
         """An empty id shows none."""
-        from tui_advisor.ui.panes.base import make_pane
-
         self.app.delay_update(0.01)  # one repaint for both the layout and the focus
         if self.tab and tab != self.tab:
             self.set_focus(None)
@@ -161,14 +160,28 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if not tab:
             return
         if tab not in self.docks:
-            make = partial(make_pane, workspace=self.workspace)
-            self.docks[tab] = Dock(TABS[tab], self.explorer.preferences, make, self.app.size)
-            self.mount(self.dock, before=self.job_bar)
+            self._add_dock(tab)
         self.dock.display = True
         if pane in self.dock.arrangement.panes:
             self.dock.active = pane
         self.dock.arrange_panes()
         self._show_bars()
+
+    def _add_dock(self, tab: str) -> Dock:
+        from tui_advisor.ui.panes.base import make_pane
+
+        make = partial(make_pane, workspace=self.workspace)
+        dock = self.docks[tab] = Dock(TABS[tab], self.explorer.preferences, make, self.app.size)
+        self.mount(dock, before=self.job_bar)
+        return dock
+
+    def _prepare_tabs(self, large: bool) -> None:
+        """A large result's first tabs are filled unseen, one between two keys, so that no visit has to wait."""
+        if large and (tab := next((tab.id for tab in self.tabs[:PREPARED_TABS] if tab.id not in self.docks), None)):
+            dock = self._add_dock(tab)
+            dock.display = False
+            dock.arrange_panes()
+            self.set_timer(FOLLOW_DELAY_S, partial(self._prepare_tabs, large))
 
     def go_to(self, region: int, tab: str | None = None) -> None:
         """By default to the perspective's table. Esc comes back."""
