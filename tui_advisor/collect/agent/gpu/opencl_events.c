@@ -44,6 +44,8 @@ static bool read_command(struct command *command) {
   }
   /* It was queued during the call. Each command narrows the offset to that, which also follows a drifting clock. */
   int64_t *offset = &command->clock->offset;
+  if (!*offset && command->operation.kind == TASK_KERNEL) /* a first launch compiles and uploads before it queues */
+    *offset = command->left - queued;
   if (!*offset || *offset < command->entered - queued)
     *offset = command->entered - queued;
   if (*offset > command->left - queued)
