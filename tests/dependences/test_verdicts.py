@@ -63,6 +63,13 @@ def test_swept_loops_lose_no_meeting(build, collect, level):
     assert found["carried_far_back"].findings[0].distance == 15_000
 
 
+def test_an_interchange_does_not_hide_a_dependence(build, collect):
+    profile = collect(build("dependences/interchanged.c", "-O3"), analysis="dependencies")
+    found = {loop.line: profile.dependences[loop.id] for loop in profile.regions.values() if loop.kind == "loop"}
+    assert (found[10].verdict, found[11].verdict) == ("none", "carried")
+    assert not found[16].parallel
+
+
 def test_findings_give_kind_distance_variable_and_calls(arrays):
     found = {name: got for name, _, got in verdicts(arrays)}
     far, ahead, generator = (

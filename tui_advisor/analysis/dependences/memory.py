@@ -10,13 +10,18 @@ from typing import Any, Literal
 from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
-from tui_advisor.analysis.dependences.overlap import UndecidedError, least_distance, neighbours_meet
+from tui_advisor.analysis.dependences.overlap import Sweep, UndecidedError, least_distance, neighbours_meet
 from tui_advisor.analysis.dependences.records import Finding, FindingKind, Private, Reduction
 from tui_advisor.analysis.dependences.thread import RARE, Seen, Thread
 from tui_advisor.analysis.records import Region
 
 _MOST_PAIRS = 20_000  # of accesses to compare in one context; beyond this, strides clear nothing
 _Basis = Literal["observed", "extrapolated", "suspected"]
+
+
+def _turned(sweep: Sweep, trips: int) -> Sweep:
+    """As the next loop inside sees it, had that one been outside."""
+    return Sweep(sweep.origin, sweep.size, sweep.inner[-1][0], (*sweep.inner[:-1], (sweep.step, trips)))
 
 
 class LoopContext:
@@ -119,6 +124,23 @@ class LoopContext:
                 except UndecidedError:
                     complete = False
         return complete
+
+    def is_independent_across(self, around: int) -> bool:
+        """Whether no two of its trips meet even in different trips of a loop round it. The trace cannot tell, and it
+        matters where the compiler has interchanged the two."""
+        if not self._thread.contexts[around].is_loop:
+            return False
+        for rows in self._by_object.values():
+            seen = {row: self._thread.seen(row, around) for row in rows}
+            if not all(each.sweep and each.exact for each in seen.values()):
+                return False
+            turned = {row: _turned(each.sweep, each.trips) for row, each in seen.items() if each.sweep}
+            try:
+                if any(least_distance(turned[one], turned[other], self._trips) for one, other in self._pairs(rows)):
+                    return False
+            except UndecidedError:
+                return False
+        return True
 
     def _compare(self, evidence: Evidence, write: int, other: int) -> bool:
         first, second = self._seen[write], self._seen[other]

@@ -81,7 +81,8 @@ class Verdicts(Mapping[int, Dependence]):
             self._reach_further(evidence, region, contexts, loops)
         self._unseen.add(evidence, nodes)
         followed = sum(each.context.whole * each.factor for each in contexts)
-        return evidence.conclude(min(followed / region.iterations, 1.0) if region.iterations else 0.0, region.explicit)
+        iterations = region.iterations or sum(self._dataflow.runs(each.header) * each.factor for each in loops.rows())
+        return evidence.conclude(min(followed / iterations, 1.0) if iterations > 0 else 0.0, region.explicit)
 
     def _pieces(self, region: Region) -> list[Pieces]:
         """For each place that the loop is entered from."""
@@ -103,14 +104,29 @@ class Verdicts(Mapping[int, Dependence]):
             if not thread.contexts[parent].is_loop or thread.factor[parent] == 1
         ]
 
+    def _is_interchanged(self, region: Region) -> bool:
+        """Whether the loop that runs round it is inside it in the source."""
+        around = self._loops.get(region.parent or 0)
+        inside = (
+            around and around.file == region.file and (region.line or 0) <= (around.line or 0) <= (region.end_line or 0)
+        )
+        return bool(inside) and region.iterations is None
+
+    def _is_clear_of_interchange(self, region: Region, contexts: list[LoopContext]) -> bool:
+        scalars = any(finding.through != "memory" for finding in self[region.parent or 0].findings)
+        return not scalars and all(each.is_independent_across(each.context.parent) for each in contexts)
+
     def _reach_further(self, evidence: Evidence, region: Region, contexts: list[LoopContext], loops: Loops) -> None:
         """Strides speak for the trips that were not followed. A loop with neither gets no verdict."""
         repeating = [each for each in contexts if each.context.most_trips > 1]
-        if region.iterations is None or region.calls is None:
+        if self._is_interchanged(region):
+            if not self._is_clear_of_interchange(region, repeating):
+                evidence.doubt("The compiler interchanged it with an inner loop; build with -fno-loop-interchange.")
+        elif region.iterations is None:
             evidence.doubt("Its iterations were not counted.")
-        elif region.iterations <= region.calls:
+        elif region.iterations <= (region.calls or 0):
             evidence.doubt("It made only one iteration each time, so nothing could conflict.")
-        elif not repeating and (contexts or not any(map(self._dataflow.runs, loops.header.tolist()))):
+        if not repeating and (contexts or not any(map(self._dataflow.runs, loops.header.tolist()))):
             evidence.doubt("Its few iterations were unrolled into one pass; use a larger input, or build with -O1.")
         elif not repeating:
             evidence.doubt("No two of its iterations were followed; name it with --select.")
