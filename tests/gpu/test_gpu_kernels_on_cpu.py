@@ -37,7 +37,7 @@ def test_an_opencl_kernel_is_modelled_with_its_whole_work_size(collect, build, h
     assert 1 / 3 < (kernel.kernel_s / kernel.launches) / (on_h100.total_s / on_h100.launches) < 3
 
 
-def test_a_kernel_with_barriers_is_one_kernel(collect, build, habits):
+def test_a_kernel_with_barriers_is_one_kernel(collect, build, habits, replay):
     program = build("gpu/barriers.c", "-lOpenCL")
     collect(program, "sums", 1, analysis="gpu", force_cpu=True)  # compiles it
     profile = collect(program, "sums", 3, analysis="offload", force_cpu=True)
@@ -46,6 +46,9 @@ def test_a_kernel_with_barriers_is_one_kernel(collect, build, habits):
     [kernel] = estimate.cost.kernels
     assert (kernel.launches, kernel.threads) == (3, 1 << 23)
     assert "barriers" in estimate.assumptions[0]
+    on_h100 = replay("barriers-sums").gpu.summary
+    assert on_h100.verdict == "gpu-bound"  # though its first launch took 19 ms
+    assert 1 / 2 < (kernel.kernel_s / kernel.launches) / (on_h100.kernel_s / on_h100.kernels[0].launches) < 2
 
 
 def test_a_target_region_is_one_parallel_region(collect, build):
