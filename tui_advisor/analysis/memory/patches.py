@@ -42,6 +42,15 @@ def covered(intervals: Collection[Interval], sweeps: Sequence[Sweep], line: int,
     return total
 
 
+def _rolled(intervals: list[Interval], sweep: Sweep, copies: int) -> tuple[list[Interval], Sweep]:
+    """An unrolled walk down a column, as the source has it: only so does it compare with another down the same."""
+    step, rest = divmod(abs(sweep[0]), max(copies, 1))
+    first = [(low, high) for low, high in intervals if (low - step, high - step) not in intervals]
+    if rest or step <= LINE or len(first) * copies != len(intervals):
+        return intervals, sweep
+    return first, (step, sweep[1] * copies)
+
+
 @dataclass
 class Patch:
     """Addresses are those with every loop further out at its first trip."""
@@ -63,6 +72,8 @@ class Patch:
         steps = [(move, n) for move, n in zip(moves[:regular], trips, strict=False) if isinstance(move, int) and move]
         back = sum(step * (n - 1) for step, n in steps if step < 0)
         intervals = list({(each.origin + back, each.origin + back + each.size) for each in stream.members})
+        if steps and steps[0][0] == moves[0]:
+            intervals, steps[0] = _rolled(intervals, steps[0], round(streams.factor[stream.loops[0]]))
         sweeps = sorted(((abs(step), n) for step, n in steps), reverse=True)
         grain = gcd(line, *(move if isinstance(move, int) else stream.members[0].size for move in stream.moves))
         size, room = covered(intervals, sweeps, line, grain), streams.room(stream)

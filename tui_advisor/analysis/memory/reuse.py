@@ -56,6 +56,7 @@ class Reuse:
         self._trips_to_fill = cache(self._count_trips_to_fill)
         self._repeats = cache(streams.repeats)
         self._written_share = cache(self._share_written)
+        self._touched = cache(self._touched_in)
         self._varies = cache(self._loop_varies)
         self._uses = cache(lambda *key: list(self._find_uses(*key)))
         self._missed = cache(self._missed_bytes)
@@ -160,8 +161,20 @@ class Reuse:
         trips, touched = [1.0], [self._sequence(loop, None).footprint()]
         while touched[-1] < cache and trips[-1] < self._streams.trips[loop]:
             trips.append(min(4 * trips[-1], self._streams.trips[loop]))
-            touched.append(self._sequence(loop, None, trips[-1]).footprint())
+            touched.append(self._touched(loop, trips[-1]))
         return float(np.interp(cache, touched, trips))
+
+    def _touched_in(self, loop: int, trips: float) -> float:
+        """About what so many trips touch: each stream's own lines in one, grown as its footprint grows."""
+        sequence, by_object = self._sequence(loop, None), defaultdict[tuple[int, float], float](float)
+        below = dict(self._inside[loop])
+        for visit, own in zip(sequence.visits, sequence.own_bytes().tolist(), strict=True):
+            stream, turns = visit.patch.stream, max(1.0, trips * visit.presence)
+            if own and turns > 1 and visit.step != 0:
+                grown = self._box(stream, (*self._nests.extents(stream, below[stream], None), turns), LINE)
+                own *= grown.size / visit.patch.size
+            by_object[stream.home, visit.room] += own / visit.presence * min(1.0, trips * visit.presence)
+        return sum(min(size, room) for (_, room), size in by_object.items())
 
     def _missed_bytes(self, stream: Stream, cache: float, blocked: int, writes: bool) -> Float:
         """For each of the cache's margins, averaged over the nest by the runs at each point."""

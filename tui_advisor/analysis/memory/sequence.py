@@ -82,7 +82,11 @@ class Sequence:
 
     def footprint(self) -> float:
         """Of one trip."""
-        return float(self._distinct(self._count, self._presence[self._count :]).sum())
+        return float(self.own_bytes().sum())
+
+    def own_bytes(self) -> Float:
+        """By visit, those that it is the first to touch in the average trip."""
+        return self._distinct(self._count, self._presence[self._count :])
 
     def _distinct(self, start: int, weight: Float, apart: tuple[int, int] = (0, 0)) -> Float:
         """The bytes in such a share of each place from `start` on, less those that an earlier one of them has too.

@@ -94,15 +94,19 @@ class Streams:
                     member.origin = first.origin + (member.origin - first.origin) % moved[0]
             streams[key].members.append(member)
             self.of_row[row] = streams[key], member
-        parts: dict[tuple[int, int], list[Stream]] = defaultdict(list)
-        for stream in streams.values():
-            if stream.moves[1:2] == (IRREGULAR,) and IRREGULAR not in (stream.moves[0], stream.walk[1]):
-                parts[int(trace.node[stream.loops[0]]), stream.home].append(stream)
-        for alike in parts.values():
-            main = max(alike, key=lambda each: len(each.members) * contexts.trips[each.loops[0]])
-            for stream in alike:
-                stream.is_remainder = stream.loops[0] != main.loops[0]
         self.all = list(streams.values())  # in the order in which they first ran
+        self._mark_remainders(tree.index.instruction_scope[self.instruction])
+
+    def _mark_remainders(self, scopes: Int) -> None:
+        parts: dict[tuple[int, ...], list[Stream]] = defaultdict(list)
+        for stream in self.all:
+            depth = next((at for at, move in enumerate(stream.moves[:2]) if move == IRREGULAR), None)
+            if depth is not None and stream.walk[depth] != IRREGULAR:
+                parts[stream.loops[depth], scopes[stream.members[0].row], stream.home].append(stream)
+        for alike in parts.values():
+            main = max(alike, key=lambda each: self.shard.accesses.seen[[one.row for one in each.members]].sum())
+            for stream in alike:
+                stream.is_remainder = stream.context != main.context
 
     def room(self, stream: Stream) -> float:
         """The most that it could touch."""

@@ -143,7 +143,16 @@ def describe(
         above, spread = places[int(tree.parent[node])], nodes.spread(node)
         uneven = spread.uneven * divergence(nodes.calls(node) / above.runs)
         trips = nodes.iterations(node) / above.runs
-        stages.append(_stage(parts[index], parent=above.stage, trips=trips, uneven=uneven, longest=spread.longest))
+        stages.append(
+            _stage(
+                parts[index],
+                parent=above.stage,
+                trips=trips,
+                uneven=uneven,
+                longest=spread.longest,
+                clustered=spread.clustered,
+            )
+        )
     kernel = Kernel(
         tuple(map(nodes.trips, dimensions)), tuple(stages), tuple(streams), nodes.entries(nest[0]), reductions
     )

@@ -94,7 +94,8 @@ def _busiest(places: Int) -> float:
     counts = np.unique(places, return_counts=True)[1]
     colliding = float((counts * (counts - 1)).sum() / max(len(places) * (len(places) - 1), 1))
     most, usual, surprise = int(counts.max()), colliding * len(places), log(len(places))
-    stands_out = most > usual + sqrt(2 * usual * surprise) + surprise  # Bernstein's bound, for places that are alike
+    # Among places that are seldom drawn twice, chance gives none more than this (Bernstein's bound).
+    stands_out = usual < surprise and most > usual + sqrt(2 * usual * surprise) + surprise
     return max(colliding, (most - (0 if stands_out else 2 * sqrt(most))) / len(places))
 
 

@@ -19,6 +19,7 @@ class Stage:
     trips: float = 1  # in one trip of the parent
     uneven: float = 1  # trips of a warp's slowest thread over the average thread's
     longest: float = 1  # and of the launch's slowest thread over that
+    clustered: float = 1  # trips of the blocks that do most of the work over the average block's
     work: Mix = field(default_factory=dict)  # of the average thread
     issued: Mix = field(default_factory=dict)  # by a warp, which takes every branch that any of its threads takes
     chain_clocks: float = 0  # the longest path through its arithmetic

@@ -25,6 +25,7 @@ class TripSpread:
     uniform: bool = True
     uneven: float = 1.0  # the most among 32 neighbours, over their mean
     longest: float = 1.0  # the most of all, over that
+    clustered: float = 1.0  # the work of the stretch of neighbours that a typical trip belongs to, over the average one
 
 
 def consecutive(outer_trips: Int) -> list[Int]:
@@ -227,4 +228,6 @@ class Nodes:
         uneven = float(warps.max(axis=1).mean() / max(warps.mean(), 1))
         mean = max(self.trips(node) / factor, 1.0)
         uneven = max(1.0, min(uneven, most / mean))
-        return TripSpread(False, uneven, max(1.0, most / mean / uneven))
+        stretches = np.array([run.reshape(-1, WARP).max(axis=1).mean() for run in whole] or [1.0])
+        clustered = float(np.mean(stretches**2) / stretches.mean() ** 2)
+        return TripSpread(False, uneven, max(1.0, most / mean / uneven), clustered)

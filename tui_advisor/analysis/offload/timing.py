@@ -124,8 +124,10 @@ def launch_time(kernel: Kernel, target: Target, warm: float = 0.0) -> LaunchTime
     queue = ceil(blocks / units)  # the blocks of the busiest unit
     busiest = min(1.0, queue * BLOCK / kernel.threads)
     average, slowest = _thread_clocks(kernel, traffic, target, 1 - warm)
-    if all(stage.uneven < 1.2 for stage in kernel.stages):  # neighbours are alike, so whole blocks are slow
-        busiest *= max(1.0, slowest / average / queue)
+    alike = all(stage.uneven < 1.2 for stage in kernel.stages)  # neighbours are, so whole blocks are slow
+    # Long blocks gather on a unit as short ones leave, and it must finish all that it holds when the queue runs out.
+    clustered = max(stage.clustered for stage in kernel.stages)
+    busiest *= max(1 + (clustered - 1) * min(1.0, resident / queue), alike * slowest / average / queue)
 
     lanes = WARP * ceil(kernel.threads / WARP) * work.lane_use ** (1 - max(1.0, target.warp_size / WARP) ** 0.5)
     fp64 = work.fp64_slots and (work.fp64_slots / target.fp64_lanes if target.fp64_lanes else inf)
