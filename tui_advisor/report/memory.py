@@ -46,7 +46,8 @@ def _loop(profile: Profile, region: Region, memory: LoopMemory, most: int | None
             f"{percent(strides.irregular)} irregular"
         )
     if memory.footprint:
-        yield line(f"One call touches {size(memory.footprint)} and uses {percent(memory.line_use)} of each cache line")
+        use = f" and uses {percent(memory.line_use)} of each cache line" if memory.line_use else ""
+        yield line(f"One call touches {size(memory.footprint)}{use}")
     if levels := profile.roofline.levels(region.id):
         moved = (f"{level} {'roughly ' * each.is_rough}{size(each.bytes)}" for level, each in levels.items())
         yield line(f"Traffic: {', '.join(moved)}")

@@ -236,14 +236,15 @@ class Accesses:
             return LoopMemory(strides, rows, None, None, None, None)
         heaviest = max(nodes, key=lambda node: (self._tree.total_s[node], np.nan_to_num(self._tree.iterations[node])))
         trace, context = max(self._contexts[heaviest], key=lambda each: self._reuse[each[0]].footprint(each[1]))
-        footprint = self._reuse[trace].footprint(context)
+        reuse = self._reuse[trace]
+        footprint = reuse.footprint(context)
         ranges = [self.trip_range(node) for node in nodes]
         known = [each for each in ranges if each] if all(ranges) else []
         return LoopMemory(
             strides,
             rows,
             footprint,
-            ratio(min(footprint, self._reuse[trace].footprint(context, line=1)), footprint),
+            None if reuse.is_vast(context) else ratio(min(footprint, reuse.footprint(context, line=1)), footprint),
             min((least for least, _ in known), default=None),
             max((most for _, most in known), default=None),
         )

@@ -22,6 +22,7 @@ from tui_advisor.project.tables import Float
 
 PROGRAM = -1  # the level above all loops
 _MOST_SAMPLED = 300  # streams in a triangular nest; a larger one is taken at its average trip
+_MOST_COMPARED = 1000
 _REPEATED = 2
 _NEGLIGIBLE = 1e-7  # bytes in a run of an instruction
 
@@ -63,7 +64,12 @@ class Reuse:
 
     def footprint(self, loop: int, line: int = LINE) -> float:
         """Of one entry."""
-        return self._sequence(loop, None, self._streams.trips[loop], line).footprint()
+        trips = self._streams.trips[loop]
+        return self._touched(loop, trips) if self.is_vast(loop) else self._sequence(loop, None, trips, line).footprint()
+
+    def is_vast(self, loop: int) -> bool:
+        """As an interpreter's loop is. Its footprint is only estimated, in whole lines."""
+        return len(self._inside[loop]) > _MOST_COMPARED
 
     def own_footprint(self, stream: Stream, depth: int, line: int = LINE) -> float:
         """Of a stream alone, in one entry of its `depth` innermost loops."""
