@@ -1,7 +1,7 @@
 """How much each analysis slows the offload cases, beside perf record, callgrind and cachegrind.
 
 A stopwatch linked into each program says how long it ran, so a tool's own start-up and finishing are listed apart.
-Valgrind runs once a case, and takes most of the time.
+Valgrind and `--exhaustive` run once a case, and take most of the time.
 """
 
 import argparse
@@ -31,28 +31,15 @@ static double read_clock(void) {
 __attribute__((constructor)) static void start(void) { began = read_clock(); }
 __attribute__((destructor)) static void stop(void) { fprintf(stderr, "stopwatch %.6f\n", read_clock() - began); }
 """
+COLLECT = [sys.executable, "-m", "tui_advisor", "collect"]
 TOOLS = {
-    **{
-        name: [sys.executable, "-m", "tui_advisor", "collect", name, "--"]
-        for name in ("survey", "tripcounts", "memory")
-    },
-    "perf record": [
-        "perf",
-        "record",
-        "-q",
-        "-o",
-        "perf.data",
-        "-e",
-        "cpu-clock",
-        "-F",
-        "1000",
-        "--call-graph",
-        "dwarf",
-        "--",
-    ],
+    **{name: [*COLLECT, name, "--"] for name in ("survey", "tripcounts", "memory")},
+    "exhaustive": [*COLLECT, "memory", "--exhaustive", "--"],
+    "perf record": shlex.split("perf record -q -o perf.data -e cpu-clock -F 1000 --call-graph dwarf --"),
     "callgrind": ["valgrind", "-q", "--tool=callgrind"],
     "cachegrind": ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=yes"],
 }
+SLOW = ("exhaustive", "callgrind", "cachegrind")
 
 
 def children_cpu_s():
@@ -99,7 +86,7 @@ def main():
             runs = defaultdict(list)
             for repeat in range(args.repeats):
                 for name, tool in {"alone": [], **tools}.items():
-                    if not repeat or "valgrind" not in tool:
+                    if not repeat or name not in SLOW:
                         runs[name].append(measure(tool, folder, clock))
         for name in tools:
             ratios[name].append(median(run[0] for run in runs[name]) / median(run[0] for run in runs["alone"]))

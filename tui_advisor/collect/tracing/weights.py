@@ -46,7 +46,7 @@ class Weights:
         self._function_of = dict(zip(blocks.tolist(), rows.function[first].tolist(), strict=True))
         self.parent = dict(zip(code.loops.header.tolist(), code.loops.parent.tolist(), strict=True))
         self.cpu_s = sum(float(shard.frames.cpu_s.sum()) for _, shard in result.shards("survey", SurveyShard))
-        self.elapsed_s = result.passes["survey"].elapsed_s
+        self.elapsed_s = result.passes["survey"].elapsed_s or self.cpu_s
         calls = rows.take(rows.operation == "call")
         self._block_of = dict(zip(calls.address.tolist(), calls.block.tolist(), strict=True))
         self._seconds_under = seconds_under
