@@ -288,6 +288,12 @@ async def test_a_time_loop_lists_its_kernels_and_leads_to_the_plan(explore, reco
         assert user.main.tab == "plan" and user.main.pane.table.current is loop
 
 
+async def test_a_tab_that_is_shown_again_marks_only_the_new_selection(explore, project):
+    async with explore(project, (120, 50)) as user:
+        await user.press("3", "2", "/", *"c:23", "enter", "3")
+        assert [int(row.split("┃")[0].split()[-1]) for row in user.screen.splitlines() if "┃" in row] == [23, 24]
+
+
 async def test_threading_controls_change_the_gain_and_reset(explore, recorded):
     async with explore(recorded("threading"), (120, 35)) as user:
         await user.press("5", "tab")

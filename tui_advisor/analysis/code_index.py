@@ -46,7 +46,6 @@ class CodeIndex:
         self.instruction_scope = packed(np.maximum(find_rows(code.scopes.id, code.instructions.scope), 0))
         self.instruction_function = packed(np.maximum(self.function_rows(code.instructions.function), 0))
         self.region_is_loop = is_any(code.regions.kind, "loop")
-        self.is_access = (code.instructions.loaded > 0) | (code.instructions.stored > 0)
         function_of_root = np.zeros(len(code.scopes), np.int64)
         function_of_root[self.function_scope] = np.arange(len(code.functions))
         self.location_at = cache(self._location_at)

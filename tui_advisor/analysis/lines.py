@@ -66,7 +66,7 @@ class SourceFigures:
         parts = np.append(index.code.loops.part, "")[index.instruction_loop[rows]]
         return [
             AssemblyLine(
-                each.address & OFFSET_MASK, self._text(row), each.file, each.line, part, each.address == each.block,
+                each.address & OFFSET_MASK, self._text(row), each.file, each.line, part,
                 float(tree.instruction_s[row]), int(tree.counts.instruction_runs[row]) if self._counted[row] else None,
             )
             for row, part, each in zip(rows.tolist(), parts, index.code.instructions.take(rows).rows(), strict=True)

@@ -163,7 +163,6 @@ class AssemblyLine:
     file: str
     line: int
     part: str  # of the machine loop it is in, or ""
-    starts_block: bool
     self_s: float
     executions: int | None
 

@@ -161,9 +161,9 @@ _TABS = (
             across(stack("site", "source", weight=1.3), stack("scalability")),
         ),
         small=down(stack("sites", weight=0.6), stack("site", "controls", "scalability", "source")),
-        large=across(
-            down(stack("sites", weight=0.5), stack("site", weight=0.5), stack("source", weight=1.4), weight=1.4),
-            down(stack("controls", weight=0.5), stack("scalability")),
+        large=down(
+            across(stack("sites"), stack("controls", weight=0.6), stack("site", weight=0.8), weight=0.4),
+            across(stack("source", weight=2), stack("scalability")),
         ),
         short_title="Gain",
     ),

@@ -54,7 +54,7 @@ class Workspace:
     revision: int = 0  # rises with any change but the selection's
     selection_count: int = 0
     _opened: Opened | None = None
-    _user_selected: bool = False
+    user_selected: bool = False
     _projections: dict[OffloadSettings, Projection | None] = field(default_factory=dict)
 
     def changed(self) -> None:
@@ -62,7 +62,7 @@ class Workspace:
         self.on_change()
 
     def adopt(self, opened: Opened, offloads: bool) -> None:
-        previous = self.selected if self._user_selected and opened.path == self.path else None
+        previous = self.selected if self.user_selected and opened.path == self.path else None
         if opened.path != self.path:
             self.baseline = None
         self.path, self.project, self.profile = opened.path, opened.project, opened.profile
@@ -70,7 +70,7 @@ class Workspace:
         self.loading, self.line, self._projections = False, None, {}
         self.gpu_window = self.gpu_task = None
         self._opened, self.selected = opened, self._successor(previous) if previous else None
-        self._user_selected = bool(self.selected)
+        self.user_selected = bool(self.selected)
         self.suggest(offloads)
         self.ticked = frozenset(self.projection.program.regions if self.projection else ())
         self.changed()
@@ -83,7 +83,7 @@ class Workspace:
 
     def suggest(self, offloads: bool) -> None:
         """Until the user selects something, what matters most in the perspective is selected."""
-        if self._opened and not self._user_selected:
+        if self._opened and not self.user_selected:
             self.selected = (offloads and self._opened.best_offload) or self._opened.hottest
             self.selection_count += 1
 
@@ -91,7 +91,7 @@ class Workspace:
         assert self.profile
         found = self.profile.regions.get(region)
         if found and (found is not self.selected or line != self.line):
-            self.selected, self.line, self._user_selected = found, line, True
+            self.selected, self.line, self.user_selected = found, line, True
             self.selection_count += 1
             self.on_select()
 

@@ -141,6 +141,8 @@ class SourcePane(LinesPane):
 
     def _mark_extent(self, region: Region) -> None:
         extent = range(region.line or 0, (region.end_line or region.line or 0) + 1)
+        if not self.text.size:  # its tab is only now being shown, with the lines that were drawn last time
+            self.text.refresh()
         for number in set(self._extent).symmetric_difference(extent):
             if 0 <= number - 1 - self.text.scroll_offset.y < self.text.page_height:
                 self.text.refresh_line(number - 1 + self.text.header_height)

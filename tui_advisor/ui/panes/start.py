@@ -44,9 +44,9 @@ class StartPane(TextPane):
         yield choice(
             "Your own…", "Any dynamically linked binary; -g adds source lines", partial(choose_analysis, self.main)
         )
-        yield from ("", heading("Or build and analyse a demo"))
-        yield from (choice(demo.name, demo.summary, partial(run_demo, self.main, demo)) for demo in DEMOS.values())
         if self._listings:
             yield from ("", heading("Or open a result"))
             yield from listing_blocks(self.workspace, self._listings, self.main.open, self.width)
+        yield from ("", heading("Or build and analyse a demo"))
+        yield from (choice(demo.name, demo.summary, partial(run_demo, self.main, demo)) for demo in DEMOS.values())
         yield from ("", line(f"New results go to {self.workspace.path}", "dim"))

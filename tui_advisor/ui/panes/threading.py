@@ -162,7 +162,9 @@ class ProblemsPane(TextPane):
             )
 
     def follow(self) -> None:
-        if self.workspace.selected:
+        if not self.workspace.user_selected:
+            self.on_line_view_moved()
+        elif self.workspace.selected:
             self.document.go_to(self.workspace.selected.id)
 
     def _item(self, content: RenderableType, region: int | None, place: Location | None) -> Item:
@@ -185,6 +187,8 @@ class VerdictPane(TextPane):
 
     def blocks(self) -> Iterator[Block]:
         region = self.workspace.selected
+        if region and region.kind == "function":  # as a site's is: then its longest loop
+            region = next((loop for loop in self.profile.loops_by_time if loop.parent == region.id), None)
         if region and region.id in self.profile.dependences:
             yield from dependencies.details(self.profile, region)
         else:

@@ -54,7 +54,7 @@ class Document(LineView):
         self._lines: list[list[Segment]] = []
         self._stops: dict[int, tuple[int, Item | Section]] = {}  # first line -> line after the last, block
         self._open: dict[str, bool] = {}
-        self._sent_to = -1
+        self._keeps_in_view = False
         self.drawn_width = 0
 
     def load(self, source: Callable[[], Iterable[Block]]) -> None:
@@ -74,7 +74,7 @@ class Document(LineView):
         """The first item that stands for it, unless the cursor is on one."""
         found = [at for at, (_, block) in self._stops.items() if isinstance(block, Item) and block.region == region]
         if found and self.cursor not in found:
-            self._sent_to = found[0]  # it may have no size to scroll by yet
+            self._keeps_in_view = True  # it may have no size to scroll by yet
             self.move_cursor(found[0])
             if not 0 <= found[0] - self.scroll_offset.y < self.page_height:
                 self.scroll_to_line(found[0] - self.page_height // 2)
@@ -134,7 +134,7 @@ class Document(LineView):
     def on_resize(self, event: events.Resize) -> None:
         if NARROWEST <= self.line_width != self.drawn_width:
             self._draw()
-        if isinstance(self.current, Item) and (self.current.first or self._sent_to == self.cursor):
+        if isinstance(self.current, Item) and (self.current.first or self._keeps_in_view):
             self.scroll_to_line(self.cursor - self.page_height // 2)
 
     def action_step(self, lines: int) -> None:

@@ -107,6 +107,8 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
         index = max(0, min(index, self.line_count - 1))
         for changed in (self.cursor, index):
             self.refresh_line(changed + self.header_height)
+        if not self.size:
+            self.refresh()
         self.cursor = index
         if self.size.height and not 0 <= index - self.scroll_offset.y < self.page_height:
             # Scrolling repaints the whole pane, so it goes half a page at a time.
