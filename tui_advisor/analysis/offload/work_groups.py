@@ -49,7 +49,7 @@ class WorkGroups:
         return sorted(set(self._tree.activation[self._kernel == name].tolist()))
 
     def _loops_in(self, node: int) -> list[int]:
-        """The outermost that may have run. With debug information, the inlined kernel stands between them and the function."""
+        """The outermost that may have run. With debug information, they lie in the inlined kernel."""
         tree, loops = self._tree, []
         for child in tree.children(node):
             if tree.activation[child] == tree.activation[node]:
