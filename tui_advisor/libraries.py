@@ -175,6 +175,13 @@ _NEVER_RETURNS = re.compile(
 )
 
 
+def spoken_name(symbol: str) -> str:
+    """For a call that the programmer did not write by this name."""
+    if symbol.startswith(("_Z", "_gfortran_", "for_")) and library_call(symbol).effect is Effect.IO:
+        return "C++ stream I/O" if symbol.startswith("_Z") else "Fortran I/O"
+    return "a std::chrono clock" if symbol.startswith("_ZNSt6chrono") else symbol.removeprefix("_gfortran_")
+
+
 def never_returns(symbol: str) -> bool:
     return bool(_NEVER_RETURNS.fullmatch(symbol))
 

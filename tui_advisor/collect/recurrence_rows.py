@@ -32,7 +32,8 @@ def _name(recurrence: Recurrence, variables: Variables) -> str:
         name = variables.in_register(recurrence.register, recurrence.loop, recurrence.read, *recurrence.writes)
     else:
         name = ""
-    return name or next(filter(None, map(variables.used_by, recurrence.memory)), "")
+    accesses = recurrence.stored_by if recurrence.kind is Kind.CARRIED else recurrence.memory
+    return name or next(filter(None, map(variables.used_by, accesses)), "")
 
 
 def _is_the_programs_own(recurrence: Recurrence, variables: Variables) -> bool:

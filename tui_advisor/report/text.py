@@ -1,12 +1,14 @@
 """Pieces of text reports, shared with the explorer. Text from a program never passes through Rich's markup."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.measure import Measurement
 from rich.table import Table
 from rich.text import Text
 
@@ -38,6 +40,22 @@ def _cell(cell: Cell) -> Text:
     return line(cell) if isinstance(cell, str) else cell
 
 
+@dataclass(frozen=True)
+class _Shrinking:
+    """One line, cut to its cell. A line number at its end is kept, since nothing can be found without it."""
+
+    text: Text
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return self.text.__rich_measure__(console, options)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        number = re.search(r":\d+$", self.text.plain)
+        head, tail = self.text.divide([number.start() if number else len(self.text)])
+        head.truncate(max(options.max_width - tail.cell_len, 1), overflow="ellipsis")
+        yield Text.assemble(head, tail, no_wrap=True, overflow="ellipsis")
+
+
 def table(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell]]) -> Table:
     """A bare string among the columns is the label of a column of figures."""
     specs = [Column(column) if isinstance(column, str) else column for column in columns]
@@ -48,10 +66,7 @@ def table(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell]]) -> Ta
         result.add_column(line(spec.label), justify="left" if spec.left or flexible else "right", no_wrap=not flexible)
     for row in rows:
         cells = [_cell(cell) for cell in row]
-        for spec, cell in zip(specs, cells, strict=True):
-            if spec.shrink:
-                cell.no_wrap, cell.overflow = True, "ellipsis"
-        result.add_row(*cells)
+        result.add_row(*(_Shrinking(cell) if spec.shrink else cell for spec, cell in zip(specs, cells, strict=True)))
     return result
 
 

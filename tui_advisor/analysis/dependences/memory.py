@@ -1,6 +1,7 @@
 """What one traced context of a loop says: the conflicts that were seen, and those that its strides lead to."""
 
 from collections import defaultdict
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -33,12 +34,14 @@ class LoopContext:
         self._updates = dataflow.with_role("update")
         self._partials = dataflow.with_role("partial", self.context.address)
 
-    def add_conflicts(self, evidence: Evidence) -> None:
+    def scratch(self) -> set[tuple[Thread, int]]:
+        """The objects that whole trips were seen to write before they read them."""
+        conflicts = self._thread.conflicts.get(self._row, []) if self.context.whole_pairs else []
+        return {(self._thread, each.object) for each in conflicts if each.kind == "private"}
+
+    def add_conflicts(self, evidence: Evidence, scratch: Container[tuple[Thread, int]]) -> None:
         slots = self._dataflow.with_role("slot").keys()
-        conflicts = self._thread.conflicts.get(self._row, [])
-        # In a partly followed trip, scratch storage looks shared because the write that comes first was skipped.
-        scratch = {each.object for each in conflicts if each.kind == "private"} if self.context.whole_pairs else set()
-        for conflict in conflicts:
+        for conflict in self._thread.conflicts.get(self._row, []):
             pair = {conflict.earlier, conflict.later}
             # The dataflow sees every value that passes from one direct use of a frame slot to another.
             # Only a variable, and never a spill, can also be read through its address.
@@ -49,7 +52,8 @@ class LoopContext:
             )
             if pair <= covered or pair <= self._partials.keys() or any(map(self._counts_trips, pair)):
                 continue
-            if not conflict.certain and conflict.kind != "private" and conflict.object in scratch:
+            # In a partly followed trip, scratch storage looks shared because the write that comes first was skipped.
+            if not conflict.certain and conflict.kind != "private" and (self._thread, conflict.object) in scratch:
                 continue
             earlier = self._find(conflict.earlier, conflict.kind != "war")
             later = self._find(conflict.later, conflict.kind not in ("raw", "reduction"))
@@ -111,16 +115,18 @@ class LoopContext:
                 else:
                     evidence.findings.append(self._between("waw", earlier, row, 0, "observed"))
 
-    def extrapolate(self, evidence: Evidence) -> bool:
+    def extrapolate(self, evidence: Evidence, scratch: Container[tuple[Thread, int]], paired: bool) -> bool:
         """Adds the meetings that lie beyond the trips that were followed. Returns whether every access was accounted
-        for."""
+        for. `paired` is whether neighbouring trips were followed whole under any caller."""
         complete = True
-        for rows in self._by_object.values():
+        for target, rows in self._by_object.items():
             pairs = self._pairs(rows)
+            if (self._thread, target) in scratch and not self.context.whole_pairs:
+                pairs = [(write, other) for write, other in pairs if not self._stays(write)]
             complete &= len(pairs) < _MOST_PAIRS
             for write, other in pairs:
                 try:
-                    complete &= self._compare(evidence, write, other)
+                    complete &= self._compare(evidence, write, other, paired)
                 except UndecidedError:
                     complete = False
         return complete
@@ -142,7 +148,11 @@ class LoopContext:
                 return False
         return True
 
-    def _compare(self, evidence: Evidence, write: int, other: int) -> bool:
+    def _stays(self, row: int) -> bool:
+        sweep = self._seen[row].sweep
+        return sweep is not None and not sweep.step
+
+    def _compare(self, evidence: Evidence, write: int, other: int, paired: bool) -> bool:
         first, second = self._seen[write], self._seen[other]
         # A rare path is followed when it is taken, but not the trips around it.
         rare = min(self._thread.frequency(first), self._thread.frequency(second)) < RARE
@@ -162,13 +172,14 @@ class LoopContext:
                 self._add_meeting(evidence, write, other, further, sure=False)
         elif trips:
             # Had neighbouring trips met, the trace would show it. They may only seem to, as in a triangle.
-            refutable = (
-                neighbours_seen
-                and not rare
-                and (first.sweep.step == second.sweep.step or not self._is_sure(first, second))
-            )
-            if not (refutable and neighbours_meet(first.sweep, second.sweep, known)):
-                self._add_meeting(evidence, write, other, trips, self._is_sure(first, second))
+            sure = self._is_sure(first, second)
+            refutable = (neighbours_seen and first.sweep.step == second.sweep.step) if sure else paired
+            if (
+                (rare and first.exact and second.exact)
+                or not refutable
+                or not neighbours_meet(first.sweep, second.sweep, known)
+            ):
+                self._add_meeting(evidence, write, other, trips, sure)
         return True
 
     def _add_meeting(self, evidence: Evidence, write: int, other: int, trips: int, sure: bool) -> None:

@@ -12,7 +12,7 @@ from tui_advisor.analysis.dependences.records import Finding
 from tui_advisor.analysis.names import short_name
 from tui_advisor.analysis.ragged import matching_rows
 from tui_advisor.analysis.tree import CallTree
-from tui_advisor.libraries import Effect, Role, library_call
+from tui_advisor.libraries import Effect, Role, library_call, spoken_name
 from tui_advisor.project.tables import Int
 
 _ORDERED = (Effect.IO, Effect.STATEFUL, Effect.MPI)
@@ -112,4 +112,4 @@ class Unseen:
         index = self._index
         for target in index.targets(row):
             return short_name(index.code.regions.name[index.scope_region[index.function_scope[target]]])
-        return str(index.code.instructions.callee_symbol[row])
+        return spoken_name(str(index.code.instructions.callee_symbol[row]))

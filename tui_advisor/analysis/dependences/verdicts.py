@@ -18,7 +18,6 @@ from tui_advisor.analysis.dependences.unseen import Unseen
 from tui_advisor.analysis.memory.accesses import Accesses
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.tree import CallTree
-from tui_advisor.project.code import Loops
 from tui_advisor.project.tables import find_rows
 
 
@@ -68,8 +67,9 @@ class Verdicts(Mapping[int, Dependence]):
         loops = index.code.loops.take(np.isin(index.loop_scope, self._tree.scope_row[nodes]))
         contexts = [LoopContext(index, self._dataflow, *each, region) for each in self._contexts.get(region.id, ())]
         self._dataflow.add(evidence, loops, region)
+        scratch = {target for each in contexts for target in each.scratch()}  # under one caller, so under all
         for each in contexts:
-            each.add_conflicts(evidence)
+            each.add_conflicts(evidence, scratch)
             each.add_short_cuts(evidence)
             each.add_unrolled(evidence)
         for pieces in self._pieces(region):
@@ -78,7 +78,10 @@ class Verdicts(Mapping[int, Dependence]):
             evidence.findings += plain_dependences(self._source, region)
         evidence.findings = [each for each in evidence.findings if not self._annotations.is_own_file(each.later)]
         if not evidence.is_carried:
-            self._reach_further(evidence, region, contexts, loops)
+            repeating = [each for each in contexts if each.context.most_trips > 1]
+            seen = bool(contexts) or not any(map(self._dataflow.runs, loops.header.tolist()))
+            self._check_iterations(evidence, region, repeating, seen)
+            _reach_further(evidence, repeating, scratch)
         self._unseen.add(evidence, nodes)
         followed = sum(each.context.whole * each.factor for each in contexts)
         iterations = region.iterations or sum(self._dataflow.runs(each.header) * each.factor for each in loops.rows())
@@ -116,9 +119,8 @@ class Verdicts(Mapping[int, Dependence]):
         scalars = any(finding.through != "memory" for finding in self[region.parent or 0].findings)
         return not scalars and all(each.is_independent_across(each.context.parent) for each in contexts)
 
-    def _reach_further(self, evidence: Evidence, region: Region, contexts: list[LoopContext], loops: Loops) -> None:
-        """Strides speak for the trips that were not followed. A loop with neither gets no verdict."""
-        repeating = [each for each in contexts if each.context.most_trips > 1]
+    def _check_iterations(self, evidence: Evidence, region: Region, repeating: list[LoopContext], seen: bool) -> None:
+        """`seen` is whether the tracer met those of its machine loops that ran."""
         if self._is_interchanged(region):
             if not self._is_clear_of_interchange(region, repeating):
                 evidence.doubt("The compiler interchanged it with an inner loop; build with -fno-loop-interchange.")
@@ -126,15 +128,19 @@ class Verdicts(Mapping[int, Dependence]):
             evidence.doubt("Its iterations were not counted.")
         elif region.iterations <= (region.calls or 0):
             evidence.doubt("It made only one iteration each time, so nothing could conflict.")
-        if not repeating and (contexts or not any(map(self._dataflow.runs, loops.header.tolist()))):
+        if not repeating and seen:
             evidence.doubt("Its few iterations were unrolled into one pass; use a larger input, or build with -O1.")
         elif not repeating:
             evidence.doubt("No two of its iterations were followed; name it with --select.")
-        paired = {each.context.address for each in repeating if each.context.whole_pairs}
-        for each in repeating:
-            if each.context.whole_entries == each.context.entries:
-                continue
-            complete = each.extrapolate(evidence)
-            if each.context.address not in paired and not complete:
-                evidence.doubt("No two neighbouring iterations were followed whole; try --select with --exhaustive.")
-        evidence.extrapolated = not paired
+
+
+def _reach_further(evidence: Evidence, contexts: list[LoopContext], scratch: set[tuple[Thread, int]]) -> None:
+    """Strides speak for the trips that were not followed. A loop with neither gets no verdict."""
+    paired = {each.context.address for each in contexts if each.context.whole_pairs}
+    for each in contexts:
+        if each.context.whole_entries == each.context.entries:
+            continue
+        complete = each.extrapolate(evidence, scratch, each.context.address in paired)
+        if each.context.address not in paired and not complete:
+            evidence.doubt("No two neighbouring iterations were followed whole; try --select with --exhaustive.")
+    evidence.extrapolated = not paired

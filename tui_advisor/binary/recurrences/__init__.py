@@ -31,6 +31,9 @@ class Recurrence:
     memory: tuple[int, ...] = ()  # a reduction's stores of partial results, or a reload's loads
     fixed: bool = False  # a reload from one place
     latches: tuple[int, ...] = ()  # the branches back to the header
+    stored_by: tuple[
+        int, ...
+    ] = ()  # where it also goes to memory, as when a compiler forwards a store to the next load
 
 
 class Role(StrEnum):
@@ -110,9 +113,11 @@ def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurr
     access = next(address for address, slot in graph.slots.items() if slot == phi.detail) if in_slot else None
     memory = tuple(value.instruction for value in carry.memory)
     register = None if in_slot else phi.detail
-    return Recurrence(
-        header, carry.kind, carry.operator, writes or (header,), read, register, access, memory, carry.fixed, latches
+    stored_by = tuple(
+        user.instruction for user in phi.operands[1].users if user.op is Op.STORE and contains(loop, user)
     )
+    described = Recurrence(header, carry.kind, carry.operator, writes or (header,), read, register, access, memory)
+    return replace(described, fixed=carry.fixed, latches=latches, stored_by=stored_by)
 
 
 def _is_conditional_store(value: Value) -> bool:

@@ -86,7 +86,9 @@ class _Step(Operands):
     def move_low(self) -> None:
         size = 4 if self.name in ("movss", "movd") else 8
         value = self.make(Op.COPY, self.get(self.count - 1), mask=low_bytes(size))
-        if self.name.startswith("movs") and not self.instruction.memory:
+        if self.name.startswith("movs") and self.same_inputs():
+            value = self.make(Op.COPY, self.get(self.count - 1), mask=low_bytes(16), lanewise=True)
+        elif self.name.startswith("movs") and not self.instruction.memory:
             value = self.make(Op.MERGE, self.get(self.count - 2), value, mask=low_bytes(size))
         self.put(value)
 
@@ -349,7 +351,7 @@ _MEANINGS: list[tuple[str, _Meaning]] = [
     (r"blendp[sd]|pblend[wd]", _Step.blend_fixed),
     (r"mov(l|h|lh|hl)p[sd]|pinsr[bwdq]|insert(ps|[fi]\w+)", _Step.insert),
     (r"p?broadcast\w+", _Step.broadcast),
-    (r"p?unpckl\w+|movddup", lambda step: step.shuffle(_LOW_HALVES)),
+    (r"p?unpckl\w+|movddup", lambda step: step.shuffle(_LOW_HALVES & low_bytes(step.size(0)))),
     (
         r"p?(shuf|unpckh|align|pack)\w+|perm\w+|pextr\w|extract\w+|movs[lh]dup|ps[lr]ldq|psrlq|pmov[sz]x\w+",
         _Step.shuffle,
