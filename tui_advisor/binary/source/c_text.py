@@ -35,8 +35,8 @@ _COUNTER = re.compile(r";\s*(?:(\w+)\s*(?:\+\+|--)|(?:\+\+|--)\s*(\w+))\s*\)$")
 _LAST_SUBSCRIPT = re.compile(r"\[([^][]*)\](?!\s*\[)")
 _JUMPS, _FAR_JUMPS = re.compile(r"\b(break|continue|return|goto|throw)\b"), re.compile(r"\b(return|goto|throw)\b")
 _CHOICE, _BLANKS = re.compile(r"[?{]|&&|\|\|"), re.compile(r"\s*")
-_FIRST_VALUE = re.compile(r"[^;=]*?(\w+)\s*=\s*(\d+)\s*;")
-_STEP = re.compile(r"[^;]*;[^;]*;\s*\w+\s*[+-]=\s*(\d+)[uUlL]*\s*\)")
+_FIRST_VALUE = re.compile(r"[^;=]*=\s*(\d+)\s*;")
+_STEP = re.compile(r"[^;]*;[^;]*;\s*(\w+)\s*[+-]=\s*(\d+)[uUlL]*\s*\)")
 _TRIPS = re.compile(r"[^;=]*=([^;,]+);\s*\w+\s*(?:(<=?|!=)([^;&|]+);[\w\s]*\+[+=]|(>=?)([^;&|]+);[\w\s]*-[-=])")
 
 
@@ -105,9 +105,11 @@ class CText:
             tuple(spans),
             bool(SHARING_DIRECTIVE.search(directive)),
             collapse_depth(directive),
-            step=max(int(step[1]), 1) if step else 1,
+            step=max(int(step[2]), 1) if step else 1,
             bounds=bounds,
-            start=(first_value[1], int(first_value[2])) if first_value and counter and "++" in counter[0] else None,
+            tests_last=len(control) > 1,
+            counter=step[1] if step else (counter[1] or counter[2]) if counter else "",
+            first=int(first_value[1]) if first_value and counter and "++" in counter[0] else None,
             leaves=bool(_LEAVES.search(self._code, *body)),
             contiguous=bool(
                 counter and is_contiguous(counter[1] or counter[2], _LAST_SUBSCRIPT.findall(self._code, *body))

@@ -45,14 +45,15 @@ class Calls:
         self._scope.blocks |= core | {block for block in guards | following if self._is_guard(block, outer)}
         again = [((block, to), 1.0) for block in core for to in block.successors if to in guards]
         repeats = self._repeats(parts, core, outer)
-        self.has_repeats |= bool(repeats)
+        arrays = [self._witnesses.arrays_stored(part) for part in parts] if repeats else []
+        self.has_repeats |= any(not each or "" in each or each != arrays[0] for each in arrays)
         return entries(core | guards) + again + repeats
 
     def times_unrolled(self, parts: list[Part], outer: Part | None) -> int:
         """The most calls on one way through a trip of the outer loop, if no loop between the two explains them."""
         if (
             not outer
-            or unit_counters(outer.loop)
+            or (unit_counters(outer.loop) and all(part.blocks <= outer.blocks for part in self._scope.parts))
             or "GNU" in self._nests.places.producer
             or self._nests.around(self._site)[-1:] != [self._nests.scope_of[outer].site]
         ):

@@ -8,7 +8,7 @@ from tui_advisor.binary.graph import Block
 from tui_advisor.binary.source.exits import count_by_first_branch, tested_copies
 from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.parts import Part, forward
-from tui_advisor.binary.source.widths import is_scalar, smallest_copy
+from tui_advisor.binary.source.widths import is_scalar, most_elements, smallest_copy
 from tui_advisor.binary.source.witnesses import VOTES, Amounts, Witness, Witnesses
 
 _ANYWHERE = 1.5  # the weight of one without a place: vectors of several statements get the place of one
@@ -85,10 +85,7 @@ def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
     votes: dict[tuple[int, ...], float] = defaultdict(float)
     choices: dict[tuple[int, ...], _Result] = {}
     steps = [gcd(*witnesses.steps(part)) if is_scalar(list(part.instructions())) else 0 for part in parts]
-    rooms = [
-        max((stride // each.memory[0].size for each, stride in witnesses.streams(part)), default=0) if step else 0
-        for part, step in zip(parts, steps, strict=True)
-    ]
+    rooms = [most_elements(witnesses, part) for part in parts]
     inside = (block for part in parts if not part.children for block in part.blocks)
     met = {each for block in inside for each in witnesses.of_block(block, True)}
     marked = witnesses.marked_copies(group.beside) if held else None

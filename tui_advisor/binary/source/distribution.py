@@ -64,7 +64,7 @@ def _is_echo(witnesses: Witnesses, part: Part, other: Part, onward: set[Block]) 
     if not witnesses.site.extent.control:
         return len(part.exits) == len(other.exits) == 1
     # Vectors made of several statements have the line of any one of them, but go to the same array.
-    stored = [_arrays_stored(witnesses, each) for each in (part, other)]
+    stored = [witnesses.arrays_stored(each) for each in (part, other)]
     if (stored[0] & stored[1]) - {""}:
         return False
     roots = [{re.split("[.%]", name)[0] for name in names} for names in stored]
@@ -72,11 +72,6 @@ def _is_echo(witnesses: Witnesses, part: Part, other: Part, onward: set[Block]) 
     if _always_stores(witnesses, part) or _always_stores(witnesses, other):
         return is_sure or None
     return False if witnesses.nests.text(witnesses.site.frame) else None
-
-
-def _arrays_stored(witnesses: Witnesses, part: Part) -> set[str]:
-    stores = (each for each, _ in witnesses.streams(part) if each.memory[0].writes)
-    return {witnesses.nests.variables.used_by(each.address) for each in stores}
 
 
 def _always_stores(witnesses: Witnesses, part: Part) -> bool:

@@ -6,7 +6,7 @@ from tui_advisor.binary import isa
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Operation
 from tui_advisor.binary.source.groups import Group
-from tui_advisor.binary.source.parts import Part, forward
+from tui_advisor.binary.source.parts import Part, forward, goes_round
 from tui_advisor.binary.source.places import Place
 from tui_advisor.binary.source.terms import entries, scaled
 from tui_advisor.binary.source.witnesses import Witness, Witnesses
@@ -87,7 +87,8 @@ def _peeled_starts(witnesses: Witnesses, group: Group, first: Place | None, by_l
         block
         for block in _starts(witnesses, group.beside, first, by_loads)
         if not loads or _loads(witnesses, block)
-        if not leaves or any(inside.isdisjoint({to} | forward([to], onward)) for to in block.successors)
+        if not leaves
+        or any(goes_round(block, to) or inside.isdisjoint({to} | forward([to], onward)) for to in block.successors)
     ]
 
 

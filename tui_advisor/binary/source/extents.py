@@ -44,8 +44,10 @@ class Extent:
     step: int = 1  # of its counter, where that is a literal
     trips: int = 0  # where that is a constant; else 0
     bounds: str = ""  # an expression for how many values its counter passes, those that it steps over included
-    start: tuple[str, int] | None = None  # the counter and its first value, where it goes up by one from a literal
+    counter: str = ""  # where its header steps it by `step`
+    first: int | None = None  # the counter's first value, where it goes up by one from a literal
     implicit: bool = False  # not in the text: a runtime runs the whole function for each work-item
+    tests_last: bool = False  # C's `do`
     leaves: bool = False  # its body has a break, a return or the like
     contiguous: bool = False  # an array is indexed by the plain counter, and none by a multiple of it
     assignments: int = 0  # in its body, to elements and accumulators; 0 if unknown

@@ -103,6 +103,7 @@ def _extent(
     bounds = _DO_BOUNDS.match(do.string, do.end())
     low, high, step = (*filter(None, bounds.groups()), "1")[:3] if bounds else ("", "", "1")
     low, high = (high, low) if step.startswith("-") else (low, high)
+    counter = do.string[do.end() :].partition("=")[0].strip() if high else ""
     body = [code for _, _, code in statements[start + 1 : end + (not has_end_do)]]
     return Extent(
         file,
@@ -114,8 +115,8 @@ def _extent(
         step=abs(int(step)) or 1,
         bounds=f"({high}) - ({low}) + 1" if high else "",
         leaves=any(map(_LEAVES.search, body)),
-        contiguous=bool(high)
-        and step in ("1", "-1")
-        and is_contiguous(do.string[do.end() :].partition("=")[0].strip(), _FIRST_SUBSCRIPT.findall("\n".join(body))),
+        contiguous=step in ("1", "-1")
+        and bool(counter)
+        and is_contiguous(counter, _FIRST_SUBSCRIPT.findall("\n".join(body))),
         assignments=sum(bool(_ASSIGNMENT.match(code)) for code in body),
     )

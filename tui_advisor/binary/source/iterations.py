@@ -108,17 +108,13 @@ class Iterations:
 
     def _idle(self, part: Part) -> Terms:
         """The first or last of a call may have no trip, if all it would do is find its inner loop empty."""
-        inner_loops, start = list(self._scope.inner_loops()), self._site.extent.start
+        inner_loops, extent = list(self._scope.inner_loops()), self._site.extent
         if any(each.parent is part.parent for inner in inner_loops for each in inner.parts):
             return []
-        if (
-            start
-            and (inner_loops or self._witnesses.peeled)
-            and part.factor == 1
-            and part.header not in self._before_body(part) & set(part.tests)
-        ):
-            late = (register for register, value in unit_counters(part.loop).items() if value == start[1] + 1)
-            if any(self._nests.variables.in_register(each, part.header.address) == start[0] for each in late):
+        starts_with_test = part.header in part.tests and part.header in self._before_body(part)
+        if (inner_loops or self._witnesses.peeled) and part.factor == 1 and not starts_with_test:
+            late = (each for each, value in unit_counters(part.loop).items() if value and value - 1 == extent.first)
+            if any(self._nests.variables.in_register(each, part.header.address) == extent.counter for each in late):
                 return entries(part.blocks)
         for inner in inner_loops:
             marked = self._nests.start_marks(inner.site)
@@ -130,7 +126,13 @@ class Iterations:
     def _starts_with_step(self, part: Part) -> bool:
         """Whether a guarded loop is entered at its step, the first iteration having had nothing to do."""
         top, places = part.header, self._nests.places
-        if top in part.latches or top not in self._before_body(part) or not self._is_test(top) or part.factor != 1:
+        if (
+            top in part.latches
+            or top not in part.tests
+            or top not in self._before_body(part)
+            or not self._is_test(top)
+            or part.factor != 1
+        ):
             return False
         if any(not inner.blocks <= part.blocks for inner in self._scope.inner_loops()):
             return False
@@ -151,7 +153,18 @@ class Iterations:
         others = {each.header for each in self._own if each is not part and self._nests.whole(each.parent) is outer}
         others -= {each.header for each in part.above()}
         between = {each for each in self._nests.beside[outer] if not self._is_test(each) and not each.calls}
+        between = {each for each in between if not self._works_elsewhere(each)}
         return to in others or (to in between and bool(others & forward([to], between | others)))
+
+    def _works_elsewhere(self, block: Block) -> bool:
+        """For the loop around this one."""
+        places = (
+            self._nests.places.of[each.address]
+            for each in block.instructions
+            if isa.work(each).operation not in (*_IDLE, Operation.ADDRESS)
+        )
+        outer = self._nests.around(self._site)[-1:]
+        return any(outer[0].holds(place) and not self._site.holds(place) for place in places) if outer else False
 
     def _is_test(self, block: Block) -> bool:
         return block.last.flow is Flow.BRANCH and self._site.controls(self._nests.place(block))
@@ -170,9 +183,18 @@ class Iterations:
             or any(extent.holds(mark) and not extent.controls(mark) for mark in marks)
         )
 
+    def _loads_ahead(self, part: Part, block: Block) -> bool:
+        """Whether all that a test does of the body is to load for it, while gcc marks the body in a later block."""
+        places, marked = self._nests.places.of, self._witnesses.marked
+        body = (isa.work(each) for each in block.instructions if self._witnesses.in_body(places[each.address]))
+        only_loads = all(work.operation in _IDLE and not work.stored for work in body)
+        return self._is_test(block) and only_loads and block not in marked and not marked.isdisjoint(part.blocks)
+
     def _before_body(self, part: Part) -> set[Block]:
         """The tests at the top of a loop that was not rotated."""
         site, place = self._site, self._nests.place
+        if site.extent.tests_last:
+            return set()
         if not site.extent.control:
             jumps_back = all(latch.last.flow is not Flow.BRANCH for latch in part.latches)
             return {part.header} if jumps_back and len(part.exits) == 1 else set()
@@ -181,7 +203,7 @@ class Iterations:
             earlier = [
                 before for before in block.predecessors if before in part.blocks and not goes_round(before, block)
             ]
-            if found.issuperset(earlier) and not self._is_body(block):
+            if found.issuperset(earlier) and (not self._is_body(block) or self._loads_ahead(part, block)):
                 found.add(block)
         # Where the body left no trace, a copy of the test in front of the loop shows that it was rotated.
         guards = {place(block) for block in self._nests.beside[self._nests.outer(part)] if self._is_test(block)}

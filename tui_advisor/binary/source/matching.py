@@ -10,8 +10,7 @@ from tui_advisor.binary.source.inference import infer_loop
 from tui_advisor.binary.source.outline import Outline
 from tui_advisor.binary.source.parts import Part, Site
 from tui_advisor.binary.source.places import Frame, Place, Position
-from tui_advisor.binary.source.trips import has_counter, starts_from_constant
-from tui_advisor.libraries import GENERATED
+from tui_advisor.binary.source.separation import Separation
 
 # Optimisers move code into and out of loops, and an instruction with no line of its own takes that of the one before.
 # So a source loop need not hold all of a machine loop, but it must hold these shares of its instructions.
@@ -34,11 +33,12 @@ class Matching:
         for part in reversed(self._parts):
             if part not in self._sites or not all(self._nested(part, child) for child in part.children):
                 self._sites[part] = self._by_contents(part)
-        self._separate_nested()
+        self.sites = self._sites = {part: self._sites[part] for part in self._parts}  # outer ones first
+        separation = Separation(outline, self._sites, self._holders)
+        separation.by_text()
         self._reassign_empty()
-        self._separate_inferred()
+        separation.by_lines()
         self._widen_inferred()
-        self.sites = {part: self._sites[part] for part in self._parts}  # outer ones first
 
     def _add(self, loop: Loop) -> None:
         parent = self.part_of.get(loop.header)
@@ -90,13 +90,15 @@ class Matching:
         tests = [
             self._outline.place(block) for block in part.tests + jumps if self._outline.places.locates_branch(block)
         ]
-        census = self._census(part)
-        held = [site for site, share in self._shares(census).items() if share >= _SHARE_WITH_CONTROL]
+        census, held = self._census(part), self._holders(part)
         site = min((site for site in held if any(map(site.controls, tests))), key=self._depth, default=None)
         if site and not self._outline.text(home := self._home(part, census)[0]) and site.frame in home.lineage[:-1]:
             return None
         outer = self._outline.around(site)[-1:] if site else []
         return outer[0] if site and outer and self._leaves_from_between(part, site, outer[0]) else site
+
+    def _holders(self, part: Part) -> list[Site]:
+        return [site for site, share in self._shares(self._census(part)).items() if share >= _SHARE_WITH_CONTROL]
 
     def _leaves_from_between(self, part: Part, site: Site, outer: Site) -> bool:
         """Whether an exit is a statement of the outer loop's own, which gcc marks."""
@@ -175,54 +177,6 @@ class Matching:
             map(site.controls, self._outline.branches)
         )
 
-    def _separate_nested(self) -> None:
-        """A part that starts its child's loop anew on each trip is of another loop, whatever line its test has.
-
-        It is the loop around, which ends where this one would first be empty, or else the two were interchanged.
-        """
-        outline = self._outline
-        for part in self._parts:
-            site = self._sites[part]
-            if outline.function.module.path.name == GENERATED and site.extent not in outline.loops_in(site.frame):
-                written = (self._sites[each] for each in part.below())
-                if inner := next((each for each in written if each.extent in outline.loops_in(each.frame)), None):
-                    self._sites[part] = next(iter(self._over_work_items(part, inner)), site)
-                continue
-            if site.extent.shared or site not in map(self._sites.get, part.children):
-                continue
-            if not site.extent.control and not (
-                (text := outline.text(site.frame)) and text.is_one_dimensional(site.extent)
-            ):
-                continue
-            *_, innermost = part.below()
-            taken = {self._sites[each] for each in (*part.above(), *part.below())}
-            held = (
-                each for each, share in self._shares(self._census(innermost)).items() if share >= _SHARE_WITH_CONTROL
-            )
-            within = [each for each in held if outline.around(each)[-1:] == [site] and each.frame is site.frame]
-            others = [
-                each for each in outline.around(site)[-1:] + within if each not in taken and not each.extent.shared
-            ]
-            others = others or self._over_work_items(part, site)
-            if others and (_has_own_counter(part) or outline.start_marks(site) & part.blocks - {part.header}):
-                for cycle in (part, *part.below()):
-                    if self._sites[cycle] == site and _encloses(cycle, part):
-                        self._sites[cycle] = others[0]
-
-    def _over_work_items(self, part: Part, site: Site) -> list[Site]:
-        """A part that stores outside the outermost loop of the text repeats the whole function."""
-        outline, start = self._outline, site.frame.routine.start
-        places = (outline.places.of[each.address] for each in part.instructions())
-        stores = (place for place in places if place in outline.working and place.position.line)
-        if outline.around(site) or not outline.text(site.frame) or all(map(site.holds, stores)):
-            return []
-        line, last = min(start.line, site.extent.line - 1), max(site.frame.last_line, site.extent.whole[1][0])
-        return [
-            Site(
-                site.frame, Extent(start.file, line, whole_lines(line, last), (whole_lines(line, line),), implicit=True)
-            )
-        ]
-
     def _reassign_empty(self) -> None:
         """The version of an outer loop whose inner loop would not run has nothing but that one's guard."""
 
@@ -249,38 +203,6 @@ class Matching:
             outer = working[site].parent if site in working and not has_body(part, site) else None
             if outer and outer.parent is part.parent and len(part.blocks) > 1:
                 self._sites[part] = self._sites[outer]
-
-    def _separate_inferred(self) -> None:
-        """Without the text, a header that left no code is taken to be on the line next to its neighbour's."""
-        for part in reversed(self._parts):
-            frame, extent = site = self._sites[part]
-            if self._outline.text(frame) or not extent.line or not part.parent:
-                continue
-            outer = self._sites[part.parent]
-            lines = (place.within(frame).line for place in self._outline.working.intersection(self._census(part)))
-            first = min(filter(None, lines), default=0)
-            if (
-                outer.frame is frame
-                and not extent.control
-                and not part.children
-                and extent.line == outer.extent.line + 2
-            ):
-                is_free = all(at.within(frame).line != extent.line - 1 for at in self._outline.working)
-                self._sites[part] = _headed(site, extent.line - 1) if is_free else site
-            elif outer.start == site.start and extent.control and self._restarts(part, part.parent):
-                if first > extent.line + 1 and not part.children:
-                    self._sites[part] = _headed(site, first - 1)
-                elif self._outline.function.module.path.name == GENERATED:
-                    self._sites[part.parent] = _headed(site, extent.line - 1, implicit=True)
-                elif extent.line - 1 > frame.routine.start.line:
-                    self._sites[part.parent] = _headed(site, extent.line - 1)
-
-    def _restarts(self, part: Part, outer: Part) -> bool:
-        """Whether each trip of the outer part calls it anew, and not merely hands it a further chunk."""
-        is_nested = all(to in outer.blocks for _, to in part.exits) and outer.blocks.isdisjoint(
-            self._outline.asks_for_work
-        )
-        return is_nested and (starts_from_constant(part.loop) or has_counter(outer.loop))
 
     def _widen_inferred(self) -> None:
         """The parts of one inferred loop agree on its first line, but not on its last."""
@@ -327,22 +249,6 @@ class Matching:
 
     def _infer(self, part: Part, frame: Frame, lines: Counter[Position], outer: Site | None) -> Site:
         return infer_loop(self._outline, part, frame, lines, outer, [self._sites[child] for child in part.children])
-
-
-def _headed(site: Site, line: int, implicit: bool = False) -> Site:
-    whole, control = whole_lines(line, site.extent.whole[1][0]), (whole_lines(line, line),)
-    return Site(site.frame, Extent(site.extent.file, line, whole, control, implicit=implicit))
-
-
-def _has_own_counter(part: Part) -> bool:
-    """Or restarts a child's. Cycles of one loop have one counter between them."""
-    parts = (part, *part.below())
-    return any(has_counter(each.loop) if each.children else starts_from_constant(each.loop) for each in parts)
-
-
-def _encloses(cycle: Part, top: Part) -> bool:
-    """Whether a part is `top`, or a cycle of the same loop: one that has its own way out of it."""
-    return cycle is top or (bool(cycle.children) and any(to not in top.blocks for _, to in cycle.exits))
 
 
 def _reaching(latch: Block, header: Block) -> set[Block]:

@@ -129,10 +129,10 @@ class Outline:
         """The blocks where gcc marks a loop's keyword: each run of one is a call."""
         text, (file, line, _) = self.text(site.frame), site.start.position
         column = text.keyword_column(site.extent) if text else 0
-        return self._marked_blocks.get(Position(file, line, column), set()) if column else set()
+        return self.marked_blocks.get(Position(file, line, column), set()) if column else set()
 
     @cached_property
-    def _marked_blocks(self) -> dict[Position, set[Block]]:
+    def marked_blocks(self) -> dict[Position, set[Block]]:
         found: dict[Position, set[Block]] = {}
         for block in self.function.blocks:
             for instruction in block.instructions:

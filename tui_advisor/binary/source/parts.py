@@ -68,6 +68,11 @@ class Part:
         blocks = dict.fromkeys([*(block for block, _ in self.exits), *self.latches])
         return [block for block in blocks if block.last.flow is Flow.BRANCH]
 
+    @property
+    def is_enclosed(self) -> bool:
+        """Unlike a cycle that jump threading made, which has its own way out of its parent."""
+        return all(self.parent and to in self.parent.blocks for _, to in self.exits)
+
     def instructions(self) -> Iterator[Instruction]:
         return (each for block in self.ordered for each in block.instructions if not each.is_padding)
 

@@ -6,7 +6,12 @@ from math import nan, prod
 
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.source.calls import Calls
-from tui_advisor.binary.source.checks import check_nest, doubt_from_peeled, doubt_from_remainder, doubts_from_work
+from tui_advisor.binary.source.checks import (
+    check_nest,
+    doubt_from_peeled,
+    doubt_from_remainder,
+    doubts_from_work,
+)
 from tui_advisor.binary.source.copies import measure_innermost, measure_outer
 from tui_advisor.binary.source.distribution import mark_echoes, statements
 from tui_advisor.binary.source.groups import Group

@@ -30,7 +30,7 @@ class Tally:
     merged: dict[Part | None, int] = field(default_factory=dict)  # outer iterations in one trip of that part
     iterations: Terms = field(default_factory=list)
     entered: Terms = field(default_factory=list)  # the calls that got as far as a widest part
-    repeats: bool = False  # some of the calls were told only by a part that comes again
+    repeats: bool = False  # a part comes again, and may store to other arrays: a further call, or the same iterations
     doubts: list[Doubt] = field(default_factory=list)
 
     @property

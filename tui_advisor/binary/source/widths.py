@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import gcd, nan
 
 from tui_advisor.binary import isa
-from tui_advisor.binary.affine import affine_loop
+from tui_advisor.binary.affine import affine_loop, uses_frame_slot
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Instruction, Operation
 from tui_advisor.binary.source.nests import Nests
@@ -48,8 +48,17 @@ def by_trip_counts(nests: Nests, part: Part) -> tuple[int, int] | None:
         return None
     # With few trips several factors fit, and compilers prefer powers of two.
     most = written // trips
-    factor = most if most * trips == written else 1 << most.bit_length() - 1
+    factor = most if most * trips == written else _power_of_two_within(most)
     return (factor, written - factor * trips) if written - factor * trips <= max(factor, 2) else None
+
+
+def most_elements(witnesses: Witnesses, part: Part) -> int:
+    """That a trip can pass in any array; 0 if it walks none."""
+    streams = witnesses.streams(part)
+    if is_scalar(list(part.instructions())):
+        return max((stride // each.memory[0].size for each, stride in streams), default=0)
+    sizes = (witnesses.nests.variables.element_sizes(each.address) for each, _ in streams)
+    return max((stride // min(size, default=1) for (_, stride), size in zip(streams, sizes, strict=True)), default=0)
 
 
 def _works_after_exit(part: Part) -> bool:
@@ -59,23 +68,23 @@ def _works_after_exit(part: Part) -> bool:
     return any(each.memory or isa.work(each).flop for each in later)
 
 
+def _power_of_two_within(number: int) -> int:
+    return 1 << number.bit_length() - 1
+
+
 def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Block, int], has_others: bool) -> float:
     """The iterations in `1 / factor` of a trip: above 1 only if the compiler knew that it would need no remainder."""
     places, extent = witnesses.nests.places, witnesses.site.extent
     if witnesses.peeled or witnesses.uses_intrinsics(part):
         return 1
-    if (
-        (trips := constant_trips(part.loop))
-        and extent.trips
-        and _works_after_exit(part)
-        and part.parent not in witnesses.scope.parts
-    ):
-        return max((1 << (extent.trips // trips).bit_length() - 1) // factor, 1) if extent.trips >= trips else 1
-    if _work_items(witnesses, part) and constant_trips(part.loop) and not has_others:
+    trips = constant_trips(part.loop) or 0
+    if 0 < trips <= extent.trips and _works_after_exit(part) and part.parent not in witnesses.scope.parts:
+        return max(_power_of_two_within(extent.trips // trips) // factor, 1)
+    if _work_items(witnesses, part) and trips and not has_others:
         return gcd(*_unrolling_bounds(witnesses, part))
     has_scalar_copy = any(count == 1 and is_scalar(block.instructions) for block, count in copies.items())
-    varies = not constant_trips(part.loop) and _has_guard(witnesses)
-    if has_scalar_copy and not constant_trips(part.loop):
+    varies = not trips and _has_guard(witnesses)
+    if has_scalar_copy and not trips:
         return 1
     if varies and not has_others and len(part.exits) == 1 and is_scalar(list(part.instructions())):
         return 1
@@ -98,7 +107,7 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
         if varies and not (extent.assignments == 1 and (declared or not (has_others or inlined))):
             return 1
         bounds = _vector_bounds(witnesses, part, lanes)
-    elif steps := marked_steps(witnesses, part, witnesses.scope):
+    elif steps := _marked_steps(witnesses, part, witnesses.scope):
         bounds = [steps]
     elif (has_others or not varies) and ("clang" in places.producer or "-funroll" in places.producer):
         bounds = _unrolling_bounds(witnesses, part)
@@ -109,7 +118,8 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
     size = gcd(*bounds)
     unit = 1 if size % factor else size // factor
     # Only a power of two can be known to divide a variable count.
-    return 1 if vector and varies and unit.bit_count() > 1 else unit
+    is_constant = not varies and (extent.trips or trips or not extent.control)
+    return 1 if vector and not is_constant and unit.bit_count() > 1 else unit
 
 
 def _elements_passed(witnesses: Witnesses, part: Part) -> int:
@@ -197,7 +207,7 @@ def _unrolled_trips(witnesses: Witnesses, place: Place) -> int:
     return trips
 
 
-def marked_steps(witnesses: Witnesses, part: Part, scope: Scope) -> int:
+def _marked_steps(witnesses: Witnesses, part: Part, scope: Scope) -> int:
     """How often gcc marks a loop's step, the last thing in its header, within a part."""
     statements = witnesses.nests.places.statements
     blocks = filter(part.always_runs, part.ordered)
@@ -229,7 +239,7 @@ def find_jams(witnesses: Witnesses, parts: list[Part]) -> list[int]:
 def _jam_by_marks(witnesses: Witnesses, part: Part) -> int:
     """Between two jammed copies of the body stands the outer loop's step."""
     outer = witnesses.nests.scope_of[part.parent] if part.parent else witnesses.scope
-    own, between = (marked_steps(witnesses, part, scope) for scope in (witnesses.scope, outer))
+    own, between = (_marked_steps(witnesses, part, scope) for scope in (witnesses.scope, outer))
     return own // (own - between) if outer.site.extent != witnesses.site.extent and own > between > 0 else 1
 
 
@@ -263,6 +273,7 @@ def _outer_lanes(witnesses: Witnesses, part: Part, sure: bool = False) -> int:
     """
     lanes, affine = _lanes(part), affine_loop(part.loop)
     wide = [each for each in part.instructions() if is_wide(each) and each.memory[0].base is not None]
+    wide = [each for each in wide if not uses_frame_slot(witnesses.nests.function, each)]
 
     def lies_across(instruction: Instruction) -> bool:
         size, stride = instruction.memory[0].size, affine.constant_stride(instruction.address)

@@ -6,7 +6,7 @@ to the iterations done there.
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from math import gcd
 
 from tui_advisor.binary import isa
@@ -71,6 +71,8 @@ class Witnesses:
             for each in trail[trail.index(site) + 1 :][:1]
             if each.controls(at)
         )
+        calls = [nests.place(block) for block in self.blocks if block.callee]
+        found = Counter({each: count for each, count in found.items() if not any(map(each.in_body, calls))})
         realised = {each.site for each in self.scope.inner_loops()}
         return [each for each, count in found.items() if count > 1 and each not in realised and not each.extent.trips]
 
@@ -98,11 +100,14 @@ class Witnesses:
 
     def _is_mislabelled(self, block: Block) -> bool:
         """Whether gcc marks a statement of the body in a block that has none of the body's places."""
-        places, extent = self.nests.places, self.site.extent
-        marks = (mark for each in block.instructions for mark in places.statements.get(each.address, ()))
-        return any(extent.holds(mark) and not extent.controls(mark) for mark in marks) and not any(
-            self.in_body(places.of[each.address]) for each in block.instructions
-        )
+        places = self.nests.places.of
+        return block in self.marked and not any(self.site.in_body(places[each.address]) for each in block.instructions)
+
+    @cached_property
+    def marked(self) -> set[Block]:
+        """The blocks where gcc marks a statement of the body."""
+        extent, marked = self.site.extent, self.nests.marked_blocks
+        return {block for mark in marked if extent.holds(mark) and not extent.controls(mark) for block in marked[mark]}
 
     def common(self, parts: list[Part]) -> list[Witness]:
         return [each for each in self.of_trip(parts[0]) if all(each in self.of_trip(part) for part in parts)]
@@ -125,6 +130,11 @@ class Witnesses:
         }
         first = min((mark for mark, _ in marks), default=None)
         return sum(mark == first for mark, _ in marks) or None
+
+    def arrays_stored(self, part: Part) -> set[str]:
+        """By name; "" for any that has none."""
+        stores = (each for each, _ in self.streams(part) if each.memory[0].writes)
+        return {self.nests.variables.used_by(each.address) for each in stores}
 
     def uses_intrinsics(self, part: Part) -> bool:
         """Then its vectors are the programmer's, and not several iterations."""
