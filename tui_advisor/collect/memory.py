@@ -1,9 +1,8 @@
 """The memory pass: plans the tracing copies and their budget, and reads the tracers' records."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
-from operator import itemgetter
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,12 @@ from tui_advisor.collect.tracing.budget import Budget
 from tui_advisor.collect.tracing.choice import chosen_loops
 from tui_advisor.collect.tracing.records import record
 from tui_advisor.collect.tracing.shard import read_shard
+from tui_advisor.collect.tracing.sites import TRACED_ROLES
 from tui_advisor.collect.tracing.weights import Weights
 from tui_advisor.libraries import Role
 from tui_advisor.project.code import CodeMap
 from tui_advisor.project.sites import Annotations
+from tui_advisor.project.tables import Int
 from tui_advisor.project.writer import PassWriter
 
 _MOST_VARIABLES = 20_000  # of a module; the smallest beyond these join the object that stands for small blocks
@@ -35,27 +36,24 @@ class _Orders:
     """What the code map and the counts tell the rewriter about each function."""
 
     def __init__(self, code: CodeMap, weights: Weights) -> None:
-        def by_function(addresses: Iterable[int]) -> dict[int, tuple[int, ...]]:
-            found = np.unique(np.fromiter(addresses, np.int64))
-            owners = code.instructions.function[code.instructions.address.searchsorted(found)].tolist()
-            pairs = sorted(zip(owners, (found & OFFSET_MASK).tolist(), strict=True))
-            return {owner: tuple(at for _, at in group) for owner, group in groupby(pairs, itemgetter(0))}
+        def owners(addresses: Int) -> list[int]:
+            return list(code.instructions.function[code.instructions.address.searchsorted(addresses)].tolist())
 
-        updates = code.roles.take(code.roles.role == "update")
-        self.operators = dict(zip(updates.instruction.tolist(), updates.operator.tolist(), strict=True))
-        self.updates, self.rare = by_function(self.operators), by_function(weights.rare_blocks())
-        lanes = code.roles.take(code.roles.role == "lanes")
-        self.used = dict(zip(lanes.instruction.tolist(), lanes.operator.tolist(), strict=True))
-        self.partly_used = by_function(self.used)
-        self.ran = by_function(weights.runs)
+        self.ran = set(owners(np.fromiter(weights.runs, np.int64)))
+        self.rare: dict[int, list[int]] = defaultdict(list)
+        rare = np.array(sorted(weights.rare_blocks()), np.int64)
+        for owner, block in zip(owners(rare), rare.tolist(), strict=True):
+            self.rare[owner].append(block & OFFSET_MASK)
+        self.roles: dict[int, list[tuple[int, str, str]]] = defaultdict(list)
+        roles = code.roles.take(np.isin(code.roles.role, TRACED_ROLES))
+        for owner, each in zip(owners(roles.instruction), roles.rows(), strict=True):
+            self.roles[owner].append((each.instruction & OFFSET_MASK, each.role, each.operator))
 
     def of(self, tag: int, functions: list[int]) -> Iterator[Order]:
         """Functions that the counting pass never entered are left out."""
         for function in functions:
             if (at := tag + function) in self.ran:
-                updates = tuple((each, self.operators[tag + each]) for each in self.updates.get(at, ()))
-                lanes = tuple((each, self.used[tag + each]) for each in self.partly_used.get(at, ()))
-                yield Order(function, rare=self.rare.get(at, ()), updates=updates, lanes=lanes)
+                yield Order(function, rare=tuple(self.rare[at]), roles=tuple(self.roles[at]))
 
 
 class _TracePlan:

@@ -1,4 +1,5 @@
 /* Loops that optimisers cut into pieces, or whose dependence they remove. The answer is in each function's name. */
+#include <math.h>
 #include <stdio.h>
 
 #define LOOP __attribute__((noinline)) void
@@ -134,6 +135,33 @@ LOOP reduction_highest_plus_one(int n) {
   total += most;
 }
 
+/* Some iterations store a local whose address is known elsewhere, and nothing reads it. */
+LOOP reduction_stores_a_dead_local(int n, void (*seed)(double *)) {
+  double radius, sum = 0;
+  seed(&radius);
+  for (int i = 0; i < n; i += 8)
+    if (d[i] > 0.3) {
+      radius = sqrt(-2 * log(d[i]) / d[i]);
+      sum += radius * sqrt(d[i]);
+    }
+  total += sum;
+  seed(&radius);
+}
+
+LOOP carried_local_read_afterwards(int n, void (*use)(double *)) {
+  double last = 0;
+  use(&last);
+  for (int i = 0; i < n; i += 8)
+    if (d[i] > 0.3)
+      last = log(d[i]);
+  use(&last);
+}
+
+static void use(double *value) { total += *value; }
+static void (*volatile user)(double *) = use;
+static void seed(double *start) { *start = 1; }
+static void (*volatile seeder)(double *) = seed;
+
 int main(void) {
   for (int i = 0; i < N + 64; i++)
     a[i] = b[i] = c[i] = d[i] = i * 37 % 101 / 101.0;
@@ -155,6 +183,8 @@ int main(void) {
     none_red_black(side, round & 1);
     reduction_conditional_into_global(length);
     none_cleared_after_use();
+    reduction_stores_a_dead_local(length, seeder);
+    carried_local_read_afterwards(length, user);
     reduction_highest_plus_one(length);
   }
   printf("%g %g %g\n", total, a[5] + c[7], A[9][9]);

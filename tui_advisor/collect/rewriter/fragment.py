@@ -13,8 +13,7 @@ class Order(NamedTuple):
     function: int
     traps: tuple[int, ...] = ()  # the blocks that count the iterations for --steps
     rare: tuple[int, ...] = ()  # the blocks that a sample of a loop's trips would miss
-    updates: tuple[tuple[int, str], ...] = ()  # the accesses of `memory = memory OP x`, and their operators
-    lanes: tuple[tuple[int, str], ...] = ()  # the vector loads that are used in part, with a 1 or a 0 for each byte
+    roles: tuple[tuple[int, str, str], ...] = ()  # instruction, role and operator, as in the code map
     timed: tuple[tuple[int, int], ...] = ()  # the headers of the loops to time, and their numbers
 
 

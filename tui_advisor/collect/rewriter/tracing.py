@@ -15,12 +15,11 @@ from typing import Any
 from tui_advisor.binary.graph import Block, Function, Loop
 from tui_advisor.binary.isa import Flow, Instruction, registers
 from tui_advisor.binary.isa.x86_64.assembler import BELOW, NOT_EQUAL, RED_ZONE, Fixup
-from tui_advisor.binary.isa.x86_64.instruction import signed
 from tui_advisor.binary.liveness import Liveness
 from tui_advisor.collect.rewriter.copier import Copier, FragmentWriter
 from tui_advisor.collect.rewriter.fragment import Fragment, Order
 from tui_advisor.collect.tracing.records import array_length, kinds, offset, pack
-from tui_advisor.collect.tracing.sites import BlockSites
+from tui_advisor.collect.tracing.sites import BlockSites, role_fields
 from tui_advisor.collect.tracing.sweeps import Sweep, find_sweep
 
 _HOOK, _ARMED, _COUNTDOWN, _SPARE, _SWEEPING, _REACHED, _CAPTURES = (
@@ -84,9 +83,7 @@ def tracing_fragment(function: Function, order: Order) -> TracingFragment:
         })  # fmt: skip
         sites += own
     steering = {load for sweep in sweeps.values() for load in sweep.steering}
-    used = {at: int(bits[::-1], 2) for at, bits in order.lanes}
     for site in sites:
-        site["used"] = 0 if site["write"] or site["lanes"] > 1 else signed(used.get(site["instruction"], 0), 64)
         site["steers"] = site["instruction"] in steering
     for loop, sweep in sweeps.items():
         for block, following in pairwise(sweep.every_trip):
@@ -116,9 +113,8 @@ class _Traced(Copier):
     def __init__(self, writer: FragmentWriter) -> None:
         function = writer.function
         super().__init__(writer, function.blocks)
-        # The tracer only asks whether two operators are the same.
-        operators = {at: int.from_bytes(name.encode()[:7]) for at, name in writer.order.updates}
-        self.sites = {block: BlockSites(function, block, operators) for block in function.blocks}
+        roles = role_fields(writer.order.roles)
+        self.sites = {block: BlockSites(function, block, roles) for block in function.blocks}
 
     def write_body(self, block: Block) -> None:
         self.assembler.call_hook(_HOOK, 1 + block.order, ("free", block) if _is_header(block) else None)

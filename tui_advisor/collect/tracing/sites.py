@@ -1,6 +1,7 @@
 """Describes a block's accesses to the tracer, and says which registers it must capture for their addresses."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 from tui_advisor import libraries
 from tui_advisor.binary import isa
@@ -9,10 +10,22 @@ from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Instruction, MemoryOperand, registers
 
 _NO_CAPTURES = dict.fromkeys(("base", "index", "mask", "length", "length_factor"), -1)
+TRACED_ROLES = ("update", "lanes")
+
+
+def role_fields(roles: Iterable[tuple[int, str, str]]) -> dict[int, dict[str, int]]:
+    """What the code map's roles add to each instruction's sites."""
+    fields: dict[int, dict[str, int]] = defaultdict(dict)
+    for at, role, operator in roles:
+        if role == "update":  # the tracer only asks whether two operators are the same
+            fields[at]["update"] = int.from_bytes(operator.encode()[:7])
+        else:
+            fields[at]["used"] = int.from_bytes(int(operator[::-1], 2).to_bytes(8), signed=True)
+    return fields
 
 
 class BlockSites:
-    def __init__(self, function: Function, block: Block, updates: Mapping[int, int]) -> None:
+    def __init__(self, function: Function, block: Block, roles: Mapping[int, Mapping[str, int]]) -> None:
         self.sites: list[dict[str, int]] = []  # `struct site`, with `module` set to 1 for an address in the module
         self.captures: dict[int, list[tuple[int, int, int]]] = {}  # before an instruction: (register, word, bytes)
         self._held: dict[int, int] = {}  # the word that has each register's present value
@@ -21,7 +34,7 @@ class BlockSites:
         for instruction in block.instructions:
             if instruction.address not in tables:
                 for site in self._sites(function, instruction):
-                    self._add(instruction, update=updates.get(instruction.address, 0), **site)
+                    self._add(instruction, **roles.get(instruction.address, {}), **site)
             if instruction is block.last and block.callee and block.callee.imported:
                 for buffer in libraries.library_call(block.callee.symbol).buffers:
                     self._add(instruction, **self._buffer(instruction, buffer))

@@ -270,7 +270,8 @@ HOT void write_cell(const struct meeting *meeting, struct cell *cell) {
       ; /* the read has been judged */
     else if (cell->exposed & ~cell->doubtful & carried)
       conflict(meeting, levels - 1, CONFLICT_WAR, cell->writer, cell->written, 1);
-    else if (missed & ~cell->used & carried) /* not scratch storage, so it is surely read later */
+    /* What is not scratch storage is surely read later, but a local may be stored only because its address escaped. */
+    else if (missed & ~cell->used & carried && !meeting->site->frame_slot)
       conflict(meeting, levels - 1, CONFLICT_WAW, cell->writer, cell->written, 1);
     else {
       conflict(meeting, levels - 1, CONFLICT_PRIVATE, cell->writer, cell->written, 1);
@@ -361,7 +362,7 @@ COLD word meet_used_bytes(struct meeting *meeting, struct outcome *last) {
 void shadow_access(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
                    size_t size) {
   struct meeting meeting = {tracer, access, site, address};
-  if (site->used) {
+  if (site->used && site->lanes == 1) {
     tracer->work += meet_used_bytes(&meeting, &(struct outcome){.known = false}) / 2;
     return;
   }
