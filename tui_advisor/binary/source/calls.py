@@ -53,7 +53,6 @@ class Calls:
         """The most calls on one way through a trip of the outer loop, if no loop between the two explains them."""
         if (
             not outer
-            or (unit_counters(outer.loop) and all(part.blocks <= outer.blocks for part in self._scope.parts))
             or "GNU" in self._nests.places.producer
             or self._nests.around(self._site)[-1:] != [self._nests.scope_of[outer].site]
         ):
@@ -62,7 +61,8 @@ class Calls:
         for part, earlier in self._alike_mains(parts):
             before = (calls[each] for each in earlier if part.header in forward(each.blocks, outer.blocks))
             calls[part] = 1 + max(before, default=0)
-        return max(calls.values(), default=1)
+        most, has_remainder = max(calls.values(), default=1), any(p.blocks - outer.blocks for p in self._scope.parts)
+        return most if most == 1 or has_remainder or not unit_counters(outer.loop) else 1
 
     def _is_guard(self, block: Block, outer: Part | None) -> bool:
         is_own = block.last.flow is Flow.BRANCH and self._site.holds(self._nests.place(block))
@@ -112,6 +112,7 @@ class Calls:
 def _with_detours(core: set[Block], guards: set[Block], outer: Part | None) -> set[Block]:
     """The guards from which other code leads back to the loop's, so that one call would enter it twice."""
     detours: set[Block] = set()
+    first = min((block.order for block in guards), default=None)
     pending = [
         b
         for block in core | guards
@@ -119,7 +120,13 @@ def _with_detours(core: set[Block], guards: set[Block], outer: Part | None) -> s
         if b not in core and b not in guards and not goes_round(b, block)
     ]
     for block in pending:
-        if block not in detours and block not in core and (not outer or block in outer.blocks):
+        if (
+            first is not None
+            and block.order >= first
+            and block not in detours
+            and block not in core
+            and (not outer or block in outer.blocks)
+        ):
             detours.add(block)
             pending += (before for before in block.predecessors if not goes_round(before, block))
     return detours & guards

@@ -9,7 +9,7 @@ from tui_advisor.binary.isa import Flow
 from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Scope, Site
-from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, entries, excess, scaled
+from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, entries, excess, function_calls, scaled
 from tui_advisor.binary.source.trips import constant_trips
 from tui_advisor.binary.source.widths import is_scalar
 from tui_advisor.binary.source.witnesses import VOTES, Witnesses
@@ -77,7 +77,7 @@ def check_nest(nests: Nests, tallies: dict[Scope, Tally]) -> None:
         if not all(map(nests.text, site.frame.lineage)):
             continue
         if not outer and not around:
-            _limit_calls(tally, entries(set(nests.function.blocks)))
+            _limit_calls(tally, function_calls(nests.function))
         elif outer and around[-1:] == [outer.site] and outer.site.extent.control:
             most = tallies[outer].iterations
             surplus = [excess(tally.all_calls, most), excess(tally.entered, most)]

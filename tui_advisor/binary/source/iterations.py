@@ -6,6 +6,7 @@ from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Operation
 from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.parts import Part, forward, goes_round
+from tui_advisor.binary.source.places import Place
 from tui_advisor.binary.source.terms import Terms, entries, scaled
 from tui_advisor.binary.source.trips import unit_counters
 from tui_advisor.binary.source.witnesses import Witnesses
@@ -111,8 +112,8 @@ class Iterations:
         inner_loops, extent = list(self._scope.inner_loops()), self._site.extent
         if any(each.parent is part.parent for inner in inner_loops for each in inner.parts):
             return []
-        starts_with_test = part.header in part.tests and part.header in self._before_body(part)
-        if (inner_loops or self._witnesses.peeled) and part.factor == 1 and not starts_with_test:
+        is_outer = extent.first is not None and (inner_loops or self._witnesses.peeled)
+        if is_outer and part.factor == 1 and not (part.header in part.tests and part.header in self._before_body(part)):
             late = (each for each, value in unit_counters(part.loop).items() if value and value - 1 == extent.first)
             if any(self._nests.variables.in_register(each, part.header.address) == extent.counter for each in late):
                 return entries(part.blocks)
@@ -136,14 +137,11 @@ class Iterations:
             return False
         if any(not inner.blocks <= part.blocks for inner in self._scope.inner_loops()):
             return False
-        guards = (
-            self._nests.place(block) for block in self._nests.beside[self._nests.outer(part)] if self._is_test(block)
-        )
         updates = (isa.linear_update(each) for each in top.instructions if self._site.controls(places.of[each.address]))
         steps = (
             affine_loop(part.loop).constant_step(update.register) for update in updates if update and update.constant
         )
-        return bool(self._site.extent.bounds) and self._nests.place(top) in guards and any(steps)
+        return bool(self._site.extent.bounds) and self._nests.place(top) in self._guards(part) and any(steps)
 
     def _hands_over(self, part: Part, block: Block, to: Block) -> bool:
         """Whether an exit leads, in mid-iteration, to another part that will count the same iteration."""
@@ -165,6 +163,11 @@ class Iterations:
         )
         outer = self._nests.around(self._site)[-1:]
         return any(outer[0].holds(place) and not self._site.holds(place) for place in places) if outer else False
+
+    def _guards(self, part: Part) -> set[Place]:
+        """The places of the loop's tests that stand beside a part."""
+        beside = self._witnesses.blocks.intersection(self._nests.beside[self._nests.outer(part)])
+        return {self._nests.place(block) for block in beside if self._is_test(block)}
 
     def _is_test(self, block: Block) -> bool:
         return block.last.flow is Flow.BRANCH and self._site.controls(self._nests.place(block))
@@ -206,6 +209,6 @@ class Iterations:
             if found.issuperset(earlier) and (not self._is_body(block) or self._loads_ahead(part, block)):
                 found.add(block)
         # Where the body left no trace, a copy of the test in front of the loop shows that it was rotated.
-        guards = {place(block) for block in self._nests.beside[self._nests.outer(part)] if self._is_test(block)}
+        guards = self._guards(part) if found.intersection(part.latches) else set()
         rotated = {block for block in part.latches if place(block) in guards or site.extent.trips}
         return found - rotated

@@ -1,6 +1,6 @@
 """Decides which source loop each machine loop is a part of."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
 
 from tui_advisor.binary.graph import Block, Loop
@@ -189,10 +189,13 @@ class Matching:
             )
 
         working = {site: part for part, site in self._sites.items() if has_body(part, site)}
+        within: dict[Site, list[Site]] = defaultdict(list)
+        for each in working:
+            for site in () if each.extent.trips else self._outline.around(each):
+                within[site].append(each)
         for part, site in self._sites.items():
             # Where an outer loop's last iteration was peeled, its test may be left on the inner loop's branch.
-            inside = [each for each in working if site in self._outline.around(each) and not each.extent.trips]
-            inside = [each for each in inside if each not in map(self._sites.get, part.above())]
+            inside = [each for each in within[site] if each not in map(self._sites.get, part.above())]
             for inner in inside if len(part.blocks) == 1 else ():
                 if (
                     not has_body(part, site, inner)

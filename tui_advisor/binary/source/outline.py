@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from tui_advisor.binary.affine import uses_frame_slot
 from tui_advisor.binary.graph import Block, Function, Loop
@@ -21,6 +21,7 @@ class Outline:
         self.function, self.places, self._texts = function, places, texts
         self._written: dict[Frame, list[Extent]] = {}
         self._trails: dict[Place, list[Site]] = {}
+        self.around = cache(self._around)
 
     def place(self, block: Block) -> Place:
         """Of the instruction that ends it."""
@@ -62,6 +63,7 @@ class Outline:
         """One that was inferred from the machine code."""
         self._written[frame] = sorted([*self.loops_in(frame), extent], key=outer_first)
         self._trails.clear()
+        self.around.cache_clear()
 
     def trail(self, place: Place) -> list[Site]:
         """The loops of the text that hold a place, outermost first."""
@@ -71,13 +73,13 @@ class Outline:
             self._trails[place] = outer + own
         return self._trails[place]
 
-    def around(self, site: Site) -> list[Site]:
+    def _around(self, site: Site) -> list[Site]:
         """The loops that hold a loop, outermost first."""
         whole = site.extent.whole
         own = [
             Site(site.frame, loop)
             for loop in self.loops_in(site.frame)
-            if loop != site.extent and loop.whole[0] <= whole[0] and whole[1] <= loop.whole[1]
+            if loop.whole[0] <= whole[0] and whole[1] <= loop.whole[1] and loop != site.extent
         ]
         return [*self.trail(site.frame.caller), *own] if site.frame.caller else own
 

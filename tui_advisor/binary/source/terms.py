@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from tui_advisor.binary.graph import Block
+from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Instruction
 from tui_advisor.binary.source.parts import Part
 
@@ -62,6 +62,11 @@ def excess(terms: Terms, over: Terms) -> Terms:
 
 def scaled(terms: Terms, factor: float) -> Terms:
     return [(run, weight * factor) for run, weight in terms]
+
+
+def function_calls(function: Function) -> Terms:
+    entry = function.entry
+    return [((entry, None), 1), *(((before, entry), -1) for before in entry.predecessors)]
 
 
 def entries(blocks: set[Block]) -> Terms:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Scope, Site
 from tui_advisor.binary.source.places import Frame
-from tui_advisor.binary.source.terms import Doubt, Tally, Terms, entries, scaled
+from tui_advisor.binary.source.terms import Doubt, Tally, Terms, function_calls, scaled
 
 _USUAL_TRIPS = 16  # at most, of a loop that compilers unroll completely
 
@@ -41,7 +41,7 @@ def _calls(nests: Nests, site: Site, tallies: dict[Scope, Tally]) -> Terms | Non
     if not nests.always_reaches(outer := origins[-1], site.start):
         return None
     if isinstance(outer, Frame):
-        return entries(set(nests.function.blocks))
+        return function_calls(nests.function)
     if outer in nests.realised:
         return [
             term
