@@ -99,7 +99,8 @@ class Sequence:
         twice = np.minimum(weight[later - start], weight[earlier - start]) * self._share[links]
         twice *= (self._nest[earlier] != apart[0]) | (self._nest[later] != apart[1]) | (apart[0] == apart[1])
         once: Float = (weight - sums(later - start, twice, len(weight))).clip(0)
-        return self._sizes[start : start + len(weight)] * once
+        once *= self._sizes[start : start + len(weight)]
+        return once
 
     def _bytes_between(self, first: int, last: int, presence: float) -> tuple[float, dict[int, float]]:
         """From a moment in one nest to the like moment in another: the end of one, all between, and the other's start.

@@ -51,7 +51,7 @@ class Core:
         best = rate(traffic.bytes / time_s if time_s else roof.value)
         if traffic.is_rough:  # a limit is a lower bound
             sure = max(_LEAST_SURE, 1 - traffic.doubt / max(traffic.fetched, 1))
-            moved = f"roughly {size(traffic.bytes)} moved, and hardly under {size(sure * traffic.bytes)}"
+            moved = f"roughly {size(traffic.bytes)} moved, of which {size(sure * traffic.bytes)} is counted"
             return Limit(level, "memory", sure * time_s, f"{moved}, at no more than {best}")
         return Limit(level, "memory", time_s, f"{size(traffic.bytes)} moved, at no more than {best}")
 
