@@ -88,7 +88,7 @@ def _as_written(nodes: Nodes, accesses: Accesses, nest: Sequence[int]) -> dict[i
                 and (inner := nodes.written_in(home, access.instruction)) != home
             ):
                 home = inner
-            hoisted = home != node and home not in nest and home in placed
+            hoisted = home != node and home not in nest and home in placed and nodes.made_trips(home)
             if hoisted and nodes.is_specialised(home, access.instruction):
                 placed[home].append(replace(access, node=home))
             else:

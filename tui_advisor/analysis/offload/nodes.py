@@ -94,6 +94,11 @@ class Nodes:
         tree = self.tree
         return bool(tree.is_loop[node] and tree.iterations[node] > 0 and self._looped_scopes[tree.scope_row[node]])
 
+    def made_trips(self, node: int) -> bool:
+        """A short loop may run all its iterations in the code around its machine loop."""
+        headers = self.code.loops.header[self.tree.index.loop_scope == self.tree.scope_row[node]]
+        return bool(np.isin(self.code.instructions.loop[self.ran(node).instruction], headers).any())
+
     def is_specialised(self, node: int, instruction: int) -> bool:
         """Whether it is written in a loop inside this one that was unrolled away for a bound which the CPU's compiler
         traced. A kernel takes that bound as an argument, and keeps the loop.

@@ -162,7 +162,8 @@ def _loads_in_source(
         return 0.0
     if step_in(nodes, load, loop) != 0:  # one load may serve the lanes of a vectorised outer loop
         return chances.get(load.instruction, 0.0)
-    return len(offsets) if len(offsets) > 1 and nodes.is_specialised(loop, load.instruction) else 0.0
+    repeats = len(offsets) > 1 and nodes.made_trips(loop)  # else the offsets are those of all its iterations
+    return len(offsets) if repeats and nodes.is_specialised(loop, load.instruction) else 0.0
 
 
 def _stream(nodes: Nodes, group: list[Access], scale: float, place: Place, chances: dict[int, float]) -> Stream:
