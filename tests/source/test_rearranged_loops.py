@@ -42,6 +42,8 @@ def truth(can_collect, tmp_path_factory):
         ("dot", 1),
         ("two_breaks", 1),
         ("checksum", 1),
+        ("run_length", 1),
+        ("descend", 1),
         ("later_pairs", 2),
         ("repeated", 2),
         ("cleared", 1),
@@ -67,6 +69,11 @@ def test_interchange_leaves_two_counts_unknown(profile, truth, line_of):
     outer, inner = (loops_by_line(profile)[each] for each in (line, line + 1))
     assert (outer.calls, outer.iterations) == (truth[line].calls, None)
     assert (inner.calls, inner.iterations) == (None, truth[line + 1].iterations)
+
+
+def test_copies_that_no_work_tells_apart_are_not_guessed(profile, truth, line_of):
+    line = line_of(SOURCE.name, "bodiless")
+    assert loops_by_line(profile)[line].iterations in (None, truth[line].iterations)
 
 
 def test_a_count_that_the_nest_contradicts_is_unknown(profile):

@@ -7,6 +7,8 @@
 
 double A[4096], B[4096], C[4096], D[4096], M[SIDE][SIDE], N[SIDE][SIDE], total;
 int K[4096], found;
+typedef struct Cell { double value; const struct Cell *left, *right; } Cell;
+const Cell leaf, branch = {20, &leaf, &leaf}, root = {50, &branch, &leaf};
 
 KERNEL distributed(int n, double *restrict a, const double *restrict b, double *restrict c, const double *restrict d) {
   for (int i = 0; i < n; i++) {
@@ -55,6 +57,30 @@ KERNEL checksum(int bits, unsigned value) {
     value = value & 1 ? value >> 1 ^ 0xedb88320 : value >> 1;
   }
   found += value & 1;
+}
+
+KERNEL run_length(int n, const int *v) {
+  int i = 0;
+#pragma GCC unroll 1
+  do {
+    i++;
+  } while (i < n && v[i] / 16 == v[0] / 16);
+  found += i;
+}
+
+KERNEL unrolled_run_length(int n, const int *v) {
+  int i = 0;
+  do { // @bodiless
+    i++;
+  } while (i < n && v[i] / 16 == v[0] / 16);
+  found += i;
+}
+
+KERNEL descend(const Cell *cell, double key) {
+  while (cell->left) {
+    cell = key < cell->value ? cell->left : cell->right;
+  }
+  total += cell->value;
 }
 
 KERNEL later_pairs(int n, const double *x, double *force) {
@@ -121,6 +147,9 @@ int main(void) {
     short_and_long(n, B, C);
     two_breaks(n, K, K + r % 23);
     checksum(rows, r);
+    run_length(n, K);
+    unrolled_run_length(n, K);
+    descend(r % 2 ? &root : &branch, r);
     later_pairs(columns, B, C);
     repeated(rows, n, C, B);
     cleared(n, C, r % 4 ? D : C + 1);

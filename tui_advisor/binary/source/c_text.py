@@ -34,6 +34,7 @@ _ASSIGNMENT = re.compile(r"(?:[]).>]\w*\s*=(?<!>=)(?!=)|[-+*/|&^]=|[;{]\s*\*?\w+
 _COUNTER = re.compile(r";\s*(?:(\w+)\s*(?:\+\+|--)|(?:\+\+|--)\s*(\w+))\s*\)$")
 _LAST_SUBSCRIPT = re.compile(r"\[([^][]*)\](?!\s*\[)")
 _JUMPS, _FAR_JUMPS = re.compile(r"\b(break|continue|return|goto|throw)\b"), re.compile(r"\b(return|goto|throw)\b")
+_BRACE = re.compile(r"[ \t]*\{")
 _CHOICE, _BLANKS = re.compile(r"[?{]|&&|\|\|"), re.compile(r"\s*")
 _FIRST_VALUE = re.compile(r"[^;=]*=\s*(\d+)\s*;")
 _STEP = re.compile(r"[^;]*;[^;]*;\s*(\w+)\s*[+-]=\s*(\d+)[uUlL]*\s*\)")
@@ -64,8 +65,9 @@ class CText:
             if word[2]:
                 body_end = self._statement_end(word.end())
                 tails.add(code.find("while", body_end))
+                opening = brace.end() if (brace := _BRACE.match(code, word.end())) else word.end()
                 end, closing = self._plain_end(body_end), body_end - (code[body_end - 1] == "}")
-                yield self._extent(start, end, (word.end(), body_end), (start, word.end()), (closing, end))
+                yield self._extent(start, end, (word.end(), body_end), (start, opening), (closing, end))
             elif word[3]:
                 function = code.rfind("\n}", 0, start) + 1
                 label = re.compile(rf"\b{word[3]}\s*:(?!:)").search(code, function, start)

@@ -30,6 +30,8 @@ def doubts_from_work(witnesses: Witnesses, groups: list[Group], iterations: Term
     placed = sorted(dict.fromkeys(seen), key=lambda each: -VOTES[each[0]])[:_OPINIONS]
     asked = [each for each in placed if VOTES[each[0]] >= _WEAKEST * VOTES[placed[0][0]]]
     opinions = [witnesses.runs(witness, blocks, inside) for witness in asked]
+    if not opinions and (marked := witnesses.first_marked(blocks)):  # a body with no code of its own
+        opinions = [[((block, None), 1) for block in marked]]
     if opinions and not any(group.corrections for group in groups):
         yield Doubt([excess(each, [term for term in iterations if term[1] > 0]) for each in opinions])
 

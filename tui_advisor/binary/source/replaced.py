@@ -3,10 +3,13 @@
 import re
 from math import nan
 
+from tui_advisor.binary import isa
+from tui_advisor.binary.affine import uses_frame_slot
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.parts import forward
 from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms
+from tui_advisor.binary.source.widths import is_wide
 from tui_advisor.binary.source.witnesses import Witnesses
 
 _BULK_CALL = re.compile("mem(set|cpy|move)")
@@ -20,7 +23,7 @@ def count_replaced(witnesses: Witnesses, group: Group, tally: Tally) -> list[Blo
     for block in sorted(beside & witnesses.blocks - group.copies.keys(), key=lambda block: block.order):
         callee = block.callee.symbol if block.callee else ""
         is_bulk = _BULK_CALL.search(callee) and witnesses.in_body(witnesses.nests.place(block))
-        stored = witnesses.of_block(block)["store", None]
+        stored = witnesses.of_block(block)["store", None] or _vectors_stored(witnesses, block)
         if not (is_bulk or stored) or block in forward(inside, beside) or inside & forward([block], inside | beside):
             continue
         if is_bulk:
@@ -34,6 +37,13 @@ def count_replaced(witnesses: Witnesses, group: Group, tally: Tally) -> list[Blo
         unmetered: Terms = [((block, None), ANY_TRIPS), ((block.last, None), -ANY_TRIPS)]
         tally.doubts.append(Doubt([unmetered]))
     return bulk + unrolled
+
+
+def _vectors_stored(witnesses: Witnesses, block: Block) -> int:
+    """In bytes, at any place in the loop: they may have the header's."""
+    nests = witnesses.nests
+    wide = (each for each in block.instructions if is_wide(each) and not uses_frame_slot(nests.function, each))
+    return sum(isa.work(each).stored for each in wide if witnesses.site.holds(nests.places.of[each.address]))
 
 
 def _bytes_passed(witnesses: Witnesses, group: Group, call: Block) -> float:

@@ -119,17 +119,13 @@ class Witnesses:
 
     def marked_copies(self, blocks: list[Block]) -> int | None:
         """In how many of these blocks gcc marks the body's first statement; None if in none."""
-        extent, statements = self.site.extent, self.nests.places.statements
-        marks = {
-            (mark, block)
-            for block in blocks
-            if block in self.blocks
-            for instruction in block.instructions
-            for mark in statements.get(instruction.address, ())
-            if extent.holds(mark) and not extent.controls(mark)
-        }
-        first = min((mark for mark, _ in marks), default=None)
-        return sum(mark == first for mark, _ in marks) or None
+        return len(self.first_marked(self.blocks.intersection(blocks))) or None
+
+    def first_marked(self, blocks: set[Block]) -> set[Block]:
+        """Those of the blocks in which gcc marks the earliest statement of the body that any of them has."""
+        extent, marked = self.site.extent, self.nests.marked_blocks
+        own = (mark for mark in marked if extent.holds(mark) and not extent.controls(mark) and marked[mark] & blocks)
+        return marked[first] & blocks if (first := min(own, default=None)) else set()
 
     def arrays_stored(self, part: Part) -> set[str]:
         """By name; "" for any that has none."""
