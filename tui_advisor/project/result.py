@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -130,6 +130,7 @@ class Result:
         self.manifest = read_document(folder / "result.json", ResultManifest)
         self.program = self.manifest.program
         self.created = self.manifest.created
+        self.source = lru_cache(16)(self._read_source)
 
     @cached_property
     def passes(self) -> dict[str, Pass]:
@@ -209,7 +210,7 @@ class Result:
             for index, file in enumerate(piece.manifest.sources)
         }
 
-    def source(self, file: str) -> str | None:
+    def _read_source(self, file: str) -> str | None:
         """A source file as it was at collection, if it was kept. Split it at "\\n" only: form feeds end no line."""
         kept = self.source_files.get(file)
         return decode_text(kept.read_bytes()) if kept and kept.is_file() else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tui_advisor.analysis.records import Location, Region
 
@@ -35,9 +36,14 @@ class LoopText:
     assigned: dict[str, Assignment]  # the others
 
 
+@lru_cache(16)
+def _lines(text: str | None) -> list[str]:
+    return (text or "").split("\n")
+
+
 def loop_code(source: Callable[[str], str | None], region: Region) -> str:
     """Its lines, without comments and strings."""
-    lines = (source(region.file) or "").split("\n") if region.file and region.line else []
+    lines = _lines(source(region.file)) if region.file and region.line else []
     return _code("\n".join(lines[(region.line or 1) - 1 : region.end_line or region.line]), region.is_fortran)
 
 
@@ -53,7 +59,7 @@ def read_loop(source: Callable[[str], str | None], region: Region) -> LoopText:
 
 def variable_at(source: Callable[[str], str | None], place: Location | None, guess: str) -> str:
     """The variable that a line assigns. Debug information's `guess` may be one that the register held earlier."""
-    text = "".join((source(place.file) or "").split("\n")[place.line - 1 : place.line]) if place else ""
+    text = "".join(_lines(source(place.file))[place.line - 1 : place.line]) if place else ""
     if guess and _mentions(text.lower(), re.split(r"\W", guess)[0].lower()):
         return guess
     fortran = bool(place and _is_fortran(place.file))
