@@ -77,6 +77,9 @@ def check_nest(nests: Nests, tallies: dict[Scope, Tally]) -> None:
             nested = (part for part in scope.parts if part.parent in scope.parts and site.extent.control)
             tally.doubts += [Doubt([tally.iterations])] if any(part.is_enclosed for part in nested) else []
         if not all(map(nests.text, site.frame.lineage)):
+            # A loop between the two may have been unrolled, but then a part comes again.
+            if outer and not tally.repeats:
+                tally.doubts.append(Doubt([excess(tally.all_calls, tallies[outer].iterations)], of_calls=True))
             continue
         if not outer and not around:
             _limit_calls(tally, function_calls(nests.function))
