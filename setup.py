@@ -1,6 +1,7 @@
 """Compiles the C parts. They are plain shared libraries, loaded by LD_PRELOAD or ctypes and never imported."""
 
 import platform
+import runpy
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -8,6 +9,7 @@ from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
 AGENT = Path("tui_advisor/collect/agent")
+AGENT_SOURCES = runpy.run_path("tui_advisor/collect/agent_sources.py")
 FLAGS = ["-std=gnu11", "-O2", "-g0", "-Wall", "-Wextra", "-D_GNU_SOURCE", "-fvisibility=hidden"]
 # Bound at once, since signal handlers must not enter the loader. Before glibc 2.34, threads are a library apart.
 LINK_FLAGS = ["-Wl,-z,now", "-Wl,--no-as-needed", "-l:libpthread.so.0", "-l:libdl.so.2"]
@@ -26,7 +28,10 @@ def library(name, parts, flags=()):
 
 
 def agent(name, shared=("common",), flags=()):
-    return library(f"tui_advisor.collect.agent.lib{name}", [AGENT / part for part in (*shared, name)], flags)
+    extension = library(f"tui_advisor.collect.agent.lib{name}", [AGENT / part for part in (*shared, name)], flags)
+    extension.define_macros = [("SOURCES_DIGEST", f'"{AGENT_SOURCES["digest"]()}"')]
+    extension.depends = list(map(str, AGENT_SOURCES["SOURCES"]))
+    return extension
 
 
 class AnyPythonWheel(bdist_wheel):

@@ -4,6 +4,7 @@ import platform
 
 import pytest
 
+from tui_advisor.collect import agent_sources
 from tui_advisor.errors import AdvisorError
 from tui_advisor.project.store import Project
 
@@ -68,6 +69,11 @@ def test_a_run_of_too_few_samples(refusal):
 
 def test_a_bad_list_of_ranks(refusal):
     assert "0,4-7" in refusal("true", ranks="first")
+
+
+def test_an_agent_left_over_from_other_sources(refusal, monkeypatch):
+    monkeypatch.setattr(agent_sources, "SOURCES", agent_sources.SOURCES[1:])
+    assert "built from other sources" in refusal("true")
 
 
 def test_another_kind_of_host(refusal, monkeypatch):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from resource import struct_rusage
 
+from tui_advisor.collect import agent_sources
 from tui_advisor.collect.images import read_images
 from tui_advisor.collect.launchers import RANK_VARIABLES, inside_launcher
 from tui_advisor.collect.options import Options
@@ -52,6 +53,8 @@ def agent_variables(library: str, folder: Path, options: Options, environment: M
     agent = Path(__file__).with_name("agent") / f"lib{library}.so"
     if not agent.exists():
         raise AdvisorError(f"The agent {agent} was not built.", "Install tui-advisor again, with gcc on the PATH.")
+    if agent_sources.digest().encode() not in agent.read_bytes():  # it would misread its plans, and crash the program
+        raise AdvisorError(f"The agent {agent} was built from other sources.", "Install tui-advisor again.")
 
     def prefixed(name: str, value: object) -> dict[str, str]:
         return {name: f"{value}:{environment[name]}" if environment.get(name) else str(value)}

@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+__attribute__((used)) static const char sources_digest[] = SOURCES_DIGEST; /* see agent_sources.py */
+
 struct image *image;
 volatile bool agent_paused;
 
