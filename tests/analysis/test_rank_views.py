@@ -55,6 +55,9 @@ def test_merging_copies_of_a_shard_multiplies_it(profile):
     merged = merge_counts([counts] * 40)
     assert len(merged.copies) <= len(counts.copies)
     assert merged.runs.count.sum() == 40 * counts.runs.count.sum()
+    for function in set(counts.copies.function.tolist()):
+        one, many = (each.copies.entries[each.copies.function == function].sum() for each in (counts, merged))
+        assert many == 40 * one
 
 
 def test_of_many_ranks_the_one_with_a_conflict_of_its_own_is_read(build, collect, advisor):

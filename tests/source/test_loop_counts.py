@@ -37,3 +37,9 @@ def test_counts_are_those_of_the_source(source, compiler, flags, build, collect,
     faults = {line: list(truth(source)[line].faults(*counts, TOLERANCE)) for line, counts in counted.items()}
     assert {line: each for line, each in faults.items() if each} == {}
     assert len(counted) >= 0.8 * len(truth(source))  # the others were unrolled completely
+
+
+def test_the_idle_lanes_of_a_pair_of_floats_do_no_flop(build, collect):
+    profile = collect(build("loops/pairs.c", "-O2"), analysis="tripcounts")
+    [loop] = (each for each in profile.regions.values() if (each.name, each.kind) == ("pull", "loop"))
+    assert loop.self_flop == 6 * loop.iterations == 600_000_000

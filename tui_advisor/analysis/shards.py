@@ -112,7 +112,8 @@ def merge_counts(shards: Sequence[CountsShard]) -> CountsShard:
     own = caller[calls.callee] == calls.copy
     np.maximum.at(site, calls.callee[own], calls.site[own])
     first, merged = _same_paths(caller, copies.function, site)
-    entries = _totals([merged], [copies.entries])[1]
+    entries = np.zeros(len(first), np.int64)
+    np.add.at(entries, merged, copies.entries)
     run_copy, amount_copy = (
         merged[_shifted(runs.copy, all_runs, each)],
         merged[_shifted(amounts.copy, all_amounts, each)],

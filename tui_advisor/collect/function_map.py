@@ -8,6 +8,7 @@ from tui_advisor.binary import isa
 from tui_advisor.binary.affine import uses_frame_slot
 from tui_advisor.binary.elf import CodeRange, Module
 from tui_advisor.binary.graph import Block, Function
+from tui_advisor.binary.half_vectors import half_vector_work
 from tui_advisor.binary.isa import Flow, registers
 from tui_advisor.binary.recurrences import analyse
 from tui_advisor.binary.source.nests import Nests
@@ -67,6 +68,7 @@ class FunctionMap:
         self._function: Function = nests.function
         self._module, self._tag = nests.function.module, nests.function.module.tag
         self._address = self._tag + nests.function.address
+        self._halved = half_vector_work(nests.function)
         self._ids: dict[Scope, int] = {}
         self._regions: dict[Scope, int] = {}
         self.rows = rows = FunctionRows()
@@ -139,7 +141,7 @@ class FunctionMap:
         tag, callee = self._tag, block.callee
         within = (self._address, tag + block.address, tag + block.loop.header.address if block.loop else 0)
         for instruction, scope in zip(block.instructions, self._nests.assign(block), strict=True):
-            address, work = instruction.address, isa.work(instruction)
+            address, work = instruction.address, self._halved.get(instruction.address) or isa.work(instruction)
             file, line, _ = self._nests.places.of[address].for_user()
             leaves = callee if instruction is block.last else None
             is_call = instruction.flow is Flow.CALL

@@ -86,12 +86,13 @@ class LoopContext:
                     *self._updates,
                     *self._partials,
                 }
-                if (
-                    not loaded.write
-                    and (peeks or loaded.instruction in reloads)
-                    and self._meet(self._seen[write], self._seen[read], same_trip=True)
-                ):
+                if loaded.write or not (peeks or loaded.instruction in reloads):
+                    continue
+                trips = self._distance(self._seen[write], self._seen[read])
+                if trips is not None and (peeks or (trips, read) > (0, write)):
                     evidence.findings.append(self._between("raw", write, read, 0, "extrapolated"))
+                elif trips is not None:
+                    evidence.findings.append(self._between("war", read, write, 0, "extrapolated"))
 
     def add_unrolled(self, evidence: Evidence) -> None:
         """Iterations that meet within one trip, as those of `b[i / 2] = x` do: a store has fewer places than
@@ -242,11 +243,12 @@ class LoopContext:
         writes = [row for row in rows if self._thread.accesses[row].write]
         return list(product(writes[: _MOST_PAIRS // len(rows) + 1], rows))
 
-    def _meet(self, first: Seen, second: Seen, same_trip: bool = False) -> bool | None:
+    def _distance(self, first: Seen, second: Seen) -> int | None:
+        """In trips, and 0 within one; None if they are not known to meet."""
         if not (first.sweep and second.sweep and first.entry == second.entry):
             return None
         try:
-            return least_distance(first.sweep, second.sweep, max(first.trips, second.trips), same_trip) is not None
+            return least_distance(first.sweep, second.sweep, max(first.trips, second.trips), same_trip=True)
         except UndecidedError:
             return None
 
