@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -63,6 +63,8 @@ class Collector:
     library: ClassVar[str]  # agent/lib<library>.so is preloaded
     can_pause: ClassVar[bool] = False  # the library defines `pass_pause`
 
+    _notes: tuple[str, ...] = ()
+
     def __init__(self, folder: Path, result: Result | None, options: Options, search_dirs: Sequence[SearchDir]) -> None:
         self.folder = folder  # `agent_folder()` in the program
         self.options = options
@@ -91,14 +93,15 @@ class Collector:
         """Adds what belongs to no one image, after all have been harvested."""
 
     def note(self, level: Level, text: str) -> None:
-        """Leaves a line for the result's summary."""
-        with open(self.folder / "events", "a") as events:
-            print(json.dumps([level, text]), file=events)
+        """Leaves a line for the result's summary. Another process may store the pass, and the disk may be full."""
+        self._notes = (*self._notes, json.dumps([level, text]))
+        with suppress(OSError), open(self.folder / "events", "a") as events:
+            print(self._notes[-1], file=events)
 
     def events(self) -> list[Event]:
         file = self.folder / "events"
-        lines = file.read_text().splitlines() if file.exists() else []
-        return [Event(*json.loads(line)) for line in dict.fromkeys(lines)]
+        lines = file.read_text().split("\n")[:-1] if file.exists() else []
+        return [Event(*json.loads(line)) for line in dict.fromkeys((*lines, *self._notes))]
 
 
 def collector_class(analysis: str) -> type[Collector]:
