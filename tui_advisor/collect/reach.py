@@ -13,7 +13,7 @@ from tui_advisor.libraries import Role, role_of
 SMALL_MODULE = 48 << 10  # bytes of code; all its functions are taken, since pointers may lead to any
 _ALWAYS_DECODED = 0.01  # of the run's time
 # Bytes of code to decode for the other functions: at least, and for each second of the run.
-_SAMPLED_BUDGET, _UNSAMPLED_BUDGET = (160_000, 40_000), (64_000, 10_000)
+_SAMPLED_BUDGET, _UNSAMPLED_BUDGET = (160_000, 40_000), (96_000, 10_000)
 _OVER_BUDGET = "too little time was spent in it to be worth decoding; a longer run covers more"
 
 
