@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tui_advisor.analysis import units
-from tui_advisor.analysis.names import short_name
+from tui_advisor.analysis.names import instance_names, short_name
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,18 @@ from tui_advisor.analysis.names import short_name
 )
 def test_short_names(whole, short):
     assert short_name(whole) == short
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        {"Sys<float>::force()": "Sys<float>::force", "Sys<unsigned int>::force()": "Sys<unsigned int>::force"},
+        {"float ns::sum<float>(float*)": "ns::sum<float>", "int ns::sum<int>(int*)": "ns::sum<int>"},
+        {"F<int>::go<0, 1>()": "F::go<0,1>", "F<int>::go<0, 2>()": "F::go<0,2>", "F<int>::go<1, 1>()": "F::go<1>"},
+    ],
+)
+def test_instances_show_the_arguments_that_differ(shown):
+    assert instance_names(shown) == shown
 
 
 @pytest.mark.parametrize(

@@ -142,3 +142,14 @@ def test_arrays_shared_with_a_fortran_parallel_region(build, code_of, tmp_path):
     code = code_of(build(source, "-fopenmp", "-shared", "-fPIC"))
     assert set(code.instructions.variable[code.instructions.loop > 0]) == {"", "old", "new"}
     assert code.loops.factor.tolist() == [1]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_an_array_is_not_named_after_a_neighbour_or_another_scope(build, code_of, line_of, compiler):
+    code = code_of(build("loops/neighbours.c", "-O3", "-mavx2", "-mfma", "-lm", compiler=compiler))
+    sweep, shift, multiply = (
+        variables_at(code, line_of("neighbours.c", mark)) for mark in ("sweep", "shift", "multiply")
+    )
+    assert sweep == {"grid"}
+    assert shift <= {"cells", "grid"}
+    assert multiply and multiply <= {"left", "right", "product", "before", "grid"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
 
-from tui_advisor.analysis.names import file_name
+from tui_advisor.analysis.names import file_name, short_name
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.units import percent, ratio
@@ -101,10 +101,10 @@ def _keys(side: _Side, line: Callable[[Region], int | None]) -> Iterator[Key]:
         return file_name(region.file or "")
 
     yield lambda region: (file(region), region.name, 0 if region.kind == "function" else line(region))
-    yield lambda region: (region.short_name, side.header(region))
+    yield lambda region: (short_name(region.name), side.header(region))
     yield lambda region: (file(region), line(region))
     yield lambda region: (file(region), region.name, side.depth(region))
-    yield lambda region: (region.short_name, side.depth(region))
+    yield lambda region: (short_name(region.name), side.depth(region))
 
 
 def _notes(old: Profile, new: Profile) -> Iterator[str]:

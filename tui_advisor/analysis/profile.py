@@ -133,7 +133,7 @@ class Profile:
 
     @cached_property
     def accesses(self) -> Accesses:
-        return Accesses(self.tree)
+        return Accesses(self.tree, self.result.source)
 
     def memory(self, region: int) -> LoopMemory | None:
         return self.accesses.loop(region)

@@ -92,6 +92,7 @@ class Region:
     traits: tuple[str, ...] = ()
     row: int = -1  # of `code.regions`
     details: RegionDetails | None = field(default=None, repr=False, compare=False)
+    instance: str = ""  # its short name, where other instances of its template would have the same
 
     @property
     def self_work(self) -> Work | None:
@@ -127,7 +128,7 @@ class Region:
 
     @property
     def short_name(self) -> str:
-        return short_name(self.name)
+        return self.instance or short_name(self.name)
 
     @property
     def place(self) -> str:

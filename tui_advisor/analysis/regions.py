@@ -1,6 +1,7 @@
 """The call tree summed by source loop and function."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from itertools import repeat
 from math import isnan
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tui_advisor.analysis.instruction_mix import InstructionMix, LoopParts
+from tui_advisor.analysis.names import instance_names, short_name
 from tui_advisor.analysis.ragged import sums
 from tui_advisor.analysis.records import Region, Work
 from tui_advisor.analysis.tree import CallTree
@@ -101,4 +103,18 @@ def build_regions(tree: CallTree) -> dict[int, Region]:
         map(mix.vector.get, numbers), mix.data_types[rows], mix.traits[rows],
         numbers, repeat(_Details(tree, known, counted >= LEAST_COUNTED, mix.parts)),
     )  # fmt: skip
-    return {region.id: region for region in regions}
+    by_id = {region.id: region for region in regions}
+    _name_instances(by_id.values())
+    return by_id
+
+
+def _name_instances(regions: Iterable[Region]) -> None:
+    alike = defaultdict(list)
+    for region in regions:
+        if "<" in region.name:
+            alike[region.file, region.line, short_name(region.name)].append(region)
+    for group in alike.values():
+        if len(names := {region.name for region in group}) > 1:
+            shown = instance_names(names)
+            for region in group:
+                region.instance = shown[region.name]

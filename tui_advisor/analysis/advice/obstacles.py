@@ -6,6 +6,7 @@ import numpy as np
 
 from tui_advisor.analysis.advice.hot_loop import HotLoop
 from tui_advisor.analysis.code_index import is_any
+from tui_advisor.analysis.memory.records import LINE
 from tui_advisor.analysis.names import short_name
 from tui_advisor.analysis.roofline.model import LEAST_SHARE
 from tui_advisor.analysis.units import count, digits
@@ -37,15 +38,27 @@ def why_scalar(loop: HotLoop) -> Obstacle | None:
         )
     if loop.trips < 2 * loop.host_lanes:
         return Obstacle(f"It makes only {digits(loop.trips)} iterations a call.")
-    if scattered := [each for each in loop.accesses if each.stride in ("irregular", "constant")]:
-        access = max(scattered, key=lambda each: (each.write, each.bytes))
-        how = (
-            "at scattered places"
-            if access.stride == "irregular"
-            else f"with a stride of {count(access.steps[0].bytes)} bytes"
-        )
-        return Obstacle(f"{access.variable} is {'written' if access.write else 'read'} {how} at {loop.place(access)}.")
-    return _assumed_obstacle(loop)
+    return _build_obstacle(loop) or _stride_obstacle(loop, LINE) or _assumed_obstacle(loop)
+
+
+def _stride_obstacle(loop: HotLoop, least: int = 0) -> Obstacle | None:
+    """Rare accesses decide nothing. Compilers can shuffle reads with a short stride into vectors."""
+    usual = set(loop.ran.instruction[loop.usual].tolist())
+    apart = [
+        each
+        for each in loop.accesses
+        if each.instruction in usual
+        and each.stride in ("irregular", "constant")
+        and (each.write or each.stride == "irregular" or abs(each.steps[0].bytes or 0) >= least)
+    ]
+    if not apart:
+        return None
+    access = max(apart, key=lambda each: (each.write, each.bytes))
+    fact = f"{access.variable} is {'written' if access.write else 'read'}"
+    if access.stride == "irregular":
+        return Obstacle(f"{fact} at scattered places at {loop.place(access)}.")
+    fact += f" with a stride of {count(access.steps[0].bytes)} bytes at {loop.place(access)}"
+    return Obstacle(f"{fact}, so the compiler may have judged vectors not worth it.")
 
 
 def _call_obstacle(loop: HotLoop, row: int) -> Obstacle:
@@ -63,8 +76,8 @@ def _call_obstacle(loop: HotLoop, row: int) -> Obstacle:
     return Obstacle(f"It calls {name} at {place}.", cure * bool(is_leaf and unit_strides and loop.parallel), True)
 
 
-def _assumed_obstacle(loop: HotLoop) -> Obstacle:
-    """Nothing that was seen at run time forbids it, so the compiler was not allowed to or could not prove it safe."""
+def _build_obstacle(loop: HotLoop) -> Obstacle | None:
+    """Flags that forbid it, whatever its accesses are like."""
     code, dependence, everything = loop.code, loop.dependence, loop.profile.code.instructions
     recurrences = loop.profile.code.recurrences
     counters = np.isin(code.address, recurrences.write[recurrences.kind == "induction"]) & loop.usual
@@ -74,10 +87,21 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
         )
     named_calls = everything.callee_symbol[np.isin(everything.scope, code.scope)]
     if "root" in code.operation and is_any(named_calls, "sqrt", "sqrtf").any():
-        cure = "Build with -O3 -march=native -fno-math-errno -fno-trapping-math."
-        return Obstacle("Its square root must set errno for a negative argument.", cure)
+        why = "Its square root must set errno for a negative argument"
+        if dependence and dependence.verdict == "reduction":
+            return Obstacle(
+                f"{why}, and the compiler may not reorder its reduction.",
+                "Build this file with -O3 -march=native -ffast-math; rounding will differ a little.",
+            )
+        return Obstacle(f"{why}.", "Build with -O3 -march=native -fno-math-errno -fno-trapping-math.")
+    return None
+
+
+def _assumed_obstacle(loop: HotLoop) -> Obstacle:
+    """Nothing that was seen at run time forbids it, so the compiler was not allowed to or could not prove it safe."""
+    code, dependence = loop.code, loop.dependence
     if not dependence or not dependence.parallel:
-        return Obstacle("Nothing in its code shows why, and its dependences are not known.")
+        return _stride_obstacle(loop) or Obstacle("Nothing in its code shows why, and its dependences are not known.")
     if "simd" in loop.directive:
         return Obstacle(
             "It has `omp simd`, which the build ignored or the compiler could not follow.",
@@ -98,6 +122,8 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
             "It branches inside its body.",
             f"Compute both sides and choose one, add {loop.simd}, and build with -O3 -fopenmp-simd -fno-trapping-math.",
         )
+    if strided := _stride_obstacle(loop):
+        return strided
     named = sorted(loop.accesses, key=lambda each: (len(each.objects) != 1, -(each.bytes or 0)))
     written = [each for each in named if each.write]
     read = [each for each in named if not each.write and written and each.objects != written[0].objects]

@@ -9,6 +9,7 @@ import numpy as np
 
 from tui_advisor.analysis.code_index import is_any
 from tui_advisor.analysis.dependences.overlap import Sweep
+from tui_advisor.analysis.memory.objects import VariableNames
 from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.records import Location
 from tui_advisor.analysis.tree import CallTree, Trace
@@ -30,9 +31,11 @@ class Seen:
 
 
 class Thread:
-    def __init__(self, tree: CallTree, trace: Trace, objects: list[MemoryObject], tested_at_end: set[int]) -> None:
+    def __init__(
+        self, tree: CallTree, trace: Trace, objects: list[MemoryObject], names: VariableNames, tested_at_end: set[int]
+    ) -> None:
         self._index, self._shard, self.objects = tree.index, trace.shard, objects
-        self._tested_at_end = tested_at_end
+        self._names, self._tested_at_end = names, tested_at_end
         self.rows_by_scope = cache(self._rows_by_scope)
         self.contexts = list(trace.shard.contexts.rows())
         self.accesses = list(trace.shard.accesses.rows())
@@ -160,7 +163,8 @@ class Thread:
 
     def name(self, target: int, *instructions: int) -> str:
         """Of the variable that these instructions use, or else of the object."""
-        names = (self._index.code.instructions.variable[self._index.instruction_row(at)] for at in instructions)
+        touched = [self.objects[target]] if target >= 0 else []
+        names = (self._names.of(self._index.instruction_row(at), touched) for at in instructions)
         known = next((name for name in names if name not in ("", "this")), "")
         return str(known or (self.objects[target].name if target >= 0 else ""))
 

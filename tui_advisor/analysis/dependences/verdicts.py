@@ -56,7 +56,7 @@ class Verdicts(Mapping[int, Dependence]):
         """By region."""
         found = defaultdict(list)
         for trace, objects in zip(self._tree.traces, self._accesses.objects, strict=True):
-            thread = Thread(self._tree, trace, objects, self._dataflow.tested_at_end)
+            thread = Thread(self._tree, trace, objects, self._accesses.names, self._dataflow.tested_at_end)
             for context in np.flatnonzero(trace.shard.contexts.is_loop & (trace.node >= 0)).tolist():
                 found[int(self._tree.region[trace.node[context]])].append((thread, context))
         return dict(found)

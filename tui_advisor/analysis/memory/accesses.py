@@ -1,14 +1,14 @@
 """The traces of all threads as accesses by node of the call tree, and as figures for each source loop."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from tui_advisor.analysis.instruction_mix import ARITHMETIC
-from tui_advisor.analysis.memory.objects import name_objects
+from tui_advisor.analysis.memory.objects import VariableNames, name_objects
 from tui_advisor.analysis.memory.records import (
     LINE,
     Access,
@@ -29,8 +29,8 @@ _RARE = 8  # trips for each run
 
 
 class Accesses:
-    def __init__(self, tree: CallTree) -> None:
-        self._tree = tree
+    def __init__(self, tree: CallTree, source: Callable[[str], str | None]) -> None:
+        self._tree, self._source = tree, source
         self._of: dict[int, list[Access]] = {}
         self._loops: dict[int, LoopMemory | None] = {}
         self._groups: dict[int, int] = {}
@@ -39,6 +39,10 @@ class Accesses:
     def objects(self) -> list[list[MemoryObject]]:
         """For each row of `tree.traces`, and each row of its shard's objects."""
         return [name_objects(self._tree, trace) for trace in self._tree.traces]
+
+    @cached_property
+    def names(self) -> VariableNames:
+        return VariableNames(self._tree.index, self.objects, self._source)
 
     def of(self, node: int) -> list[Access]:
         """A node's own, in the order of their instructions."""
@@ -181,7 +185,7 @@ class Accesses:
             alike = [(trace, row), *(each for each in sightings if each[0] == trace)]
             objects = {self.objects[trace][target]: None for _, at in alike for target in streams.of_row[at][0].objects}
             counted = figures.get(instruction)
-            name = code.variable[instruction] if code.operation[instruction] != "call" else ""
+            name = self.names.of(instruction, objects) if code.operation[instruction] != "call" else ""
             found.append(
                 Access(
                     node, instruction, name or _names(objects), write,

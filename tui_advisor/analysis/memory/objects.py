@@ -1,15 +1,53 @@
-"""Names for the objects of a trace."""
+"""Names for the objects of a trace, and for the accesses to them."""
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from functools import cache
 
 import numpy as np
 
 from tui_advisor.addresses import stable_id
+from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.names import short_name
 from tui_advisor.analysis.tree import CallTree, Trace
 
 _DEEPEST_WRAPPER = 4
+
+
+class VariableNames:
+    """What the machine code suggests that an instruction uses, checked against what it was seen to touch."""
+
+    def __init__(
+        self, index: CodeIndex, objects: list[list[MemoryObject]], source: Callable[[str], str | None]
+    ) -> None:
+        self._index = index
+        self._objects = {_root(each.name) for seen in objects for each in seen}
+        self._lines = cache(lambda file: (source(file) or "").split("\n"))
+
+    def of(self, instruction: int, touched: Collection[MemoryObject]) -> str:
+        """Empty if there is no name, or if it is another object's. A parameter may be called like another object."""
+        name = str(self._index.code.instructions.variable[instruction])
+        own = {_root(each.name) for each in touched if each.kind != "other"}
+        if not name or not own or (root := _root(name)) in own:
+            return name
+        words, is_static = self._words(instruction), all(each.kind == "static" for each in touched)
+        spelt_out = is_static and own <= words
+        if root in self._objects:
+            return "" if spelt_out or (root not in words and (words or is_static)) else name
+        return "" if spelt_out and root not in words else name
+
+    def _words(self, instruction: int) -> set[str]:
+        place = self._index.location(instruction)
+        return (
+            set(re.findall(r"\w+", "".join(self._lines(place.file)[place.line - 1 : place.line]))) if place else set()
+        )
+
+
+def _root(name: str) -> str:
+    """Without its scopes and members."""
+    return re.split(r"[.%]", name.rpartition("::")[2])[0]
 
 
 def name_objects(tree: CallTree, trace: Trace) -> list[MemoryObject]:

@@ -73,13 +73,14 @@ class _Writer:
             for access in self._profile.accesses.of(site.node)
             if access.objects[:1] == (array,)
         ]
+        named = self._profile.accesses.names.of
         yield from (
-            code.variable[each.instruction]
+            named(each.instruction, each.objects)
             for each in own
             if len(each.objects) == 1 and node <= each.node < self._tree.end[node]
         )
         yield array.name
-        yield from (code.variable[each.instruction] for each in own)
+        yield from (named(each.instruction, each.objects) for each in own)
         yield from (source.stored_in(code.line[each.instruction]) for each in own if each.write)
 
     def _name(self, array: MemoryObject, node: int) -> str:

@@ -11,7 +11,8 @@ from tui_advisor.analysis.roofline.records import Limit
 from tui_advisor.analysis.units import count, digits, percent, rate, seconds, size
 from tui_advisor.analysis.work import Executions
 from tui_advisor.devices.roofs import Machine
-from tui_advisor.project.code import Instructions
+from tui_advisor.project.code import Instructions, Loops
+from tui_advisor.project.tables import find_rows
 
 DIVIDER, CHAIN, ISSUE, PORTS = "Divider", "Dependence chain", "Instruction issue", "Loads and stores"
 LATENCY, FAULTS = "Cache latency", "Page faults"
@@ -71,7 +72,7 @@ class Core:
         evidence = f"scattered lines, {', '.join(notable)}, take {seconds(self.waiting_s(misses))} unless they overlap"
         return Limit(LATENCY, "latency", self.waiting_s(misses) / together, evidence)
 
-    def limits(self, code: Instructions, ran: Executions, work: Work, entries: int) -> Iterator[Limit]:
+    def limits(self, code: Instructions, ran: Executions, work: Work, entries: int, loops: Loops) -> Iterator[Limit]:
         """`code` has one row for each row of `ran`."""
         yield Limit(
             ISSUE,
@@ -96,7 +97,7 @@ class Core:
             ]
             evidence = f"{count(ran.count[slow].sum())} divisions or roots, which hardly overlap"
             yield Limit(DIVIDER, "compute", float(ran.count[slow] @ cycles) / self._cycles_per_s, evidence)
-        if chain := self._chain(code, ran, entries):
+        if chain := self._chain(code, ran, entries, loops):
             yield chain
 
     def _arithmetic(self, code: Instructions, ran: Executions, work: Work) -> Limit:
@@ -115,18 +116,23 @@ class Core:
         )
         return Limit(name, "compute", slots / per_s, evidence)
 
-    def _chain(self, code: Instructions, ran: Executions, entries: int) -> Limit | None:
+    def _chain(self, code: Instructions, ran: Executions, entries: int, loops: Loops) -> Limit | None:
         """Each trip of a machine loop may have to wait for a result of the trip before."""
-        cycles, longest = 0.0, 0.0
-        for header in np.unique(code.loop[code.loop != 0]).tolist():
+        waits = []  # of each machine loop: cycles in all, cycles a trip, and source iterations a trip
+        headers = np.unique(code.loop[code.loop != 0])
+        factors = np.append(loops.factor, np.nan)[find_rows(loops.header, headers)]
+        for header, factor in zip(headers.tolist(), factors.tolist(), strict=True):
             inside = np.flatnonzero(code.loop == header)
             trips = ran.count[inside].max()
             body = code.take(inside[ran.count[inside] > trips / 2])
             if "call" not in body.operation and (each := _carried_latency(body)) > 1:
-                cycles += each * max(0.0, float(trips - entries * _WINDOW / len(body)))
-                longest = max(longest, each)
-        evidence = f"each trip waits about {longest:.0f} cycles for a result of the one before"
-        return Limit(CHAIN, "latency", cycles / self._cycles_per_s, evidence) if cycles else None
+                waits.append((each * max(0.0, float(trips - entries * _WINDOW / len(body))), each, factor))
+        if not (cycles := sum(wait[0] for wait in waits)):
+            return None
+        _, each, factor = max(waits)
+        what, each = ("iteration", each / factor) if factor > 0 else ("trip of the compiled loop", each)
+        evidence = f"each {what} waits about {float(f'{each:.2g}'):g} cycles for an earlier one's result"
+        return Limit(CHAIN, "latency", cycles / self._cycles_per_s, evidence)
 
 
 def _carried_latency(body: Instructions) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import takewhile
@@ -27,6 +28,7 @@ _LEAST_SAMPLES = 5  # with fewer, a rate is mostly noise
 LEAST_SHARE = 1e-3  # of the CPU time: however long the run, at most a thousand regions are modelled
 _NEGLIGIBLE = 1e-3  # of a region's bytes: the traffic of such nodes is not worth modelling
 _NOISE = 1e-4  # of its loads and stores: less traffic than this is the model's rounding
+_COPIER = re.compile(r"mem(cpy|move|pcpy|set)|bzero")
 AT_THE_ROOF = 1.5  # headroom below this is as near as real code comes
 
 
@@ -153,9 +155,12 @@ class Roofline:
         """The nodes of memcpy and its kin."""
         tree, code, counts = self._profile.tree, self._profile.code, self._profile.tree.counts
         sites = tree.index.instruction_rows(counts.shard.amounts.instruction)
-        scopes = tree.index.instruction_scope[sites[code.instructions.callee_symbol[sites] != ""]]
+        symbols = code.instructions.callee_symbol
+        scopes = tree.index.instruction_scope[[site for site in sites.tolist() if _COPIER.search(symbols[site])]]
         in_library = (tree.index.function_role[tree.function_row] == Role.SYSTEM) & (tree.parent >= 0)
-        return np.flatnonzero(in_library & np.isin(tree.scope_row[tree.parent], scopes))
+        called = np.flatnonzero(in_library & np.isin(tree.scope_row[tree.parent], scopes))
+        names = code.functions.symbol[tree.function_row[called]]  # a stripped libc does not name memcpy's variants
+        return called[np.array([not name or bool(_COPIER.search(name)) for name in names], bool)]
 
     @cached_property
     def _copying(self) -> dict[int, tuple[float, float]]:
@@ -173,9 +178,10 @@ class Roofline:
             return None
         threads = self._threads(cpu_s, elapsed_s)
         core, ran = Core(profile.machine, threads), profile.tree.executions(profile.tree.nodes_of(region))
+        code = profile.code.instructions.take(ran.instruction)
         limits = [
             Limit(each.name, each.kind, each.least_s / self._hosts, each.evidence)
-            for each in core.limits(profile.code.instructions.take(ran.instruction), ran, work, record.calls or 0)
+            for each in core.limits(code, ran, work, record.calls or 0, profile.code.loops)
         ]
         levels = self.levels(region)
         limits += [core.memory(level, each) for level, each in levels.items() if each.bytes and level in core.roofs]
@@ -202,7 +208,7 @@ class Roofline:
         nearest, modelled = _nearest_roof(core, work, elapsed_s * self._hosts), len(levels) > 1
         nearest_s = next((limit.least_s for limit in limits if limit.name == nearest), 0.0)
         decoy = nearest if modelled and nearest_s < limits[0].least_s / AT_THE_ROOF else None
-        cause = _cause(elapsed_s, limits[0], modelled)
+        cause = _cause(elapsed_s, limits[0], modelled, profile.has("memory"))
         if (copying_s := elapsed_s - record.self_elapsed_s) > elapsed_s / 10:
             cause += f" The {seconds(copying_s)} that it spends in memcpy or memset count as its own."
         return Bottleneck(
@@ -216,7 +222,7 @@ class Roofline:
         return bool(np.isin(carried, code.instructions.address[instructions]).any())
 
 
-def _cause(elapsed_s: float, bound: Limit, modelled: bool) -> str:
+def _cause(elapsed_s: float, bound: Limit, modelled: bool, traced: bool) -> str:
     share = min(1.0, bound.least_s / elapsed_s)
     if bound.name == LATENCY:
         return f"{bound.name}: {bound.evidence}."
@@ -224,7 +230,8 @@ def _cause(elapsed_s: float, bound: Limit, modelled: bool) -> str:
     if bound.least_s > AT_THE_ROOF * elapsed_s:
         text += " It ran faster than that allows, so the figure is too high or the roof too low."
     if not modelled:
-        return f"{text} Its traffic beyond L1 is not known without the memory pass, and may bind it instead."
+        why = "(the memory pass did not watch enough of it)" if traced else "without the memory pass"
+        return f"{text} Its traffic beyond L1 is not known {why}, and may bind it instead."
     if share < 1 / 2 and bound.name != FAULTS:
         text += f" It runs {factor(1 / share)} slower than that, perhaps through latencies, branches or short trips."
     return text

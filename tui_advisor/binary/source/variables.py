@@ -15,6 +15,7 @@ from tui_advisor.binary.affine import changed_by, frame_offsets, uses_frame_slot
 from tui_advisor.binary.dwarf.constants import At, Tag
 from tui_advisor.binary.dwarf.info import DebugInfo
 from tui_advisor.binary.dwarf.units import Entry
+from tui_advisor.binary.elf import Symbol
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Flow, Instruction, registers
 from tui_advisor.binary.source import data, names
@@ -33,6 +34,7 @@ class _Local(NamedTuple):
     home: Home
     name: str
     kind: Entry | None
+    in_scope: bool = True
 
 
 class _Target(NamedTuple):
@@ -95,20 +97,23 @@ class _Tracer:
             bases = (home for *_, where in entry.locations(At.FRAME_BASE) for home in data.homes(where, entry.unit))
             self._frame_base = next(bases, None)  # None for the canonical frame address
             self._spans = [(code.start, code.end) for code in function.ranges]
-            self._read_scope(entry, own=True)
+            self._read_scope(entry, self._spans, own=True)
             self._follow_pointers()
 
-    def _read_scope(self, scope: Entry, own: bool) -> None:
+    def _read_scope(self, scope: Entry, spans: list[tuple[int, int]], own: bool) -> None:
+        """A variable with a single location is there only while its scope runs."""
         for child in scope.children(Tag.FORMAL_PARAMETER, Tag.VARIABLE) if own else ():
             name = (child.inherited(At.NAME) or "") if (locations := child.locations()) else ""
             for start, end, expression in locations if name.isidentifier() and not name.startswith(_INTERNAL) else ():
                 for home in data.homes(expression, child.unit):
-                    for low, high in [(start, end)] if start else self._spans:
+                    for low, high in [(start, end)] if start else spans:
                         self._place(_Local(low, high, home, name, type_of(child)))
+                    for low, high in () if start or spans is self._spans else self._spans:
+                        self._place(_Local(low, high, home, name, type_of(child), in_scope=False))
         for child in scope.children(Tag.LEXICAL_BLOCK):
-            self._read_scope(child, own)
+            self._read_scope(child, child.ranges() or spans, own)
         for child in scope.children(Tag.INLINED_SUBROUTINE):
-            self._read_scope(child, not in_library(child.file(At.DECL_FILE)))
+            self._read_scope(child, child.ranges() or spans, not in_library(child.file(At.DECL_FILE)))
 
     def _place(self, local: _Local) -> None:
         number, offset, indirect = local.home
@@ -121,6 +126,8 @@ class _Tracer:
         in_frame = register in (data.FRAME_BASE, registers.STACK_POINTER) or (
             offset and register == registers.FRAME_POINTER
         )
+        if not local.in_scope and (offset is None or not in_frame):
+            return  # only an address in the frame is worth knowing early: compilers take it before the scope starts
         if offset is None:
             self.in_registers[register].append(local)
             if local.kind and local.kind.tag in data.POINTERS:
@@ -184,8 +191,8 @@ class _Tracer:
                 for target, count in known[register][0].items():
                     pointers[target] += count * factor
         pointers = {target: count for target, count in pointers.items() if count}
-        if (only := _pointee((pointers, offset))) and only.address:  # compilers reach several from one base
-            return self._static(only.address + offset, indexed or offset < 0) or (pointers, offset)
+        if (only := _pointee((pointers, offset))) and only.address:
+            return self._moved(only, offset - constant, offset, indexed) or (pointers, offset)
         if any(target.name for target in pointers):  # beside a pointer, a call's result is a number
             return {target: count for target, count in pointers.items() if target.name}, offset
         bases = [register for register, factor in terms if factor == 1]
@@ -195,6 +202,18 @@ class _Tracer:
         if relative and not static and not instruction.memory:
             static = self._static(constant, indexed=True)
         return self._local(instruction, bases, constant) or static or (pointers, offset)
+
+    def _moved(self, base: _Target, before: int, after: int, indexed: bool) -> _Sum | None:
+        """The static data that is meant when an offset from `base` changes; None if it is still `base`.
+
+        The linker places symbols, so no compiler goes from one to another, though it does go between the members of a
+        COMMON block. But `base` may be only where a pointer to just before or just past its neighbour happened to fall.
+        """
+        found = self._static(base.address + after, indexed or after < 0)
+        symbol = self._symbol_at(base.address)
+        if not found or not symbol or 0 <= base.address + after - symbol.address < symbol.size:
+            return found
+        return found if 0 < before < min(after, symbol.size) or not (indexed or found[1]) else None
 
     def _static(self, address: int, indexed: bool) -> _Sum | None:
         """An index from 1, or a stencil's `i - 1`, puts the base just before the array that is meant."""
@@ -206,11 +225,13 @@ class _Tracer:
         row = bisect_right(self._statics, address, key=attrgetter("address")) - 1
         if row >= 0 and address - self._statics[row].address < self._statics[row].size:
             return self._statics[row]
+        symbol = self._symbol_at(address)
+        return symbol and data.Static(symbol.address, symbol.size, data.symbol_name(symbol), None)
+
+    def _symbol_at(self, address: int) -> Symbol | None:
         symbols = self._function.module.variables
         row = bisect_right(symbols, address, key=attrgetter("address")) - 1
-        if row >= 0 and address - (symbol := symbols[row]).address < symbol.size:
-            return data.Static(symbol.address, symbol.size, data.symbol_name(symbol), None)
-        return None
+        return symbols[row] if row >= 0 and address - symbols[row].address < symbols[row].size else None
 
     def _local(self, instruction: Instruction, bases: list[int], displacement: int) -> _Sum | None:
         if not self._in_frame or (registers.STACK_POINTER not in bases and registers.FRAME_POINTER not in bases):
@@ -224,13 +245,14 @@ class _Tracer:
         return None
 
     def _find_covering(self, register: int, offset: int) -> list[tuple[_Local, int]]:
-        """The variables that are at a place in the frame at some time, and where each starts."""
-        return [
+        """The variables that are at a place in the frame at some time, and where each starts. Scopes share places."""
+        found = [
             (local, start)
             for (base, start, size), locals in reversed(self._in_frame.items())
             if base == register and 0 <= offset - start < size
             for local in locals
         ]
+        return sorted(found, key=lambda each: not each[0].in_scope)
 
     def _access(self, instruction: Instruction, known: _Known) -> _Sum | None:
         """Names the access, and gives the pointer that it loads or adds to, if it may."""
