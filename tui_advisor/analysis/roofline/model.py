@@ -160,7 +160,7 @@ class Roofline:
         in_library = (tree.index.function_role[tree.function_row] == Role.SYSTEM) & (tree.parent >= 0)
         called = np.flatnonzero(in_library & np.isin(tree.scope_row[tree.parent], scopes))
         names = code.functions.symbol[tree.function_row[called]]  # a stripped libc does not name memcpy's variants
-        return called[np.array([not name or bool(_COPIER.search(name)) for name in names], bool)]
+        return called.compress([not name or bool(_COPIER.search(name)) for name in names])
 
     @cached_property
     def _copying(self) -> dict[int, tuple[float, float]]:

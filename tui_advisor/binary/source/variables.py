@@ -226,7 +226,7 @@ class _Tracer:
         if row >= 0 and address - self._statics[row].address < self._statics[row].size:
             return self._statics[row]
         symbol = self._symbol_at(address)
-        return symbol and data.Static(symbol.address, symbol.size, data.symbol_name(symbol), None)
+        return data.Static(symbol.address, symbol.size, data.symbol_name(symbol), None) if symbol else None
 
     def _symbol_at(self, address: int) -> Symbol | None:
         symbols = self._function.module.variables
