@@ -153,3 +153,5 @@ def test_an_array_is_not_named_after_a_neighbour_or_another_scope(build, code_of
     assert sweep == {"grid"}
     assert shift <= {"cells", "grid"}
     assert multiply and multiply <= {"left", "right", "product", "before", "grid"}
+    lines = {row.line for row in code.instructions.rows() if row.variable in ("waves", "angles")}
+    assert lines - {0} == {line_of("neighbours.c", "wave")}

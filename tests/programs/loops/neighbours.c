@@ -1,5 +1,6 @@
 // Static arrays side by side, reached through addresses outside them and through registers that others use too.
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #define N 400
 double before[N][N], grid[N][N], after[N][N];
@@ -10,15 +11,15 @@ void sweep(int n, int colour) {
             grid[i][j] = grid[i - 1][j] + grid[i + 1][j] + grid[i][j - 1] + grid[i][j + 1];  // @sweep
 }
 
-static void shift(double *cells, int n) {
+void shift(double *cells, int n) {
     for (int i = 0; i < n - 1; i++) cells[i] = 0.5 * (cells[i] + cells[i + 1]);  // @shift
 }
 
-static void wave(float *restrict out, const float *restrict in, int n) {
-    for (int i = 0; i < n; i++) out[i] = expf(-in[i]) * sinf(in[i]);
+void wave(float *restrict waves, const float *restrict angles, int n) {
+    for (int i = 0; i < n; i++) waves[i] = expf(-angles[i]) * sinf(angles[i]);  // @wave
 }
 
-static void multiply(int n, double *left, double *right, double *product) {
+void multiply(int n, double *left, double *right, double *product) {
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
             for (int k = 0; k < n; k++) product[i * n + j] += left[i * n + k] * right[k * n + j];  // @multiply
@@ -30,8 +31,8 @@ int main(void) {
     for (int t = 0; t < 30; t++) {
         shift(&grid[0][0], N * N);
         wave(out, in, N * N);
-        __asm__ volatile("" : : "g"(in), "g"(out) : "memory");
+        if (t % 10 == 0) fwrite(before, 8, N * N, stdout);
     }
-    multiply(200, &before[0][0], &grid[0][0], product);
-    return product[7] + out[7] > 1;
+    multiply(N, &before[0][0], &grid[0][0], product);
+    for (int i = 0; i < N; i++) printf("%g %g\n", out[i], product[i]);
 }
