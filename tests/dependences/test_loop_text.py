@@ -36,3 +36,23 @@ def test_fortran():
         end do
       END DO"""
     assert assigned("a.F90", text) == {"across": "set", "total": "update", "previous": "read"}
+
+
+def read(file, text):
+    return read_loop(lambda _: text, Region(1, None, "loop", "f", "", file, 1, text.count("\n") + 1, 0, 0, 0, 0))
+
+
+def test_a_sum_is_told_from_an_induction_variable():
+    c = """for (i = 0; i < n; i++) { x += a[k]; y = a[i] * 2 + y; if (a[i]) hits++; else z -= 1;
+        top = fmax(top, a[i]); k += 2; *p++ = 0; r = r * 2 + 1; w += 1; b[i] = w; } return x;"""
+    fortran = "do i = 1, n\n s = s + &\n a(k)\n if (a(i) > 0) m = max(m, a(i))\n k = k + 2\nend do"
+    found = read("a.c", c).assigned | read("a.f90", fortran).assigned
+    reduced = {name: how.reduces for name, how in found.items() if how.reduces}
+    assert reduced == {**dict.fromkeys(("x", "y", "z", "hits", "s"), "+"), "top": "max", "m": "max"}
+    assert {name for name, how in found.items() if how.steps} == {"k", "p", "w"}
+
+
+def test_only_some_loops_take_a_directive():
+    good = ["int i = f(a, b); i < v.size(); ++i", "i = n; i >= 0; i -= 2", "auto &x : v", "i = 0; i < n; i = i + 1"]
+    bad = ["i = 0, k = 0; i < n; i++, k++", "i = 0; i < n && ok; i++", "i = 1; i < n; i *= 2", "p = h; p; p = p->next"]
+    assert [each for each in good + bad if read("a.cpp", f"for ({each}) f();").counted] == good

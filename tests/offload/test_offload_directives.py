@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tui_advisor.analysis.offload.source_text import SourceFile
+from tui_advisor.analysis.source_text import SourceFile
 from tui_advisor.demo_projects import HERE
 
 FLAGS = {"openmp": "-fopenmp", "openacc": "-fopenacc"}
@@ -80,6 +80,4 @@ def test_only_names_declared_outside_a_loop_need_a_clause():
     )
     loop = source.loop(1)
     assert set(source.assigned(loop)) - source.declared(loop) == {"i", "t", "else_count"}
-    assert source.is_read_first(loop, "else_count")
-    assert not source.is_read_first(loop, "t")
     assert source.is_container("row")

@@ -60,6 +60,22 @@ def _recommended(projection: Projection) -> list[Estimate]:
     return list(filter(None, map(projection.estimate, projection.program.regions)))
 
 
+def _gaining(profile: Profile, projection: Projection, most: int) -> Iterator[RenderableType]:
+    """The loops of the headline, with those apart that threads would serve better."""
+    program, recommended = projection.program, _recommended(projection)
+    threaded = [each for each in recommended if each.region in program.better_threaded]
+    others = [each for each in recommended if each.region not in program.better_threaded]
+    for title, group in (("Offload", others), ("Thread instead: a GPU gains, but threads gain more", threaded)):
+        if group:
+            yield from (line(""), heading(title))
+            yield _regions_table(profile, group[:most])
+            yield from left_out(max(len(group) - most, 0))
+    yield from views.alone_note(program)
+    if threaded and others:
+        gain = factor(projection.port(each.region for each in others).program_speedup)
+        yield line(f"Offloading only what is under Offload, and threading nothing, would give {gain}.", "dim")
+
+
 def _plan_pays(projection: Projection) -> bool:
     """Planning takes time, so it is left out where the recommended loops leave too little on the host."""
     program = projection.program
@@ -158,8 +174,7 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         return
     if recommended := _recommended(projection):
         yield from ("", views.top_metrics(program), *views.time_bars(program, _WIDTH))
-        yield from ("", heading("Offload"), _regions_table(profile, recommended[:most]))
-        yield from (*left_out(max(len(recommended) - most, 0)), *views.alone_note(program))
+        yield from _gaining(profile, projection, most)
     if rejected := projection.rejected(most):
         yield from ("", heading("Leave on the host"), _regions_table(profile, rejected))
         yield from (line(f"{profile.regions[each.region].place}: {each.reason}") for each in rejected)

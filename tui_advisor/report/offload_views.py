@@ -78,10 +78,14 @@ def verdict(profile: Profile, program: ProgramEstimate) -> Text:
         f"{_bracketed(program.program_speedup_range)}.",
     )
     node = program.node_program_speedup
-    if node is not None and node < 1:
-        text.append(" Threads on this host's cores would do better: thread it instead.", "yellow")
-    elif node is not None and factor(node) != factor(gain):
+    threaded = len(program.better_threaded)
+    if node is not None and node < 1 and threaded in (0, loops):
+        return text.append(" Threads on this host's cores would do better: thread it instead.", "yellow")
+    if node is not None and factor(node) != factor(gain):
         text.append(f" Against all this host's cores: {factor(node)}.")
+    if threaded:
+        which = ("each of them alone" if loops > 1 else "it") if threaded == loops else f"{threaded} of the {loops}"
+        text.append(f" For {which}, threads on this host would do better.", "yellow")
     return text
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from tui_advisor.analysis.advice.hot_loop import HotLoop
 from tui_advisor.analysis.advice.instructions import instruction_advice
 from tui_advisor.analysis.advice.layout import layout_advice
+from tui_advisor.analysis.dependences.directive import parallel_for
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.records import Advice, Region
 from tui_advisor.analysis.roofline.limits import Core
@@ -81,10 +82,10 @@ def _parallelise(loop: HotLoop) -> Advice | None:
             least_s, limit = memory_s, " Memory bandwidth limits the gain."
     if region.elapsed_s < 1.2 * least_s:
         return None
-    names = {each.variable for each in dependence.privates if each.size is not None and each.variable}
-    shared = sorted({name if " " not in name else "local arrays" for name in names})
-    text = f"Run it on {cores} threads with {loop.in_dialect('parallel for' + loop.reduction_clauses())}"
-    text += f", giving each thread its own {', '.join(shared)}." if shared else "."
+    if not (directive := parallel_for(profile, region)):
+        return None
+    text = f"Run it on {cores} threads with `{directive.line.removesuffix(' schedule(static)')}`."
+    text += f" First: {' '.join(directive.first)}" * bool(directive.first)
     if re.match(r"(parallel|for|do)\b", loop.directive):
         text = f"It has an OpenMP directive already: build with -fopenmp, and run it on {cores} threads."
     each_s = seconds(region.elapsed_s / region.calls)

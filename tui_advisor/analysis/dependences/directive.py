@@ -1,12 +1,14 @@
 """The `omp parallel for` line for a loop whose iterations are independent."""
 
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tui_advisor.analysis.dependences.loop_text import LoopText, read_loop
 from tui_advisor.analysis.dependences.records import Dependence
+from tui_advisor.analysis.dependences.sharing import Sharing, rewrite_first, share
 from tui_advisor.analysis.records import Region
+from tui_advisor.analysis.source_text import SourceFile
 from tui_advisor.analysis.units import size
 
 if TYPE_CHECKING:
@@ -14,7 +16,6 @@ if TYPE_CHECKING:
 
 _CHUNK_S = 20e-6  # of work in a dynamic chunk, which then costs about 1% to hand out
 _LEAST_CHUNKS = 256
-_FORTRAN_OPERATORS = {"&": "iand", "|": "ior", "^": "ieor"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,49 +31,29 @@ def parallel_for(profile: "Profile", region: Region) -> ParallelFor | None:
     text, first = read_loop(profile.result.source, region), list[str]()
     if not text.found:
         first.append("The source was not found: make each scalar that the loop assigns private.")
-    elif not text.counted:
-        first.append("Write it as a counted loop.")
-    reduced = _reductions(dependence, text, first)
-    clauses = _privates(dependence, text, {name for names in reduced.values() for name in names}, first)
-    clauses += (f"reduction({operator}:{', '.join(names)})" for operator, names in reduced.items())
+    first += filter(None, [rewrite_first(text, region, profile.regions.get(region.parent or 0))])
+    sharing = share(text, dependence.reductions)
+    for each in (each for each in dependence.reductions if each.array):
+        what = (each.variable or "the array") + (f" at {each.location}" if each.location else "")
+        first.append(f"Put `omp atomic` on the update of {what}, or give each thread its own copy.")
+    first += sharing.changes()
+    needs_text = region.file and (sharing.reduced or dependence.privates)
+    source = SourceFile.of(region.file or "", profile.result.source(region.file or "") if needs_text else "")
+    first += (f"Put `{each}` above the directive." for each in sharing.declarations(source, region.line or 0))
+    clauses = _privates(dependence, text, sharing, first, lambda name: source.is_local_array(name, region.line or 0))
+    clauses += (f"reduction({operator}:{', '.join(names)})" for operator, names in sharing.reduced.items())
     start = "!$omp parallel do" if text.fortran else "#pragma omp parallel for"
     return ParallelFor(" ".join([start, *clauses, _schedule(profile, region)]), tuple(first))
 
 
-def _reductions(dependence: Dependence, text: LoopText, first: list[str]) -> dict[str, list[str]]:
-    """The variables that a clause can name, by operator."""
-    reduced = defaultdict(list)
-    named = {each.variable for each in dependence.reductions}
-    unclaimed = [name for name, how in text.assigned.items() if (how.updates or how.read_before) and name not in named]
-    for each in dependence.reductions:
-        name = each.variable or (unclaimed.pop() if len(unclaimed) == 1 else "")
-        at = f" at {each.location}" if each.location else ""
-        if name in text.assigned or (name.isidentifier() and (text.fortran or not each.instructions)):
-            reduced[_FORTRAN_OPERATORS.get(each.operator, each.operator) if text.fortran else each.operator].append(
-                name
-            )
-        elif each.array:
-            first.append(
-                f"Put `omp atomic` on the update of {name or 'the array'}{at}, or give each thread its own copy."
-            )
-        else:
-            first.append(
-                f"Accumulate {name or 'the value'}{at} in a local, and add reduction({each.operator}:) for it."
-            )
-    return reduced
-
-
-def _privates(dependence: Dependence, text: LoopText, reduced: set[str], first: list[str]) -> list[str]:
-    names = []
-    for name, how in text.assigned.items():
-        if name not in reduced and (how.updates or how.read_before):
-            first.append(f"Compute {name} from the loop's index, inside the loop, instead of stepping it.")
-        elif name not in reduced:
-            names.append(name)
+def _privates(
+    dependence: Dependence, text: LoopText, sharing: Sharing, first: list[str], is_array: Callable[[str], bool]
+) -> list[str]:
+    names = list(sharing.private)
     for each in dependence.privates:
         if each.variable in text.own or each.variable in text.assigned or each.last or not each.variable:
             continue
-        if text.fortran and each.variable.isidentifier():
+        if each.variable.isidentifier() and (text.fortran or is_array(each.variable)):
             names.append(each.variable)
         elif each.size is not None:
             first.append(f"Give each thread its own {each.variable} ({size(each.size)}): it is scratch storage.")

@@ -12,6 +12,7 @@ from tui_advisor.analysis.dependences.evidence import Evidence
 from tui_advisor.analysis.dependences.memory import LoopContext
 from tui_advisor.analysis.dependences.pieces import Pieces
 from tui_advisor.analysis.dependences.records import Dependence
+from tui_advisor.analysis.dependences.sharing import with_packed
 from tui_advisor.analysis.dependences.subscripts import plain_dependences
 from tui_advisor.analysis.dependences.thread import Thread
 from tui_advisor.analysis.dependences.unseen import Unseen
@@ -83,6 +84,8 @@ class Verdicts(Mapping[int, Dependence]):
             self._check_iterations(evidence, region, repeating, seen)
             _reach_further(evidence, repeating, scratch)
         self._unseen.add(evidence, nodes)
+        if evidence.reductions:
+            evidence.reductions = list(with_packed(evidence.reductions, self._dataflow.text(region), region))
         followed = sum(each.context.whole * each.factor for each in contexts)
         iterations = region.iterations or sum(self._dataflow.runs(each.header) * each.factor for each in loops.rows())
         return evidence.conclude(min(followed / iterations, 1.0) if iterations > 0 else 0.0, region.explicit)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from math import ceil
+from math import ceil, inf
 from typing import TYPE_CHECKING, Any
 
 from tui_advisor.analysis.memory.records import MemoryObject
@@ -34,12 +34,24 @@ def _by_site(transfers: Iterable[Transfer]) -> Iterator[Transfer]:
     for each in transfers:
         sites[each.name, each.allocated_at].append(each)
     for alike in sites.values():
-        if len(alike) <= _FEW_BLOCKS:
+        if len(alike) <= _FEW_BLOCKS or any(each.size is None for each in alike):
             yield from alike
             continue
         sums: dict[str, Any] = {key: sum(getattr(each, key) for each in alike) for key in _ADDED}
         most = {key: max(getattr(each, key) for each in alike) for key in ("copies_in", "copies_out", "forced_by")}
         yield replace(alike[0], **sums, **most, resident=all(each.resident for each in alike))
+
+
+def _joined(alike: Sequence[KernelEstimate]) -> KernelEstimate:
+    """One source loop, over its callers and instantiations. The slowest of them comes first."""
+    launches, kernel_s = sum(each.launches for each in alike), sum(each.kernel_s for each in alike)
+    figures: dict[str, Any] = {"threads": round(sum(each.threads * each.launches for each in alike) / (launches or 1))}
+    for key in ("bound_s", "traffic", "operations"):
+        parts = [getattr(each, key) for each in alike]
+        figures[key] = {name: sum(each.get(name, 0.0) for each in parts) for part in parts for name in part}
+    for key in ("occupancy", "coalescing", "lane_use") if 0 < kernel_s < inf else ():
+        figures[key] = sum(getattr(each, key) * each.kernel_s for each in alike) / kernel_s
+    return replace(alike[0], launches=launches, kernel_s=kernel_s, **figures)
 
 
 class Costing:
@@ -149,14 +161,15 @@ class Costing:
             for each in found
         ]
 
-    def _transfer(self, crossing: Crossing) -> Transfer:
+    def _transfer(self, crossing: Crossing, ported: Ported) -> Transfer:
         array, moved = crossing.array, not self.target.integrated
         forced_by = sorted(crossing.forced_by, key=lambda node: -self._tree.total_s[node])
+        name = self.port.name(array, ported.kernels)
         return Transfer(
-            array.name,
+            name if name == array.name else f"small blocks ({name})",
             array.kind,
             array.allocated_at,
-            array.size,
+            None if array.kind == "other" else array.size,
             moved * round(crossing.copies_in),
             moved * round(crossing.copies_out),
             moved * round(crossing.bytes_in),
@@ -193,7 +206,12 @@ class Costing:
         launch_s += self.wait_s(min(sum(each.launches for each in kernels), max(waits, self.ranks)))
         if self.settings.hide_taxes:
             launch_s = len(kernels) * self.target.launch_us * 1e-6
-        return sorted(kernels, key=lambda each: -each.kernel_s), launch_s
+        loops = defaultdict(list)
+        for each in sorted(kernels, key=lambda each: -each.kernel_s):
+            region = self._profile.regions[each.region]
+            loops[(region.file, region.line) if region.line else region.id, not each.collapsed].append(each)
+        joined = (_joined(alike) if alike[1:] else alike[0] for alike in loops.values())
+        return sorted(joined, key=lambda each: -each.kernel_s), launch_s
 
     def _cost(self, tops: tuple[int, ...]) -> Cost | None:
         """None if they hold no kernel."""
@@ -202,7 +220,8 @@ class Costing:
             return None
         crossings, scale = self.crossings(ported), self._scale(ported.kernels)
         kernels, launch_s = self._kernels(ported, crossings)
-        transfers = [*_by_site(map(self._transfer, crossings)), *filter(None, map(self.result_of, ported.kernels))]
+        arrays = _by_site(self._transfer(each, ported) for each in crossings)
+        transfers = [*arrays, *filter(None, map(self.result_of, ported.kernels))]
         kernel_s, transfer_s = sum(each.kernel_s for each in kernels), sum(each.time_s for each in transfers)
         parts: dict[Bound, float] = {"transfer": transfer_s, "host": ported.host_s, "launch": launch_s}
         parts[kernels[0].bounded_by] = parts.get(kernels[0].bounded_by, 0.0) + kernel_s

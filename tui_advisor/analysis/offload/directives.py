@@ -3,16 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
+from tui_advisor.analysis.dependences.loop_text import read_loop
 from tui_advisor.analysis.dependences.records import Private
+from tui_advisor.analysis.dependences.sharing import Sharing, rewrite_first, share
 from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.offload.costing import Costing
 from tui_advisor.analysis.offload.flows import Crossing, Site
 from tui_advisor.analysis.offload.port import Launched
 from tui_advisor.analysis.offload.records import Dialect, Directive
-from tui_advisor.analysis.offload.source_text import SourceFile, is_fortran
 from tui_advisor.analysis.records import Location, Region
+from tui_advisor.analysis.source_text import SourceFile, Statement, is_fortran
 
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
@@ -29,9 +32,13 @@ _WORDS: dict[Dialect, dict[str, str]] = {
         "to device": "update device({})", "to host": "update self({})", "routine": "routine seq",
     },
 }  # fmt: skip
-_FORTRAN_OPERATORS = {"&": "iand", "|": "ior", "^": "ieor"}
 _NAME = re.compile(r"[A-Za-z_]\w*((\.|->|%)\w+)*")
 _EXTENTS = "Extents are those of this run: write them with the program's own sizes."
+
+
+def _maps_note(maps: str) -> str:
+    gaps = "For each <ARRAY_x>, list every array that the kernels know as x, by a pointer that is in scope here."
+    return " ".join([gaps] * ("<ARRAY_" in maps) + [_EXTENTS] * ("sizeof" in maps))
 
 
 class _Writer:
@@ -62,6 +69,9 @@ class _Writer:
         """The source function whose names are in scope there."""
         return next(each for each in (node, *self._tree.ancestors(node)) if not self._tree.is_loop[each])
 
+    def _label(self, array: MemoryObject) -> str:
+        return self._port.name(array, self._ported.kernels)
+
     def _candidates(self, array: MemoryObject, node: int, source: SourceFile) -> Iterator[str]:
         """Names that it may have at this node, likeliest first."""
         function, code = self._function(node), self._profile.code.instructions
@@ -79,7 +89,7 @@ class _Writer:
             for each in own
             if len(each.objects) == 1 and node <= each.node < self._tree.end[node]
         )
-        yield array.name
+        yield self._label(array)
         yield from (named(each.instruction, each.objects) for each in own)
         yield from (source.stored_in(code.line[each.instruction]) for each in own if each.write)
 
@@ -95,7 +105,7 @@ class _Writer:
         if not name and (here or array.kind == "static") and _NAME.fullmatch(array.name):
             name = source.spelling(array.name, source.text) or array.name
         if not name:
-            return "<" + re.sub(r"\W+", "_", f"ARRAY_{array.name}") + ">"
+            return "<" + re.sub(r"\W+", "_", f"ARRAY_{self._label(array)}") + ">"
         return f"<POINTER_TO_{name}>" if source.is_container(re.split(r"[.>]", name)[-1]) else name
 
     def _section(self, array: MemoryObject, node: int) -> str:
@@ -113,14 +123,15 @@ class _Writer:
         for stream in (stream for each in self._ported.kernels for stream in each.kernel.streams):
             if stream.use != "load" and outward.intersection(stream.objects):
                 outward.update(stream.objects)
-        ways: dict[str, list[str]] = defaultdict(list)
+        sections: dict[str, set[int]] = defaultdict(set)
         for array in sorted(self._ported.arrays.values(), key=lambda array: array.name):
-            way = ("neither", "in", "out", "both")[(array.id in inward) + 2 * (array.id in outward)]
             section = self._section(array, node)
-            taken = any(
-                section.partition("[")[0] == each.partition("[")[0] for names in ways.values() for each in names
-            )
-            ways[way].append(f"<ARRAY_{array.name}>" if taken else section)
+            if not section.startswith("<") and any(section.split("[")[0] == each.split("[")[0] for each in sections):
+                section = f"<ARRAY_{array.name}>" + "[0:<LENGTH>]" * ("[" in section)
+            sections[section].add(array.id)
+        ways: dict[str, list[str]] = defaultdict(list)
+        for section, arrays in sections.items():
+            ways[("neither", "in", "out", "both")[bool(arrays & inward) + 2 * bool(arrays & outward)]].append(section)
         clauses = (self._words[way].format(", ".join(dict.fromkeys(ways[way]))) for way in sorted(ways))
         return " ".join(clauses) if self._port.watched else self._words["both"].format("<ARRAYS>")
 
@@ -139,28 +150,33 @@ class _Writer:
             elif name := source.spelling(name, loop):
                 yield name if array.kind in ("stack", "static") else f"<LOCAL_ARRAY_FOR_{name}>"
 
+    def _rewritten(self, at: Location, privates: Iterable[Private], taken: set[str]) -> Iterator[str]:
+        """Other storage that each iteration writes before it reads, where the loop's text names it."""
+        source = self._source(at.file)
+        for each in privates:
+            name = source.spelling(each.variable, source.loop(at.line)) if each.variable.isidentifier() else ""
+            if name and not each.last and taken.isdisjoint((name, name.lower(), f"<LOCAL_ARRAY_FOR_{name}>")):
+                yield name if source.fortran or source.is_local_array(name, at.line) else f"<LOCAL_FOR_{name}>"
+
+    def _scalars(self, launched: Launched) -> Sharing:
+        region = self._region(launched.node)
+        found = self._profile.dependences.get(region.id)
+        return share(read_loop(self._profile.result.source, region), found.reductions if found else ())
+
     def _sharing(self, launched: Launched) -> Iterator[str]:
-        start = self._start(launched.node)
+        start, sharing = self._start(launched.node), self._scalars(launched)
         source, found = self._source(start.file), self._profile.dependences.get(self._region(launched.node).id)
         loop = source.loop(start.line)
         indices = {name for node in launched.nest for name in source.assigned(source.loop(self._start(node).line))[:1]}
-        own = source.declared(loop) | indices
-        scalars = [name for name in source.assigned(loop) if name not in own] if loop else ["<SCALARS>"]
-        sums = [each for each in found.reductions if not each.array] if found else []
-        running = [name for name in scalars if loop and source.is_read_first(loop, name)]
-        unnamed = [name for name in running if name not in {each.variable for each in sums}]
-        reduced: dict[str, list[str]] = defaultdict(list)
-        for each in sums:
-            line = source.text.split("\n")[each.location.line - 1 :][:1] if each.location else []
-            there = [name for name in source.assigned("".join(line)) if name in unnamed]
-            known = [each.variable] * (each.variable in scalars or (not loop and each.variable.isidentifier()))
-            operator = _FORTRAN_OPERATORS.get(each.operator, each.operator) if source.fortran else each.operator
-            reduced[operator] += known or there or (unnamed if len(unnamed) == 1 else ["<VARIABLE>"])
-        yield from (f"reduction({operator}: {', '.join(dict.fromkeys(names))})" for operator, names in reduced.items())
-        scalars = [name for name in scalars if not any(name in names for names in reduced.values())]
-        yield from (f"<COMPUTE_{name}_FROM_THE_INDEX>" for name in scalars if name in running)
-        privates = found.privates if found else ()
-        names = [name for name in (*scalars, *self._scratch(launched, privates, loop)) if name not in {*own, *running}]
+        yield from (f"reduction({operator}: {', '.join(names)})" for operator, names in sharing.reduced.items())
+        yield from dict.fromkeys(f"reduction({each.operator}: <VARIABLE>)" for each in sharing.unnamed)
+        yield from (f"<COMPUTE_{name}_FROM_THE_INDEX>" for name in sharing.stepped)
+        yield from (f"<CLAUSE_FOR_{name}>" for name in sharing.unexplained)
+        privates, own = found.privates if found else (), source.declared(loop) | indices
+        scalars = sharing.private if source.text else ["<SCALARS>"]
+        names = [name for name in (*scalars, *self._scratch(launched, privates, loop)) if name not in own]
+        text = read_loop(self._profile.result.source, self._region(launched.node))
+        names += self._rewritten(start, privates, {*names, *own, *text.own, *text.assigned})
         last = {each.variable for each in privates if each.last and self._dialect == "openmp"}
         for clause, is_last in (("private", False), ("lastprivate", True)):
             if listed := [name for name in dict.fromkeys(names) if (name in last) == is_last]:
@@ -189,20 +205,35 @@ class _Writer:
         sections = [f"{name}[0:1]" for name in sorted(names - source.declared(text))]
         return f"present({', '.join(sections)})" if sections else ""
 
+    def _atomic(self, place: Location) -> Directive:
+        statement = self._source(place.file).statement(place.line)
+        apart = statement.crowded or re.match(r"(if|for)\b", statement.text, re.I)
+        note = "Give each update there a line of its own, and put this above each." if apart else ""
+        return Directive(Location(place.file, statement.first), self._text(place, "atomic update"), "atomic", note)
+
     def _kernel(self, launched: Launched, maps: str) -> Iterator[Directive]:
         start, region = self._start(launched.node), self._region(launched.node)
         collapse = f"collapse({len(launched.nest)})" if len(launched.nest) > 1 else ""
-        text = self._text(
-            start, self._words["kernel"], collapse, *self._sharing(launched), maps or self._present(launched, start)
-        )
-        notes = ["It replaces the loop's present directive."] * region.explicit + [_EXTENTS] * ("sizeof" in maps)
-        yield Directive(start, text, "kernel", " ".join(notes))
+        source, sharing = self._source(start.file), self._scalars(launched)
+        around = self._profile.regions.get(region.parent or 0)
+        rewrite = rewrite_first(read_loop(self._profile.result.source, region), region, around)
+        clauses = collapse, *self._sharing(launched), maps or self._present(launched, start), "<LOOP>" * bool(rewrite)
+        notes = [rewrite, *sharing.changes(), "It replaces the loop's present directive." * region.explicit]
+        lines = [self._start(node).line for node in launched.nest]
+        if any(source.beside(*pair) for pair in pairwise(lines)):
+            notes.append("Move the statements between the collapsed loops into the innermost.")
+        for declaration in sharing.declarations(source, start.line):
+            if self._dialect == "openmp":
+                yield Directive(start, declaration, "routine")
+            else:
+                notes.append("OpenACC cannot reduce into a class: accumulate each member in a scalar.")
+        text = self._text(start, self._words["kernel"], *clauses)
+        yield Directive(start, text, "kernel", " ".join(filter(None, (*notes, _maps_note(maps)))))
         for node in launched.nest:
             found = self._profile.dependences.get(self._region(node).id)
             for each in found.reductions if found else ():
                 if each.array and each.location:
-                    for place in self._updates_like(each.location, region):
-                        yield Directive(place, self._text(place, "atomic update"), "atomic")
+                    yield from map(self._atomic, self._updates_like(each.location, region))
         for node in self._port.nodes.own_below(launched.node):
             called = self._profile.regions.get(int(self._tree.region[node]))
             # OpenMP finds the functions of the same file by itself.
@@ -227,43 +258,73 @@ class _Writer:
         note = "Write this memcpy or memset as a loop, so that its arrays stay on the device."
         return Directive(at, self._text(at, self._words["kernel"], "<LOOP>"), "kernel", note)
 
-    def _update(self, crossing: Crossing, site: Site, inward: bool, scope: int) -> Directive | None:
-        """Around the outermost host loop that holds no kernel, else around the statement itself."""
+    def _sections_used(self, array: MemoryObject, node: int, code: str) -> list[str]:
+        """Where pointers are swapped an array has no one name, so take those that the host's code uses."""
+        source = self._source(self._start(node).file)
+        length = "[0:<LENGTH>]" * (not source.fortran)
+        if array.kind == "other":  # the host may be using another of the small blocks than the kernels do
+            named = filter(None, (source.spelling(name, code) for name in self._label(array).split(", ")))
+            pointers = (f"<POINTER_TO_{name}>" if source.is_container(name) else name for name in named)
+            return [name + length for name in pointers] or [f"<ANY_MAPPED_ARRAY_USED_HERE>{length}"]
+        streams = (stream for each in self._ported.kernels for stream in each.kernel.streams)
+        swapped = {key for stream in streams if array.id in stream.objects for key in stream.objects}
+        arrays = [each for key, each in self._ported.arrays.items() if key in swapped and each.size == array.size]
+        if len(arrays) < 2:
+            return [self._section(array, node)]
+        names = {self._name(each, node): each for each in arrays}
+        bare = {name: name.removeprefix("<POINTER_TO_").rstrip(">") for name in names}
+        used = (each for name, each in names.items() if source.spelling(bare[name], code))
+        return sorted(self._section(each, node) for each in used) or [f"<POINTER_USED_HERE>{length}"]
+
+    def _updates(self, crossing: Crossing, site: Site, inward: bool, scope: int) -> Iterator[Directive]:
+        """Around the outermost host loop that holds no kernel, else around each statement itself."""
         tree = self._tree
         around = [node for node in (site.node, *tree.ancestors(site.node)) if node > scope and tree.is_loop[node]]
         if loops := [node for node in around if not self._port.heads(node)]:
-            node = loops[-1]
-            at = self._after(node) if inward else self._start(node)
-        else:
-            node = site.node
-            own = (
-                each for each in self._profile.accesses.of(node) if crossing.array in self._port.flows.objects_of(each)
-            )
-            if not (places := [place for each in own if (place := tree.index.location(each.instruction))]):
-                return None
-            lines = [place.line for place in places]
-            at = Location(places[0].file, max(lines) + 1 if inward else min(lines))
-        text = self._words["to device" if inward else "to host"].format(self._section(crossing.array, node))
-        return Directive(at, self._text(at, text), "update", "Narrow it to the part that the host uses.")
+            start = self._start(node := loops[-1])
+            source = self._source(start.file)
+            statement, code = source.statement(start.line), source.loop(start.line)
+            crowded = bool(source.text and not code and not source.fortran)
+            last = self._after(node).line - 1
+            statement = statement._replace(last=last, text=code or statement.text, crowded=crowded)
+            yield from self._update(crossing.array, node, start.file, statement, inward)
+            return
+        for access in self._profile.accesses.of(site.node):
+            own = crossing.array in self._port.flows.objects_of(access) and (access.write or not inward)
+            if own and (place := tree.index.location(access.instruction)):
+                statement = self._source(place.file).statement(place.line)
+                yield from self._update(crossing.array, site.node, place.file, statement, inward)
+
+    def _update(self, array: MemoryObject, node: int, file: str, user: Statement, inward: bool) -> Iterator[Directive]:
+        at, note = Location(file, user.last + 1 if inward else user.first), ""
+        if user.crowded:
+            side = "after the statement that writes" if inward else "before the statement that uses"
+            note = f"Split line {user.first}, and put it right {side} the array. "
+        elif user.bare and (inward or not re.match(r"if\b", user.text, re.I)):
+            block = "`then` and `end if`" if is_fortran(file) else "braces"
+            note = f"Put {block} around it and the statement at line {user.first}. "
+        for section in self._sections_used(array, node, user.text):
+            text = self._text(at, self._words["to device" if inward else "to host"].format(section))
+            yield Directive(at, text, "update", note + "Narrow it to the part that the host uses.")
 
     def _data(self, scope: int) -> Iterator[Directive]:
         start, maps = self._start(scope), self._maps(scope)
-        yield Directive(start, self._text(start, self._words["data"], maps), "data", _EXTENTS * ("sizeof" in maps))
+        yield Directive(start, self._text(start, self._words["data"], maps), "data", _maps_note(maps))
         if is_fortran(start.file):
             yield Directive(self._after(scope), self._text(start, "end", self._words["data"]), "data")
-        for crossing in self._crossings:
-            for site, inward in sorted(crossing.host_ends):
-                if scope <= site.node < self._tree.end[scope] and (
-                    update := self._update(crossing, site, inward, scope)
-                ):
-                    yield update
+        # Between two statements, what the first wrote goes to the device before the second fetches anything.
+        for inward, crossing in product((True, False), self._crossings):
+            for site in sorted(site for site, way in crossing.host_ends if way == inward):
+                if scope <= site.node < self._tree.end[scope]:
+                    yield from self._updates(crossing, site, inward, scope)
 
     def all(self) -> Iterable[Directive]:
         scopes = {self._port.nodes.outermost_loop[top] for top in self._tops}
         alone = scopes == {each.node for each in self._ported.kernels if each.nest}
         for scope in [] if alone else sorted(scopes):
             yield from self._data(scope)
-        for each in self._ported.kernels:
+        # Of a loop's call paths, the one that shows most of its nest comes first, and its directive is the one kept.
+        for each in sorted(self._ported.kernels, key=lambda each: (-len(each.nest), -each.elapsed_s)):
             yield from self._kernel(each, self._maps(each.node) * alone) if each.nest else [self._bulk(each)]
 
 
@@ -273,5 +334,7 @@ def write_directives(profile: "Profile", costing: Costing, tops: tuple[int, ...]
     if not costing.port.ported(tops).kernels or any(map(costing.port.work_groups.holds, tops)):
         return []
     order = ("routine", "update", "data", "kernel", "atomic")
-    found = dict.fromkeys(_Writer(profile, costing, tops, dialect).all())
-    return sorted(found, key=lambda each: (each.location.file, each.location.line, order.index(each.purpose)))
+    found: dict[tuple[Location, str], Directive] = {}
+    for each in _Writer(profile, costing, tops, dialect).all():
+        found.setdefault((each.location, each.purpose if each.purpose == "kernel" else each.text), each)
+    return sorted(found.values(), key=lambda each: (each.location.file, each.location.line, order.index(each.purpose)))

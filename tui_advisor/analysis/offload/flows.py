@@ -112,8 +112,9 @@ class Flows:
         nodes[known] = tree.beside(nodes[known], tree.index.instruction_scope[instructions[known]])
         # The last trips of a vector loop run outside its machine loop, so a context alone does not say whose they are.
         ends: dict[tuple[int, int, bool], set[Site]] = defaultdict(set)
-        columns = (touches.object, seen.context, seen.write, nodes, instructions)
-        for target, context, write, node, instruction in zip(*(each.tolist() for each in columns), strict=True):
+        statements: dict[tuple[int, int, bool, Site], int] = {}  # a context's own, with how often each was seen
+        columns = (touches.object, seen.context, seen.write, nodes, instructions, touches.seen)
+        for target, context, write, node, instruction, times in zip(*(each.tolist() for each in columns), strict=True):
             array = arrays[target]
             if instruction < 0 or node < 0:
                 site = Site(node)
@@ -123,6 +124,8 @@ class Flows:
             else:
                 site = Site(self._nodes.written_in(node, instruction))
             ends[target, context, write].add(site)
+            if instruction >= 0 and site.node == trace.node[context] >= 0 and self._nodes.holds(node, instruction):
+                statements[target, context, write, site] = times
             history = self._histories.get(array.id) or self._histories.setdefault(array.id, _History(array))
             history.sites.add(site)
             if not write:
@@ -146,6 +149,13 @@ class Flows:
                 continue
             history = self._histories.get(array.id) or self._histories.setdefault(array.id, _History(array))
             history.flows.append(_Flow(writer, toucher, flow.write, int(trace.node[common]), times, flow.writer))
+        # Nor is a flow recorded within one context, as from those last trips to a statement after their loop.
+        for (target, context, write, site), times in statements.items():
+            inner = frozenset(each for each in ends.get((target, context, True), ()) if each.node > site.node)
+            if inner and any(tree.is_loop[each.node] for each in inner):
+                times = max(times * scale[context], 1.0)
+                found = _Flow(inner, frozenset([site]), write, site.node, times, context)
+                self._histories[arrays[target].id].flows.append(found)
 
     def _scales(self, trace: Trace) -> list[float]:
         """For each context: its trips or calls in the whole run, over those that were followed."""

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from tui_advisor.analysis.offload.kernel import WARP
-from tui_advisor.analysis.offload.source_text import SourceFile
+from tui_advisor.analysis.source_text import SourceFile
 from tui_advisor.analysis.tree import CallTree
 from tui_advisor.analysis.work import Executions
 from tui_advisor.libraries import Effect, Role, library_call
@@ -104,7 +104,7 @@ class Nodes:
         traced. A kernel takes that bound as an argument, and keeps the loop.
         """
         regions, code, tree = self.code.regions, self.code.instructions, self.tree
-        if not self._holds(node, instruction) or self.written_in(node, instruction) != node:
+        if not self.holds(node, instruction) or self.written_in(node, instruction) != node:
             return False
         source = self.source(code.file[instruction])
         inner = source.loop_around(int(code.line[instruction]), int(regions.line[tree.region_row[node]]))
@@ -115,7 +115,7 @@ class Nodes:
         code = self.code.instructions
         return bool(code.callee_symbol[instruction] or not (code.loaded[instruction] or code.stored[instruction]))
 
-    def _holds(self, node: int, instruction: int) -> bool:
+    def holds(self, node: int, instruction: int) -> bool:
         regions, code, row = self.code.regions, self.code.instructions, self.tree.region_row[node]
         within = 0 < regions.line[row] <= code.line[instruction] <= regions.end_line[row]
         return bool(within and regions.file[row] == code.file[instruction])
@@ -133,9 +133,9 @@ class Nodes:
         """
         tree, code = self.tree, self.code.instructions
         for loop in self._loops_within(node):
-            if tree.parent[loop] == node and self._holds(loop, instruction):
+            if tree.parent[loop] == node and self.holds(loop, instruction):
                 return loop
-        stray = code.line[instruction] and not self._holds(node, instruction)
+        stray = code.line[instruction] and not self.holds(node, instruction)
         if code.stored[instruction] or not (stray or code.operation[instruction] == "shuffle"):
             return node
         for loop in self._loops_within(node):

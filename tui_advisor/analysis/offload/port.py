@@ -205,6 +205,8 @@ class Port:
             return None
         if not self.judge(inner).known:
             return inner, "taken as serial inside each thread, since it has no dependence verdict"
+        if self._nested_in(outer) == inner:
+            return inner, "not collapsed, because the bounds of the loop inside depend on an outer index"
         row = self._statement_beside(outer, inner) if self.is_kernel(inner) else None
         place = None if row is None else tree.index.location(row)
         return (inner, f"not collapsed, because of the statement at {place}") if place else None
@@ -224,8 +226,31 @@ class Port:
         return None
 
     def _nest(self, head: int) -> tuple[int, ...]:
-        inner = self._nested_in(head)
-        return (head,) if inner is None else (head, *self.nest(inner))
+        nest = [head]
+        while (inner := self._nested_in(nest[-1])) is not None and not self._has_moving_bounds(nest, inner):
+            nest.append(inner)
+        return tuple(nest)
+
+    def _has_moving_bounds(self, nest: Sequence[int], inner: int) -> bool:
+        """`collapse` takes a rectangle, and equal trip counts do not make one."""
+        *outers, own = (self._profile.regions[int(self.tree.region[node])] for node in (*nest, inner))
+        lines = [each.line for each in outers if each.line and each.file == own.file]
+        return bool(own.file and own.line and self.nodes.source(own.file).has_moving_bounds(lines, own.line))
+
+    def name(self, array: MemoryObject, kernels: Iterable[Launched]) -> str:
+        """Small blocks are followed as one object, which only the code that uses it can name."""
+        if array.kind != "other":
+            return array.name
+        code = self.nodes.code.instructions
+        rows = {
+            access.instruction: access.write
+            for each in kernels
+            for access in self._profile.accesses.within(each.node)
+            if array.id in each.arrays and access.objects[:1] == (array,) and not access.frame_slot
+        }
+        stored = {self.nodes.source(code.file[row]).stored_in(code.line[row]) for row, write in rows.items() if write}
+        names = stored - {""} or {code.variable[row] for row in rows} - {"", "this"}
+        return ", ".join(sorted(names)) or array.name
 
     def _launched(self, head: int) -> Launched:
         nest = self.nest(head)

@@ -126,6 +126,7 @@ class Projection:
             Range(measured_s / (rest_s + span.high), measured_s / (rest_s + span.low)),
             node_s and node_s / total_s,
             dict(sorted(bounds.items(), key=lambda item: -item[1])),
+            tuple(region for region in sorted(ported) if self._alone(region).verdict == "thread-instead"),
         )
 
     def rejected(self, most: int) -> list[Estimate]:

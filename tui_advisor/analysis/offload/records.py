@@ -93,7 +93,7 @@ class Transfer:
     name: str  # the variable, else where it was allocated
     kind: str  # "heap", "static", "stack", "mapped", "other", or "scalar" for the result of a reduction
     allocated_at: Location | None
-    size: int
+    size: int | None  # None for blocks too small to be followed one by one
     copies_in: int
     copies_out: int
     to_device_bytes: int
@@ -196,6 +196,7 @@ class ProgramEstimate:
     program_speedup_range: Range
     node_program_speedup: float | None  # against the program with the same loops on all the host's cores
     bounded_by: dict[Bound, float] = field(default_factory=dict)  # share of the measured time
+    better_threaded: tuple[int, ...] = ()  # those of the regions whose verdict is "thread-instead"
 
     @property
     def accelerated_speedup(self) -> float | None:
