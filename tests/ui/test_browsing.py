@@ -227,7 +227,8 @@ async def test_ticks_and_directives(explore, project):
 
 async def test_source_scrolls_and_shows_as_many_figures_as_asked(explore, project):
     async with explore(project) as user:
-        await user.press("3", "g", "pagedown", "k")
+        await user.press("3")  # a page has no height until the pane is laid out
+        await user.press("g", "pagedown", "k")
         text = user.main.pane.text
         assert text.cursor == text.page_height - 1
         await user.press("pageup")

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define PROBES 32768
+#define PROBES 524288 /* so that potential() outweighs columns() tenfold, whatever the CPU */
 #define SIDE 512
 float volts[PROBES], place[1024], grid[SIDE][SIDE];
 
