@@ -69,6 +69,10 @@ def test_short_system_calls_are_not_charged_to_the_code_after_them(hard_stacks):
     assert hard_stacks.total("short_calls") > 0.25 * hard_stacks.total("alternate") > 0.04
 
 
+def test_page_faults_are_not_charged_to_the_code_after_them(hard_stacks):
+    assert hard_stacks.total("faults") > 0.7 * hard_stacks.total("after_faults") > 0.05  # truly 1.3 or more
+
+
 def test_recursion_is_folded(hard_stacks):
     assert max(len(stack) for stack, _ in hard_stacks.rows if {"descend", "branch"} & set(stack)) < 16
 

@@ -93,6 +93,25 @@ OWN_FRAME void alternate(void) {
     short_calls(fd), after_short_calls();
 }
 
+/* Page faults between spells of computing, each shorter than the time between two samples. */
+__attribute__((noinline)) void after_faults(void) { burn(0.0003); }
+
+OWN_FRAME void faults(volatile char *pages) {
+  for (double end = thread_seconds() + 0.0004; thread_seconds() < end;)
+    for (int page = 0; page < 32; page++)
+      *(pages += 4096) = 1;
+}
+
+OWN_FRAME void touch_anew(void) {
+  enum { BYTES = 1 << 26 };
+  for (int round = 0; round < 500; round++) {
+    char *pages = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, BYTES, MADV_NOHUGEPAGE);
+    faults(pages), after_faults();
+    munmap(pages, BYTES);
+  }
+}
+
 int main(int count, char **arguments) {
   descend(1000);
   for (double end = thread_seconds() + 0.05; thread_seconds() < end;)
@@ -107,4 +126,5 @@ int main(int count, char **arguments) {
   call_plugin(arguments[2], "second_plugin");
   in_kernel();
   alternate();
+  touch_anew();
 }

@@ -56,20 +56,25 @@ static long take_faults(struct thread *thread) {
   return (thread->faults = usage.ru_minflt + usage.ru_majflt) - before;
 }
 
-/* The perf event skips the ticks that fall in the kernel. Page faults are the work of the code around the next sample,
-   but a system call is not, so its time is owed until the timer catches the thread in one. */
-static void charge(struct thread *thread, int64_t cpu, bool in_call) {
+static void move_time(struct time *to, struct time *from, int64_t cpu) {
+  int64_t wall = cpu == from->cpu ? from->wall : from->wall * ((double)cpu / from->cpu);
+  to->cpu += cpu, to->wall += wall;
+  from->cpu -= cpu, from->wall -= wall;
+}
+
+/* The perf event skips the periods that end in the kernel. Those are not the work of the code around its next sample,
+   so they are owed until the timer catches the thread in a system call or a page fault. */
+static void charge(struct thread *thread, int64_t cpu, bool in_kernel) {
   struct time time = {cpu, take_wall_time(cpu, thread->leaf_waits)}, *owed = &thread->owed;
+  move_time(&time, &thread->begun, thread->begun.cpu);
   long faults = take_faults(thread);
-  if (in_call || owed->cpu > LONGEST_GAP) {
-    time.cpu += owed->cpu, time.wall += owed->wall;
-    *owed = (struct time){0, 0};
+  if (in_kernel && thread->period)
+    move_time(&thread->begun, &time, time.cpu % thread->period);
+  if (in_kernel || owed->cpu > LONGEST_GAP) {
+    move_time(&time, owed, owed->cpu);
     thread->last_call = thread->leaf;
-  } else if (thread->period && 2 * cpu > 3 * thread->period && !faults) {
-    struct time own = {thread->period, time.wall * thread->period / cpu};
-    owed->cpu += time.cpu - own.cpu, owed->wall += time.wall - own.wall;
-    time = own;
-  }
+  } else if (thread->period && 2 * time.cpu > 3 * thread->period && (thread->sees_faults || !faults))
+    move_time(owed, &time, time.cpu - thread->period);
   tree_charge(thread->leaf, 1, time.cpu, time.wall, faults);
 }
 
@@ -79,10 +84,9 @@ static bool on_tick(siginfo_t *info, ucontext_t *context) {
     return false;
   if (!thread)
     return true;
-  /* A system call leaves its return address in RCX; one that is to be restarted stands two bytes before that. */
-  const greg_t *values = context->uc_mcontext.gregs;
-  bool by_timer = info->si_code == SI_TIMER, in_call = by_timer && !((values[REG_RCX] - values[REG_RIP]) & ~2);
-  if (by_timer && !in_call && agent_clock(CLOCK_THREAD_CPUTIME_ID) - thread->cpu < 2 * thread->period)
+  bool by_timer = info->si_code == SI_TIMER, in_kernel = by_timer && tick_was_in_kernel(thread, context);
+  int64_t silence = (thread->sees_faults ? 8 : 2) * thread->period;
+  if (by_timer && !in_kernel && agent_clock(CLOCK_THREAD_CPUTIME_ID) - thread->cpu < silence)
     return true; /* the event has this code in hand */
   int64_t cpu = take_cpu_time(thread);
   if (agent_paused)
@@ -96,7 +100,7 @@ static bool on_tick(siginfo_t *info, ucontext_t *context) {
       thread->frames[count++] = 0;
     thread->leaf_waits = openmp_waits(thread->frames, count);
     thread->leaf = tree_add(thread, count, parent, thread->number);
-    charge(thread, cpu, in_call);
+    charge(thread, cpu, in_kernel);
   }
   ticks_refine(thread);
   return true;
@@ -116,8 +120,9 @@ static void charge_remainder(void) {
     thread->leaf_waits = false;
   }
   tree_charge(thread->leaf, 0, cpu, take_wall_time(cpu, thread->leaf_waits), 0);
+  tree_charge(thread->leaf, 0, thread->begun.cpu, thread->begun.wall, 0);
   tree_charge(thread->last_call ? thread->last_call : thread->leaf, 0, thread->owed.cpu, thread->owed.wall, 0);
-  thread->owed = (struct time){0, 0};
+  thread->owed = thread->begun = (struct time){0, 0};
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   this_thread = thread;
 }
@@ -150,7 +155,7 @@ static struct thread *take_thread(void) {
 }
 
 static void start_sampling(struct thread *thread, bool at_once) {
-  thread->owed = (struct time){0, 0};
+  thread->owed = thread->begun = (struct time){0, 0};
   thread->last_call = 0;
   take_faults(thread);
   ticks_start(thread, at_once);

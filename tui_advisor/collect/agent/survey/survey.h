@@ -21,12 +21,14 @@ struct thread {
   int timer;
   void *event; /* the mapping that keeps a perf event alive */
   bool event_tried;
-  int64_t period; /* of that event; 0 if there is none */
+  int64_t period;   /* of that event; 0 if there is none */
+  bool sees_faults; /* its timer can tell when it has caught one */
+  int64_t system;   /* time, as the kernel's ticks had counted it at the last of them */
   long faults;
   struct time {
     int64_t cpu, wall;
-  } owed;           /* spent in system calls, and not yet charged to one */
-  node_t last_call; /* the last sample that fell in one */
+  } owed, begun;    /* not yet charged: spent in the kernel, and the start of the event's present period */
+  node_t last_call; /* the last sample that fell in the kernel */
   int64_t cpu;      /* on the thread's clock, up to which its time has been charged */
   node_t leaf;      /* of the last sample, which may be of an earlier thread with the same routine */
   bool leaf_waits;
@@ -50,6 +52,7 @@ void ticks_start(struct thread *thread, bool at_once);
 void ticks_refine(struct thread *thread);
 void ticks_stop(struct thread *thread);
 bool is_tick(const siginfo_t *info);
+bool tick_was_in_kernel(struct thread *thread, const ucontext_t *context); /* of the timer */
 
 struct link_map *object_at(const void *address);
 /* The function that a call from this address would have reached without the agent. */

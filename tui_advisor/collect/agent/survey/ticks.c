@@ -2,7 +2,7 @@
 
    Every thread has a CPU-time timer, which the kernel serves only at its own tick, often 250 Hz. Where it is allowed,
    a thread that lives to see one tick also gets a perf cpu-clock event at 1 kHz. That one is silent in the kernel, so
-   the timer stays on, to show which system calls the time there belongs to. */
+   the timer stays on, to show which system calls and page faults the time there belongs to. */
 #include "survey.h"
 
 #include <errno.h>
@@ -16,7 +16,28 @@
 
 enum { PERIOD = 1000000, PAGE = 4096 };
 
+/* The calling thread's CPUCLOCK_PROF and CPUCLOCK_VIRT, as posix-timers.h of Linux encodes them. */
+enum { USER_AND_SYSTEM_CLOCK = -4, USER_CLOCK = -3 };
+
 static bool events_refused;
+
+/* Most kernels add a whole tick to this for each that finds the thread in the kernel. */
+static int64_t system_time(void) { return agent_clock(USER_AND_SYSTEM_CLOCK) - agent_clock(USER_CLOCK); }
+
+/* A core with nohz_full keeps these clocks exactly instead, so they do not show where a tick fell. */
+static bool counts_in_ticks(void) {
+  int64_t first = agent_clock(USER_AND_SYSTEM_CLOCK), second = agent_clock(USER_AND_SYSTEM_CLOCK);
+  return first == second || second == agent_clock(USER_AND_SYSTEM_CLOCK);
+}
+
+bool tick_was_in_kernel(struct thread *thread, const ucontext_t *context) {
+  int64_t before = thread->system;
+  if (thread->sees_faults && (thread->system = system_time()) > before)
+    return true;
+  /* A system call leaves its return address in RCX; one that is to be restarted stands two bytes before that. */
+  const greg_t *values = context->uc_mcontext.gregs;
+  return !((values[REG_RCX] - values[REG_RIP]) & ~2);
+}
 
 void ticks_start(struct thread *thread, bool at_once) {
   struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
@@ -24,7 +45,7 @@ void ticks_start(struct thread *thread, bool at_once) {
   event._sigev_un._tid = syscall(SYS_gettid);
   thread->event = NULL;
   thread->period = 0;
-  thread->event_tried = false;
+  thread->event_tried = thread->sees_faults = false;
   if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer))
     thread->timer = -1;
   /* Due at once, so that even the shortest thread is sampled if a tick falls within it. */
@@ -63,6 +84,8 @@ void ticks_refine(struct thread *thread) {
       thread->period = attributes.sample_period;
   }
   syscall(SYS_close, fd);
+  thread->system = system_time();
+  thread->sees_faults = thread->period && counts_in_ticks();
 }
 
 void ticks_stop(struct thread *thread) {
