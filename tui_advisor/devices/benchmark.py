@@ -18,10 +18,10 @@ from tui_advisor.devices.host import Host, describe_host, spare_memory
 from tui_advisor.devices.roofs import Machine, Roof
 from tui_advisor.errors import AdvisorError
 
-VERSION = 2  # of the kernels and the method: part of the cache's key
+VERSION = 3  # of the kernels and the method: part of the cache's key
 _SLICES = 12  # of half a millisecond, for each kernel in each round
 _ROUNDS = 2  # apart in time, so that one disturbance does not spoil a roof
-_SHARED_ROUNDS = 8  # more, of the levels that other machines' jobs may be using too
+_MEMORY_ROUNDS = 8  # more, since a virtual machine's neighbours may be using any of its caches
 _ENOUGH_S = 2.5  # after which those stop
 _QUIET_SHARE = 0.9  # of their time that the threads must have had a core
 _HUGE_PAGE = 2 << 20
@@ -76,9 +76,9 @@ def measure_machine(host: Host) -> Machine:
     for _ in range(_ROUNDS):
         for bench in benches:
             bench.run_round()
-    for bench in benches * _SHARED_ROUNDS:
+    for bench in benches * _MEMORY_ROUNDS:
         if time.monotonic() < deadline:
-            bench.run_levels(list(bench.sizes)[2:] or ["DRAM"])
+            bench.run_levels()
     roofs = [roof for bench in benches for roof in bench.roofs()]
     # One thread alone is no slower than one of many, so that makes up for a disturbed measurement.
     each = {roof.name: roof.value / roof.threads for roof in benches[-1].roofs()}
@@ -155,12 +155,12 @@ class Bench:
         return float(np.quantile(rates, 1.0 if self.threads == 1 else 0.75, axis=1).sum())
 
     def run_round(self) -> None:
-        self.run_levels(list(self.sizes))
+        self.run_levels()
         for kernel in _COMPUTE_KERNELS:
             self._run("", kernel)
 
-    def run_levels(self, levels: list[str]) -> None:
-        for level, kernel in product(levels, _READING_KERNELS + _WRITING_KERNELS):
+    def run_levels(self) -> None:
+        for level, kernel in product(self.sizes, _READING_KERNELS + _WRITING_KERNELS):
             self._run(level, kernel)
 
     def _run(self, level: str, kernel: str) -> None:
