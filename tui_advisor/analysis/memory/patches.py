@@ -71,7 +71,13 @@ class Patch:
         regular = moves.index(IRREGULAR) if IRREGULAR in moves else len(moves)
         steps = [(move, n) for move, n in zip(moves[:regular], trips, strict=False) if isinstance(move, int) and move]
         back = sum(step * (n - 1) for step, n in steps if step < 0)
-        intervals = list({(each.origin + back, each.origin + back + each.size) for each in stream.members})
+        intervals = list(
+            {
+                (each.origin + back + low, each.origin + back + high)
+                for each in stream.members
+                for low, high in each.spans(line)
+            }
+        )
         if steps and steps[0][0] == moves[0]:
             intervals, steps[0] = _rolled(intervals, steps[0], round(streams.factor[stream.loops[0]]))
         sweeps = sorted(((abs(step), n) for step, n in steps), reverse=True)

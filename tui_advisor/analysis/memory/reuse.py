@@ -121,8 +121,9 @@ class Reuse:
         stream, member = self._streams.of_row[row]
         if not (member.write and stream.has_lines):
             return 0.0
-        born = self._streams.shard.objects.context[stream.objects[0]]
-        anew = len(stream.loops) - len(set(stream.loops) & set(self._streams.loops[born]))
+        # A buffer that a loop allocates anew often has its first block from before the loop.
+        births = self._streams.shard.objects.context[list(stream.objects)]
+        anew = min(len(set(stream.loops) - set(self._streams.loops[born])) for born in births)
         uses = self._uses(stream, None, True)
         first = (use for use in uses if not use.sequence or use.depth > anew or (use.depth == anew and use.carried))
         return sum(use.bytes for use in first) / sum(each.write for each in stream.members)

@@ -1,5 +1,6 @@
 """One thread's accesses as streams: addresses that move in step through one object."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,6 +28,13 @@ class Member:
     origin: int
     size: int
     write: bool
+    kept: str = ""  # of a vector load that drops some bytes: a 1 or a 0 for each
+
+    def spans(self, line: int) -> list[tuple[int, int]]:
+        """From its origin. What is loaded and dropped fills cache lines, but is not used."""
+        return (
+            [run.span() for run in re.finditer("1+", self.kept)] if line == 1 and "1" in self.kept else [(0, self.size)]
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -74,6 +82,9 @@ class Streams:
             touched[access].append(target)
         self.extent = np.bincount(touches.access, touches.high - touches.low, len(accesses))
 
+        partial = code.roles.take(code.roles.role == "lanes")
+        kept = dict(zip(partial.instruction.tolist(), partial.operator.tolist(), strict=True))
+
         self._gaps: dict[int, tuple[Int, Int]] = {}
         streams: dict[tuple[object, ...], Stream] = {}
         self.of_row: dict[int, tuple[Stream, Member]] = {}
@@ -87,7 +98,7 @@ class Streams:
             if key not in streams:
                 walk = self._walk(row, around, moved) if IRREGULAR in moved else moved
                 streams[key] = Stream(access.context, around, moved, walk, access.last_object, tuple(touched[row]))
-            member = Member(row, origins[row], max(access.size, 1), access.write)
+            member = Member(row, origins[row], max(access.size, 1), access.write, kept.get(access.instruction, ""))
             if streams[key].members and IRREGULAR in moved[1:] and isinstance(moved[0], int) and moved[0]:
                 first, loop = streams[key].members[0], around[moved.index(IRREGULAR)]
                 if self._last_seen[row, loop] != self._last_seen[first.row, loop]:  # in other rows, anywhere apart
