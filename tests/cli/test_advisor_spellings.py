@@ -6,6 +6,7 @@ from tui_advisor.cli import main
 from tui_advisor.cli.advisor import translate
 from tui_advisor.cli.parser import parse
 from tui_advisor.errors import UsageError
+from tui_advisor.project.store import Project
 
 
 def understood(line):
@@ -98,3 +99,13 @@ def test_a_slip_is_an_error_with_a_hint(line, hint, capsys, tmp_path, monkeypatc
     assert hint in error
     assert len(error.splitlines()) <= 2
     assert not list(tmp_path.iterdir())
+
+
+def test_create_project_makes_one_and_keeps_one_that_is_there(tmp_path):
+    line = ["--create-project", f"--project-dir={tmp_path}/advi", "--", "./app"]
+    assert main(line) == 0
+    project = Project.open(tmp_path / "advi")
+    project.settings.marks = ["a.c:1"]
+    project.save_settings()
+    assert main(line) == 0
+    assert Project.open(tmp_path / "advi").settings.marks == ["a.c:1"]

@@ -177,6 +177,7 @@ def translate(words: Sequence[str]) -> tuple[list[str], list[str]]:
         ours = [*line.options, *(["--", *operands] if operands else [])]
     else:  # scripts often repeat the program here, and Advisor ignores it
         ours = [*(line.report() if line.command == "report" else []), *line.options]
+        ours += ["--create"] * (action == "create-project")
     notes = [f"--{name} changes nothing here: {reason}." for name, reason in line.idle.items()]
     rank = inside_launcher()
     silent = {"q", "quiet"} & set(line.given) or (rank and rank.number)

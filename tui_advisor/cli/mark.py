@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--select", action="append", default=[], metavar="LOOPS", help="FILE:LINE, ID or criteria")
     parser.add_argument("--append", action="store_true", help="keep the earlier marks too")
     parser.add_argument("--clear", action="store_true", help="remove all marks")
+    parser.add_argument("--create", action="store_true", help="make the project if there is none")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from tui_advisor.project.store import Project
     from tui_advisor.report.escapes import plain
 
-    project = Project.open(args.project_dir)
+    project = (Project.create if args.create else Project.open)(args.project_dir)
     if args.select or args.clear:
         marks = set(project.settings.marks if args.append else ())
         if args.select:
