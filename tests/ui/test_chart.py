@@ -25,6 +25,13 @@ def test_ranks_side_by_side_are_kept_apart():
     assert abs(one - other) == 2
 
 
+def test_ranks_in_a_crowd_never_read_as_one_number():
+    chart = draw(CEILINGS, [rank_mark(1.0, 5e9, rank, 0.1) for rank in range(1, 7)], 60, 15)
+    column, row = chart.cells[0]
+    assert [glyph for glyph in chart.lines[row].plain[column - 3 : column + 4] if glyph.isdigit()] == ["3", "1", "2"]
+    assert chart.cells[3:] == [(column, row)] * 3
+
+
 def test_figures_with_no_logarithm_are_left_out():
     marks = [Mark(value, 1e9, "x", "red", (value, value)) for value in (0, math.nan, -1)]
     assert draw([*CEILINGS, Ceiling("None", 0, False)], marks, 60, 15).cells == [None] * 3

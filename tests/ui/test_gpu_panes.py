@@ -5,6 +5,7 @@ import pytest
 from tui_advisor.project.gpu import GpuShard
 from tui_advisor.project.manifest import Image, Program
 from tui_advisor.project.store import Project
+from tui_advisor.ui.widgets.timeline import KEY
 
 TESTS = Path(__file__).parents[1]
 
@@ -40,6 +41,14 @@ async def test_the_timeline_filters_the_verdict_and_the_table(explore, traced):
         await user.press("down")
         await user.shows("loss.backward()")
         await user.shows("train.py:36 in <module>")
+
+
+async def test_keys_are_whole_in_80_columns(explore, traced, recorded):
+    async with explore(traced) as user:
+        assert "· waiting 45%" in user.screen
+    async with explore(recorded("opencl")) as user:
+        await user.press("2", "z")
+        assert all(row in user.screen for row in KEY)
 
 
 async def test_a_trace_is_compared_with_an_earlier_one(explore, tmp_path):

@@ -1,8 +1,8 @@
 """The roofline chart as lines of text, for the explorer and for `report roofline`."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Self
 
@@ -16,6 +16,7 @@ LABEL_WIDTH = 5  # of the y axis
 _LEAST_INTENSITY = 1e-3
 SMALLEST = (24, 7)
 _LEVEL_STYLES = {"L2": "bright_black", "L3": "cyan"}  # neighbouring lines differ
+_RANKED = "bold reverse "
 Cell = tuple[int, int]  # column, row
 
 
@@ -69,7 +70,7 @@ def rank_mark(intensity: float, rate: float, rank: int, share: float) -> Mark:
     """The first nine by time show their rank. Shape says the same as colour, for screens that have none."""
     glyph, style = ("●", "red") if share >= 0.2 else ("o", "yellow") if share >= 0.01 else ("+", "green")
     if rank <= 9 and share >= 0.01:
-        glyph, style = str(rank), f"bold reverse {style}"
+        glyph, style = str(rank), _RANKED + style
     return Mark(intensity, rate, glyph, style)
 
 
@@ -245,17 +246,20 @@ class _Canvas:
         return [Text.assemble(*(("".join(glyph for glyph, _ in run), style) for style, run in row)) for row in runs]
 
 
-def _apart(marks: Sequence[Mark], cells: list[Cell | None], width: int) -> list[Cell | None]:
-    """Ranks side by side would read as one number, and one would hide another, so the later one gives way a little."""
+def _apart(placed: Iterable[tuple[Mark, Cell | None]], width: int) -> Iterator[tuple[Mark, Cell | None]]:
+    """Ranks side by side would read as one number, and one would hide another. So the later one gives way a little,
+    or in a crowd becomes a plain dot."""
     ranked: set[Cell] = set()
-    for at, (mark, cell) in enumerate(zip(marks, cells, strict=True)):
+    for mark, cell in placed:
         if cell and mark.glyph.isdigit():
             column, row = cell
             near = (column + by for by in (0, 1, -1, 2, -2) if LABEL_WIDTH < column + by < width - 1)
             free = (each for each in near if ranked.isdisjoint((each + by, row) for by in (-1, 0, 1)))
-            cells[at] = cell = next(free, column), row
-            ranked.add(cell)
-    return cells
+            if found := next(free, None):
+                ranked.add(cell := (found, row))
+            else:
+                mark = replace(mark, glyph="o", style=mark.style.removeprefix(_RANKED))
+        yield mark, cell
 
 
 def draw(
@@ -282,8 +286,8 @@ def draw(
         if cell := canvas.point(*old):
             canvas.write(cell, "◇", "cyan")
     flat_from = max((_knee(ceiling, ceilings) for ceiling in ceilings if ceiling.slanted), default=-30)
-    cells = _apart(marks, [canvas.place(mark, flat_from) for mark in marks], canvas.width)
-    for mark, cell in reversed(list(zip(marks, cells, strict=True))):
+    placed = list(_apart(((mark, canvas.place(mark, flat_from)) for mark in marks), canvas.width))
+    for mark, cell in reversed(placed):
         if cell:
             canvas.write(cell, mark.glyph, mark.style)
     top = max((ceiling.value for ceiling in segments if ceiling.slanted and not ceiling.device), default=0)
@@ -292,4 +296,4 @@ def draw(
     canvas.label(f" G{unit}/s ", "dim", [(LABEL_WIDTH + 1, 0)])
     title = f" {unit}/byte "
     canvas.label(title, "dim", [(canvas.width - 1 - len(title), canvas.height - 2)])
-    return Chart(canvas.lines(), cells)
+    return Chart(canvas.lines(), [cell for _, cell in placed])

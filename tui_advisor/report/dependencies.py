@@ -66,7 +66,9 @@ def site_heading(site: Site) -> Text:
 
 def loop_facts(profile: Profile, region: Region) -> RenderableType:
     dependence = profile.dependences[region.id]
-    pairs: list[tuple[str, Cell]] = [("Verdict", verdict_text(dependence) + line(f": {dependence.reason}", "default"))]
+    repeated = any(from_finding(each).text.startswith(dependence.reason[:-1]) for each in dependence.findings[:1])
+    reason = line("" if repeated else f": {dependence.reason}", "default")
+    pairs: list[tuple[str, Cell]] = [("Verdict", verdict_text(dependence) + reason)]
     pairs.append(("Observed", f"{percent(dependence.observed)} of its iterations, on this input"))
     if directive := parallel_for(profile, region):
         pairs += [*(("First", change) for change in directive.first), ("Thread it", line(directive.line, "bold"))]

@@ -24,7 +24,7 @@ from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.records import Advice
 from tui_advisor.analysis.units import count, digits, percent, rate, ratio, seconds, size
 from tui_advisor.report.kinds import Request
-from tui_advisor.report.text import Column, facts, heading, left_out, line, table
+from tui_advisor.report.text import Column, Legend, facts, heading, left_out, line, table
 
 # Each share has a glyph as well as a colour.
 SHARE_LOOKS = {
@@ -52,7 +52,7 @@ def verdict_line(balance: Balance, underused: bool | None = None) -> Text:
     return text.append(", but the GPU is underused", "yellow") if underused and share == "gpu" else text
 
 
-def share_lines(balance: Balance) -> Iterator[Text]:
+def share_lines(balance: Balance) -> Iterator[RenderableType]:
     """A stacked bar, and its key."""
     bar, key, reached = Text(), [], 0.0
     for share, (label, glyph, colour) in SHARE_LOOKS.items():
@@ -62,7 +62,7 @@ def share_lines(balance: Balance) -> Iterator[Text]:
             key.append(Text.assemble((glyph, colour), f" {label.removeprefix('host ')} {percent(part)}"))
     if key:
         yield bar.append(f"  CPU cores busy: {digits(round(balance.cpu_cores or 0, 2))}")
-        yield Text("  ").join(key)
+        yield Legend(key)
 
 
 def run_table(summary: GpuSummary) -> Table:
@@ -176,7 +176,7 @@ def advice_line(advice: Advice) -> Text:
     return Text.assemble((f"Up to {seconds(advice.gain_s)}: ", "bold"), line(advice.text))
 
 
-def headline(trace: GpuTrace) -> Iterator[Text]:
+def headline(trace: GpuTrace) -> Iterator[RenderableType]:
     yield verdict_line(trace.balance(), trace.summary.underused)
     yield from share_lines(trace.balance())
 

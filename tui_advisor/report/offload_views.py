@@ -21,7 +21,7 @@ from tui_advisor.analysis.offload.records import (
 )
 from tui_advisor.analysis.profile import Profile
 from tui_advisor.analysis.units import count, factor, percent, seconds, size
-from tui_advisor.report.text import ByWidth, Column, bar, facts, heading, line, table
+from tui_advisor.report.text import ByWidth, Column, Legend, bar, facts, heading, line, table
 
 WORTHWHILE = 1.1  # program speed-up below which the verdict says that a port gains little
 MOST_KERNELS = 4
@@ -108,28 +108,24 @@ def top_metrics(program: ProgramEstimate) -> Table:
     return grid
 
 
-def _time_bars(measured_s: float, parts: Sequence[float], width: int) -> Iterator[Text]:
+def _time_bars(measured_s: float, parts: Sequence[float], width: int) -> Iterator[RenderableType]:
     room = max(8, min(width, 110) - 19)
     scale = room / (max(measured_s, sum(parts)) or 1)
     yield Text.assemble(
         ("Measured ", "dim"), f"{seconds(measured_s):>8} ", ("▇" * max(1, round(measured_s * scale)), "blue")
     )
-    cells = [round(sum(parts[: index + 1]) * scale) - round(sum(parts[:index]) * scale) for index in range(len(parts))]
-    cells[parts.index(max(parts))] += not any(cells)
+    cells = [int(part * scale) for part in parts]
+    by_remainder = sorted(range(len(parts)), key=lambda index: cells[index] - parts[index] * scale)
+    for index in by_remainder[: max(1, round(sum(parts) * scale)) - sum(cells)]:
+        cells[index] += 1
     stacked = ((glyph * cell, style) for cell, (_, glyph, style) in zip(cells, _PARTS, strict=True))
     yield Text.assemble(("Ported   ", "dim"), f"{seconds(sum(parts)):>8} ", *stacked)
     keys = [
-        Text.assemble((glyph, style), (f" {label} {seconds(time)}  ", "dim"))
+        Text.assemble((glyph, style), (f" {label} {seconds(time)}", "dim"))
         for time, (label, glyph, style) in zip(parts, _PARTS, strict=True)
         if time
     ]
-    legend = Text(" " * 18 * (sum(map(len, keys)) + 18 <= width))
-    for key in keys:
-        if len(legend) + len(key) - 2 > width:
-            yield legend
-            legend = Text()
-        legend += key
-    yield legend
+    yield Legend(keys, indent=18)
 
 
 def time_bars(program: ProgramEstimate, width: int) -> Iterator[RenderableType]:
@@ -172,8 +168,7 @@ def _assumed(estimate: Estimate) -> Iterator[Text]:
         place, _, what = assumption.partition(": ")
         loops[what].append(place)
     for what, found in loops.items():
-        more = f" and {len(found) - 2} more" * (len(found) > 2)
-        yield line(f"{', '.join(found[:2])}{more}: {what}", "yellow")
+        yield line(f"{_some(found, 2)}: {what}", "yellow")
 
 
 def details(profile: Profile, estimate: Estimate, width: int) -> Iterator[RenderableType]:
@@ -197,6 +192,11 @@ def _object(transfer: Transfer) -> str:
     return transfer.name.replace("allocated at ", "@")
 
 
+def _some(names: Iterable[str], most: int = _MOST_NAMED) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:most]) + f" and {len(distinct) - most} more" * (len(distinct) > most)
+
+
 def transfers(profile: Profile, cost: Cost) -> Iterator[RenderableType]:
     if cost.to_device_bytes is None:
         yield Text("Transfers were not measured, or are turned off.", "yellow")
@@ -206,13 +206,13 @@ def transfers(profile: Profile, cost: Cost) -> Iterator[RenderableType]:
         f", in {seconds(cost.transfer_s)}. ",
         (f"Copying at every launch would move {size(cost.bytes_without_reuse)}.", "dim"),
     )
-    for each in [each for each in cost.transfers if each.forced_by][:_MOST_NAMED]:
-        yield line(f"Host code at {places(profile, each.forced_by)} makes {each.name} cross again and again.", "yellow")
-    if cost.launches > 1 and (
-        staying := list(dict.fromkeys(_object(each) for each in cost.transfers if each.resident))
-    ):
-        more = f" and {len(staying) - _MOST_NAMED} more" * (len(staying) > _MOST_NAMED)
-        yield line(f"Keep on the device across all launches: {', '.join(staying[:_MOST_NAMED])}{more}.", "green")
+    forced: dict[str, list[str]] = defaultdict(list)
+    for each in (each for each in cost.transfers if each.forced_by):
+        forced[places(profile, each.forced_by)].append(each.name)
+    for where, names in list(forced.items())[:_MOST_NAMED]:
+        yield line(f"Host code at {where} makes {_some(names)} cross again and again.", "yellow")
+    if cost.launches > 1 and (staying := _some(_object(each) for each in cost.transfers if each.resident)):
+        yield line(f"Keep on the device across all launches: {staying}.", "green")
     rows = [
         [_object(each), size(each.size), each.direction, seconds(each.time_s), count(each.copies_in + each.copies_out)]
         for each in cost.transfers[:MOST_OBJECTS]

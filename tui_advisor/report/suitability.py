@@ -16,6 +16,7 @@ from tui_advisor.report.text import Cell, Column, bar, facts, heading, left_out,
 
 _ROWS, _DETAILED = 12, 3
 _BAR = 30
+STAR_NOTE = "* counts towards the program's gain."
 _NOTABLE = 1.03  # the least benefit worth a line
 REMEDY_LABELS = {
     "site-overhead": "Reduce site overhead",
@@ -45,10 +46,13 @@ def headline(model: Suitability) -> Text:
     how = {"openmp": f"OpenMP, {settings.schedule} schedule", "tbb": "TBB", "other": "plain threads"}[settings.model]
     if not (program := model.program()):
         return line(f"No site is both safe and worth threading on {model.cpus} CPUs ({how}).", "bold")
-    unsafe = sum(not site.safe for site in model.plan)
+    unsafe = [site for site in model.sites if site in model.plan and not site.safe]
     text = line("Program gain ", "bold") + gain_text(program, model.cpus)
     text += line(f" on {model.cpus} CPUs ({how}): {seconds(program.serial_s)} to {seconds(program.parallel_s)}.")
-    return text + line(f" First mend the problems of {unsafe} of its sites." if unsafe else "", "red")
+    if unsafe:
+        where = f"at {unsafe[0].location}" if unsafe[0].location else f"of {unsafe[0].name}"
+        text += line(f" First mend the problems {where if len(unsafe) == 1 else f'of {len(unsafe)} sites'}.", "red")
+    return text
 
 
 def scalability(model: Suitability, site: Site | None, width: int = _BAR) -> RenderableType:
@@ -153,7 +157,7 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     sites = [site for site in model.sites if not request.selected or site.region in request.selected]
     shown = sites[: request.top or _ROWS]
     yield from (headline(model), line(""), _table(model, shown), *left_out(len(sites) - len(shown)))
-    yield line("* counts towards the program's gain. A gain says nothing of safety: see `report dependencies`.", "dim")
+    yield line(f"{STAR_NOTE} A gain says nothing of safety: see `report dependencies`.", "dim")
     if model.plan and not request.selected:
         yield from (line(""), heading("The program"), scalability(model, None))
     for site in sites if request.selected else [site for site in shown if site in model.plan][:_DETAILED]:

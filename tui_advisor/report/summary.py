@@ -12,13 +12,14 @@ from tui_advisor.report.kinds import KINDS, Request
 from tui_advisor.report.outcome import command_line, warnings
 from tui_advisor.report.regions import region_table
 from tui_advisor.report.survey import by_self_time
-from tui_advisor.report.text import line
+from tui_advisor.report.text import ByWidth, Legend, line
 
 SCREEN = ConsoleDimensions(80, 24)
-_FRAME_LINES = 5  # the hot spots' gap and header, the last line, and the shell's prompt
+_FRAME_LINES = 4  # the hot spots' gap and header, and the shell's prompt
 _LEAST_HOT_ROWS = 2
 _MOST_WARNINGS = 2
 _HOT_COLUMNS = ("name", "location", "self_s", "self_share", "type", "self_flops")
+_NARROW_COLUMNS = tuple(key for key in _HOT_COLUMNS if key != "type")  # names need the room more
 _LEAST_SHARE = 0.005
 
 
@@ -34,8 +35,9 @@ def run_facts(profile: Profile) -> list[str]:
     parts = [f"{seconds(main.elapsed_s)} elapsed"]
     if profile.has("survey"):
         parts.append(f"{seconds(profile.cpu_s)} CPU")
-        if main.elapsed_s and (queued := 1 - profile.elapsed_s / main.elapsed_s) >= 0.1:
-            parts.append(f"{percent(queued)} queued")
+        if main.elapsed_s and profile.elapsed_s <= 0.9 * main.elapsed_s:
+            # As a time: the shares that follow are of what remains, and would not add up with a share of the whole.
+            parts[0] += f" ({seconds(profile.elapsed_s)} without queueing)"
         if waiting := profile.notable_waiting:
             parts.append(f"{percent(waiting)} waiting")
     if ranks:
@@ -61,7 +63,7 @@ def memory_ranks_note(profile: Profile) -> Iterator[RenderableType]:
 
 def _head(profile: Profile) -> Iterator[RenderableType]:
     yield _one_line(command_line(profile.result), "bold")
-    yield _one_line(" · ".join(run_facts(profile)), "dim")
+    yield Legend([line(fact, "dim") for fact in run_facts(profile)], gap=" · ")
     events = warnings(profile.result)
     for event in events[:_MOST_WARNINGS]:
         yield line(f"{event.level.capitalize()}: {event.text}", "red" if event.level == "error" else "yellow")
@@ -77,8 +79,9 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
         return len(console.render_lines(Group(*blocks)))
 
     blocks = list(_head(profile))
-    room = SCREEN.height - height(blocks) - _FRAME_LINES
     kinds = [kind for kind in KINDS.values() if kind.needs and profile.has(kind.needs)]
+    more = line(f"More: tui-advisor report {'|'.join(kind.name for kind in kinds)}", "dim")
+    room = SCREEN.height - height([*blocks, more]) - _FRAME_LINES
     briefs = (list(kind.module.brief(profile, request)) for kind in kinds if hasattr(kind.module, "brief"))
     for index, brief in enumerate(filter(None, briefs)):
         if (lines := 1 + height(brief)) <= room - _LEAST_HOT_ROWS or not index:
@@ -87,8 +90,8 @@ def render(profile: Profile, request: Request) -> Iterator[RenderableType]:
     yield from blocks
     hot = [region for region in by_self_time(profile) if region.self_s > _LEAST_SHARE * profile.cpu_s]
     if hot := hot[: request.top or max(room, 0)]:
-        yield from ("", region_table(profile, hot, _HOT_COLUMNS))
-    yield _one_line(f"More: tui-advisor report {'|'.join(kind.name for kind in kinds)}", "dim")
+        yield from ("", ByWidth(*(region_table(profile, hot, keys) for keys in (_HOT_COLUMNS, _NARROW_COLUMNS))))
+    yield more
 
 
 def _program(profile: Profile) -> dict[str, object]:

@@ -63,7 +63,8 @@ def table(columns: Sequence[Column | str], rows: Iterable[Sequence[Cell]]) -> Ta
     for spec in specs:
         # Rich narrows only the columns that may wrap, so it is the cells of a shrinking one that refuse to.
         flexible = spec.shrink or spec.wrap
-        result.add_column(line(spec.label), justify="left" if spec.left or flexible else "right", no_wrap=not flexible)
+        label = _Shrinking(line(spec.label)) if spec.shrink else line(spec.label)
+        result.add_column(label, justify="left" if spec.left or flexible else "right", no_wrap=not flexible)
     for row in rows:
         cells = [_cell(cell) for cell in row]
         result.add_row(*(_Shrinking(cell) if spec.shrink else cell for spec, cell in zip(specs, cells, strict=True)))
@@ -80,6 +81,25 @@ class ByWidth:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         fits = console.measure(self.wide, options=options.update_width(PIPE_WIDTH)).maximum <= options.max_width
         yield self.wide if fits else self.narrow
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Keys side by side, never split between lines. They are indented if they then still fit on one."""
+
+    keys: Sequence[Text]
+    indent: int = 0
+    gap: str = "  "
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        gap = Text.assemble((self.gap, "dim"))
+        rows: list[list[Text]] = [[]]
+        for key in self.keys:
+            if rows[-1] and len(gap.join([*rows[-1], key])) > options.max_width:
+                rows.append([])
+            rows[-1].append(key)
+        indent = " " * self.indent * (self.indent + len(gap.join(self.keys)) <= options.max_width)
+        yield from (Text.assemble(indent, gap.join(row)) for row in rows)
 
 
 def bar(share: float, width: int) -> str:

@@ -159,7 +159,7 @@ class TimelinePane(_OnTrace):
         ),
         Binding("less_than_sign", "scale(2)", "Zoom out", show=False, tooltip="Zoom out"),
         Binding("left,h", "pan(-0.125)", "Earlier", show=False, tooltip="Pan left"),
-        Binding("right,l", "pan(0.125)", "Pan", key_display="←→", tooltip="Pan right"),
+        Binding("right,l", "pan(0.125)", "Pan", key_display="h l", tooltip="Pan right"),
         Binding("shift+left,H", "pan(-1)", "Page earlier", show=False, tooltip="Pan left by a whole window"),
         Binding("shift+right,L", "pan(1)", "Page later", show=False, tooltip="Pan right by a whole window"),
         Binding("n", "step(1)", "Next", tooltip="Put the lane's next event under the mark"),

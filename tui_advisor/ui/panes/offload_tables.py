@@ -115,3 +115,8 @@ class OffloadTables(TextPane):
         columns = {"Measured": True, "Kernel": True, "Launches": True, "Bounded by": False, "Threads": True}
         top = nlargest(self.most_rows, loops, key=lambda loop: loop.elapsed_s)
         yield from self.table(f"Kernels: {len(top)} of {len(loops)}", columns, [*map(row, top)])
+        if len(loops) > 1:
+            yield from self.plan_link("Porting only some of these kernels may gain more")
+
+    def plan_link(self, why: str) -> Iterator[Block]:
+        yield from (Item(Text(f"→ {why}: see the plan", "blue"), choose=partial(self.main.visit, "plan")), "")

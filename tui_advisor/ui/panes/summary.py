@@ -66,8 +66,7 @@ class SummaryPane(OffloadTables):
         rejected = projection.rejected(self.most_rows)
         yield from self.estimates("Top not offloaded", rejected, reasons=True)
         if any(estimate.bounded_by == "transfer" for estimate in rejected):
-            plan = Text("→ Loops that lose to their copies may gain together: see the plan", "blue")
-            yield from (Item(plan, choose=partial(self.main.visit, "plan")), "")
+            yield from self.plan_link("Loops that lose to their copies may gain together")
         yield from self.bounds(program)
         yield from self.kernels(program)
 
@@ -110,6 +109,10 @@ def _pass_line(name: str, one: Pass) -> Text:
     return line(f"{pass_title(name)}, {seconds(one.elapsed_s)}" + ", partial" * (not one.complete))
 
 
+def _cache_size(size: int) -> str:
+    return f"{size / 2**20:g} MiB" if size >= 2**20 else f"{size >> 10} KiB"
+
+
 class FactsPane(TextPane):
     def blocks(self) -> Iterator[Block]:
         profile, settings = self.profile, self.workspace.settings
@@ -127,7 +130,7 @@ class FactsPane(TextPane):
             platform = [
                 ("CPU", host.cpu),
                 ("Cores", f"{host.cores} ({host.threads} threads), {host.isa}"),
-                ("Caches", ", ".join(f"L{cache.level} {cache.size >> 10:,} KiB" for cache in host.caches) or UNKNOWN),
+                ("Caches", ", ".join(f"L{each.level} {_cache_size(each.size)}" for each in host.caches) or UNKNOWN),
                 ("Memory", rate(machine.bandwidth("DRAM", host.threads))),
                 ("FP32 peak", rate(machine.peak("f32", host.threads), "FLOP")),
                 ("FP64 peak", rate(machine.peak("f64", host.threads), "FLOP")),

@@ -59,7 +59,7 @@ class SitesPane(TextPane):
                 start, gain, f" {count(site.tasks):>7}  ", status, line(f" {site.name} {site.location or ''}")
             )
             yield Item(one_line(row), site.region, subject=site)
-        yield from (line(note, "dim") for note in model.notes())
+        yield from (line(note, "dim") for note in (*[suitability.STAR_NOTE] * bool(model.plan), *model.notes()))
 
     def on_line_view_moved(self) -> None:
         site = self.document.subject
@@ -83,6 +83,7 @@ class ScalabilityPane(TextPane):
     def blocks(self) -> Iterator[Block]:
         model = _model(self.workspace)
         if site := _current(self.workspace, model):
+            yield heading("This site")
             yield suitability.scalability(model, site, max(self.width - 16, 4))
         if model.plan:
             yield from ("", heading("The program"), suitability.scalability(model, None, max(self.width - 16, 4)))
@@ -149,9 +150,10 @@ class ProblemsPane(TextPane):
             for problem in site.problems:
                 yield self._item(dependencies.problem_facts(self.profile, problem), site.region, problem.later)
             yield ""
+        yield one_line(heading(f"{'Dependence':<11}{'Time':>8}  Loop"))
         for loop in dependencies.judged_loops(self.profile)[:_MOST_LOOPS]:
             verdict = dependencies.verdict_text(self.profile.dependences[loop.id])
-            verdict.align("left", 10)
+            verdict.align("left", 11)
             yield Item(
                 one_line(
                     Text.assemble(

@@ -180,7 +180,7 @@ class TargetsPane(TablePane[ProgramEstimate]):
             return Text.assemble(factor(each.program_speedup), " ", (bar(each.program_speedup / best, 8), "green"))
 
         def bound(each: ProgramEstimate) -> str:
-            return BOUND_LABELS[each.cost.bounded_by] if each.cost else ""
+            return BOUND_LABELS[each.cost.bounded_by] if each.cost else "no loop gains"
 
         basis = attrgetter("target.basis")
         return [

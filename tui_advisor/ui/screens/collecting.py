@@ -28,7 +28,7 @@ _PASS_DETAILS = {
     "gpu": "kernels, copies and idle time of GPU code",
     "tripcounts": "calls, iterations, operations and bytes",
     "memory": "strides, footprints, and what is parallel",
-    "suitability": "the gain from threading annotated sites",
+    "suitability": "the gain from threading loops or sites",
 }
 _STAGES = {"reading": "reading the data", "roofs": "measuring roofs"}
 

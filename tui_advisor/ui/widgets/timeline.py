@@ -39,9 +39,9 @@ _SHORTEST_LABEL = 6  # cells
 _TICK_ROOM = 14
 _DIM = Style(dim=True)
 KEY = (
-    "░▒▓█ kernels, by the time they fill   > < copies in and out   = other copies",
-    "L launch   C copy   w wait   M memory   S set-up: the thread's runtime calls",
-    "+ computing   · waiting: the thread's own code, from samples",
+    "░▒▓█ kernels, by the time they fill  > < copies in, out  = other copies",
+    "L launch  C copy  w wait  M memory  S set-up: the thread's runtime calls",
+    "+ computing  · waiting: the thread's own code, from samples",
 )
 
 
