@@ -317,3 +317,48 @@ async def test_tabs_that_were_filled_unseen_show_the_later_selection(explore, pr
         assert "long step = 0" in user.screen
         await user.press("5")
         assert "mixed.c:23" in user.screen
+
+
+async def test_a_link_to_another_perspectives_tab_changes_the_perspective(explore, project):
+    async with explore(project) as user:
+        await user.press("p", "4", "+")
+        await user.choose("Loops and Functions")
+        await user.press("enter")
+        assert (user.main.perspective.id, user.main.tab) == ("offload", "source")
+        await user.press("]")
+        assert user.main.tab == "top-down"
+
+
+async def test_an_access_leads_to_its_line(explore, project):
+    async with explore(project) as user:
+        await user.press("p", "2", "2", "/", *"c:31", "enter", "tab", "tab", "enter")
+        assert user.main.tab == "source" and "grid[i][j] = " in user.main.pane.copied_text()
+
+
+async def test_a_search_steps_through_its_matches(explore, project):
+    async with explore(project) as user:
+        await user.press("3", "g", "/", *"noinline", "enter", "n", "n", "N")
+        assert "orbit" in user.main.pane.copied_text()
+
+
+async def test_sites_and_verdicts_lead_to_their_loops(explore, recorded):
+    async with explore(recorded("threading"), (120, 35)) as user:
+        await user.press("5", "g")
+        assert user.workspace.site.name == "pairs" and "counts towards" in user.screen
+        await user.press("4")
+        await user.choose("threading.c:35")
+        assert (user.main.tab, user.selected) == ("survey", 35)
+
+
+async def test_pages_and_dialogs_answer_paging_and_the_mouse(explore, project):
+    async with explore(project) as user:
+        await user.press("pagedown")
+        assert "Whole program" not in user.screen
+        await user.press("pageup")
+        await user.click("mixed.c:44")
+        assert user.selected == 44
+        await user.press(",")
+        await user.click("‹ high ›")
+        assert "‹ medium ›" in user.screen
+        await user.click("Help")
+        assert user.app.screen is user.main

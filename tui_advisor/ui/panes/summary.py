@@ -39,7 +39,8 @@ class SummaryPane(OffloadTables):
             yield from (offload_views.verdict(profile, projection.program), *offload_views.assumptions(projection))
         elif kind and profile.has(perspective.shown_for):
             yield from kind.module.brief(profile, Request())
-            yield Item(Text("→ The gain of each site", "blue"), choose=partial(self.main.visit, "suitability"))
+            if kind.name == "suitability":
+                yield Item(Text("→ The gain of each site", "blue"), choose=partial(self.main.visit, "suitability"))
         elif missing := self.workspace.missing(perspective.shown_for or "tripcounts"):
             yield Text(missing.replace("\n", " "), "yellow")
         elif profile.roofline.ranking:

@@ -192,6 +192,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def visit(self, tab: str, pane: str | None = None) -> None:
         if tab != self.tab:
             self._came_from.append(self.tab)
+        if TABS[tab] not in self.tabs:  # a pane opened with + may lead to another perspective's tab
+            self.set_perspective(next(each for each in PERSPECTIVES.values() if tab in each.tabs))
         self.show_tab(tab, pane)
 
     def set_perspective(self, perspective: Perspective) -> None:
