@@ -94,7 +94,7 @@ class Loop:
     def latches(self) -> list[Block]:
         return [block for block in self.header.predecessors if block in self.blocks]
 
-    @property
+    @cached_property
     def exits(self) -> list[tuple[Block, Block]]:
         return [(block, to) for block in self.ordered for to in block.successors if to not in self.blocks]
 

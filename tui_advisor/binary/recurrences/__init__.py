@@ -1,6 +1,6 @@
 """Static dataflow: what passes from one trip of a loop to the next where no trace of memory can show it."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -93,14 +93,10 @@ def _of_loop(graph: ValueGraph, values: LoopValues, original: Loop, carries: dic
 
 def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurrence:
     header = loop.header.address
-    writers = [phi.operands[1]]
-    for value in writers:
-        if value.op in (Op.SELECT, Op.PHI) and value is not phi:
-            writers += (each for each in value.operands[value.op is Op.SELECT :] if each not in writers)
-    readers = [phi]
-    for value in readers:
-        if value.op in (Op.SELECT, Op.PHI):
-            readers += (user for user in value.users if user not in readers)
+    writers = _through_choices(
+        phi.operands[1], lambda value: () if value is phi else value.operands[value.op is Op.SELECT :]
+    )
+    readers = _through_choices(phi, lambda value: value.users)
 
     made = [each for each in writers if each.op not in (Op.SELECT, Op.PHI) or (each.loop is loop and each.op is Op.PHI)]
     chosen_at = phi.operands[1].instruction if contains(loop, phi.operands[1]) else header
@@ -118,6 +114,17 @@ def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurr
     )
     described = Recurrence(header, carry.kind, carry.operator, writes or (header,), read, register, access, memory)
     return replace(described, fixed=carry.fixed, latches=latches, stored_by=stored_by)
+
+
+def _through_choices(start: Value, neighbours: Callable[[Value], Iterable[Value]]) -> list[Value]:
+    """What is reached by way of selects and phis alone, the nearest first."""
+    reached, seen = [start], {start}
+    for value in reached:
+        for each in neighbours(value) if value.op in (Op.SELECT, Op.PHI) else ():
+            if each not in seen:
+                seen.add(each)
+                reached.append(each)
+    return reached
 
 
 def _is_conditional_store(value: Value) -> bool:
