@@ -132,8 +132,11 @@ class Region:
 
     @property
     def place(self) -> str:
-        """ "heat.c:88", or the module where there is no source."""
-        return place(self.file, self.line) or file_name(self.module)
+        """ "heat.c:88", or the module where there is no source, with a loop's address in it."""
+        if self.file:
+            return place(self.file, self.line)
+        module, parts = file_name(self.module), self.parts
+        return f"{module.partition('.so')[0]}+{parts[0].address:#x}" if parts else module
 
     @property
     def label(self) -> str:
