@@ -49,6 +49,7 @@ def hard_stacks(build, collect):
         "main branch",
         "main realign below_alignment",
         "main call_for_a_while without_tables",
+        "main call_for_a_while only_a_label",
         "main call_for_a_while with_large_frame",
         "main call_generated call_for_a_while ?",
         "main signal_self on_signal in_handler",

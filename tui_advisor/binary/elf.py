@@ -131,6 +131,25 @@ class Module:
                 return CodeRange(symbol.address, end, symbol.name, bool(_COLD_PART.search(symbol.name)))
         return CodeRange(entry.start, entry.end, "", entry.starts_in_frame) if entry else None
 
+    def gap_at(self, address: int) -> CodeRange | None:
+        """The code around an address that is in no function: hand-written assembly often has only labels, or none."""
+        load = next((load for load in self.loads if 0 <= address - load.p_vaddr < load.p_memsz), None)
+        if not load or not load.p_flags & _PF_X:
+            return None
+        starts = self._starts_and_labels
+        at = bisect_right(starts, address)
+        start = max([load.p_vaddr, *starts[max(at - 1, 0) : at]])
+        end = min([load.p_vaddr + load.p_memsz, *starts[at : at + 1]])
+        if before := self.range_at(start):
+            return CodeRange(before.end, end, "", False)
+        labels, symbols = self._function_symbols
+        row = bisect_right(labels, start) - 1
+        return CodeRange(start, end, symbols[row].name if row >= 0 and labels[row] == start else "", False)
+
+    @cached_property
+    def _starts_and_labels(self) -> list[int]:
+        return sorted({*self._function_symbols[0], *self.unwind.starts})
+
     def function_starts(self) -> list[int]:
         """Where every function and part begins, PLT stubs aside."""
         rows = self._function_symbols[1].rows

@@ -50,6 +50,8 @@ def choose_functions(samples: Mapping[Module, Mapping[int, float]]) -> dict[Modu
         seconds, named, size = sum(inside.values()), reaches[module].named, part.end - part.start
         if module not in modules or module.is_stub(part.start):
             named[part] = "it belongs to the system"
+        elif not module.range_at(part.start):
+            named[part] = "no symbol size or unwind entry shows where it ends, as in hand-written assembly"
         elif size > budget and seconds < _ALWAYS_DECODED * total:
             named[part] = _OVER_BUDGET
         elif start := owner_of(module, part) if part.is_part else part.start:
@@ -86,7 +88,7 @@ def _sampled_code(samples: Mapping[Module, Mapping[int, float]]) -> list[tuple[M
     found: dict[tuple[Module, CodeRange], dict[int, float]] = defaultdict(dict)
     for module, addresses in samples.items():
         for address, seconds in addresses.items():
-            if code := module.range_at(address):
+            if code := module.range_at(address) or module.gap_at(address):
                 found[module, code][address] = seconds
     order = sorted(found, key=lambda key: -sum(found[key].values()) / (key[1].end - key[1].start))
     return [(*key, found[key]) for key in order]

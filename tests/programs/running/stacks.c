@@ -39,6 +39,10 @@ __asm__(".text; .globl with_large_frame; .type with_large_frame, @function; with
         "mov %rbx, %rsp; mov (%rsp), %rbx; mov 8(%rsp), %rbp; add $96, %rsp; ret;"
         ".size with_large_frame, .-with_large_frame");
 
+/* As NASM leaves a function: a label with no size. */
+void only_a_label(long trips);
+__asm__(".text; .globl only_a_label; .type only_a_label, @function; only_a_label: 1: dec %rdi; jnz 1b; ret");
+
 OWN_FRAME void call_for_a_while(void (*function)(long), int length) {
   char varying[length];
   __asm__ volatile("" : : "r"(varying) : "memory");
@@ -119,6 +123,7 @@ int main(int count, char **arguments) {
   realign(count);
   call_for_a_while(without_tables, count);
   call_for_a_while(with_large_frame, count);
+  call_for_a_while(only_a_label, count);
   call_generated();
   signal_self();
   run_coroutine();
