@@ -15,7 +15,7 @@ from tui_advisor.project.survey import SurveyShard
 class Stacks:
     def __init__(self, profile):
         code = profile.result.code
-        self.result = profile.result
+        self.result, self.regions = profile.result, profile.regions
         self.rows = []
         for _, shard in self.result.shards("survey", SurveyShard):
             rows = code.instructions.address.searchsorted(shard.frames.address, "right") - 1
@@ -72,6 +72,10 @@ def test_short_system_calls_are_not_charged_to_the_code_after_them(hard_stacks):
 
 def test_page_faults_are_not_charged_to_the_code_after_them(hard_stacks):
     assert hard_stacks.total("faults") > 0.7 * hard_stacks.total("after_faults") > 0.05  # truly 1.3 or more
+
+
+def test_code_behind_a_jump_that_cannot_be_followed_keeps_its_time(hard_stacks):
+    assert sum(each.self_s for each in hard_stacks.regions.values() if each.name == "interprets") > 0.025
 
 
 def test_recursion_is_folded(hard_stacks):

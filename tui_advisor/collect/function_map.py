@@ -1,6 +1,7 @@
 """One machine function's rows of the code map."""
 
 from dataclasses import dataclass, field, fields
+from itertools import pairwise
 from typing import Any
 
 from tui_advisor.addresses import stable_id
@@ -53,12 +54,40 @@ def name_function(module: Module, code: CodeRange, obstacle: str) -> FunctionRow
     routine = Routine(STUBS) if module.is_stub(code.start) else routine_of_symbol(module, code)
     region, address = _function_region(module, routine, 0), module.tag + code.start
     scope = stable_id(address)
-    whole = (address, code.end - code.start, address, address, 0, scope, "", 0, "", "other", "", 1, "")
     return FunctionRows(
         functions=[(address, code.symbol, scope, False, obstacle)],
         regions=[region],
         scopes=[(scope, 0, region[0])],
-        instructions=[(*whole, 0, 0, 0, 0, False, 0, "", "", 0, 0)],
+        instructions=[_undecoded_row(address, code.end - code.start, address, scope)],
+    )
+
+
+def _undecoded_row(address: int, length: int, function: int, scope: int) -> tuple[Any, ...]:
+    """Stands for a stretch of bytes, so that their samples have a function."""
+    return (
+        address,
+        length,
+        function,
+        function,
+        0,
+        scope,
+        "",
+        0,
+        "",
+        "other",
+        "",
+        1,
+        "",
+        0,
+        0,
+        0,
+        0,
+        False,
+        0,
+        "",
+        "",
+        0,
+        0,
     )
 
 
@@ -81,6 +110,8 @@ class FunctionMap:
             self._add_tally(self._region(scope)[0], tally)
         for block in self._function.blocks:
             self._add_instructions(block)
+        if self._function.obstacle:
+            self._add_unreached()
         self._add_loops()
         rows.functions.append(
             (self._address, self._function.symbol, self._ids[nests.root], True, self._function.obstacle)
@@ -153,6 +184,16 @@ class FunctionMap:
                 tag + leaves.address if leaves and leaves.address else 0, leaves.symbol if leaves else "",
                 self._variables.used_by(address), *masks,
             ))  # fmt: skip
+
+    def _add_unreached(self) -> None:
+        """What lies behind a jump that could not be followed, as the handlers of a threaded interpreter do."""
+        reached, scope = sorted((each.address, each.end) for each in self._function.instructions()), self._nests.root
+        for code in self._function.ranges:
+            inside = (each for each in reached if code.start <= each[0] < code.end)
+            for (_, start), (end, _) in pairwise([(0, code.start), *inside, (code.end, 0)]):
+                if start < end:
+                    row = _undecoded_row(self._tag + start, end - start, self._address, self._ids[scope])
+                    self.rows.instructions.append(row)
 
     def _add_loops(self) -> None:
         tag = self._tag

@@ -43,6 +43,18 @@ __asm__(".text; .globl with_large_frame; .type with_large_frame, @function; with
 void only_a_label(long trips);
 __asm__(".text; .globl only_a_label; .type only_a_label, @function; only_a_label: 1: dec %rdi; jnz 1b; ret");
 
+/* A threaded interpreter, whose handlers are reached through writable data. */
+__attribute__((noinline, noclone)) void interprets(long trips) {
+  static void *volatile program[2];
+  program[0] = &&step, program[1] = &&stop;
+  goto *program[trips < 0];
+step:
+  for (int turn = 0; turn < 100; turn++)
+    __asm__ volatile("");
+  goto *program[(trips -= 100) < 0];
+stop:;
+}
+
 OWN_FRAME void call_for_a_while(void (*function)(long), int length) {
   char varying[length];
   __asm__ volatile("" : : "r"(varying) : "memory");
@@ -124,6 +136,7 @@ int main(int count, char **arguments) {
   call_for_a_while(without_tables, count);
   call_for_a_while(with_large_frame, count);
   call_for_a_while(only_a_label, count);
+  call_for_a_while(interprets, count);
   call_generated();
   signal_self();
   run_coroutine();
