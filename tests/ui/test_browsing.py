@@ -358,7 +358,7 @@ async def test_pages_and_dialogs_answer_paging_and_the_mouse(explore, project):
         await user.click("mixed.c:44")
         assert user.selected == 44
         await user.press(",")
-        await user.click("‹ high ›")
+        await user.pilot.click("Choice")
         assert "‹ medium ›" in user.screen
         await user.click("Help")
         assert user.app.screen is user.main
