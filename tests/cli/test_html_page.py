@@ -29,10 +29,12 @@ def test_a_reader_follows_one_loop_through_every_view(page, job):
     open_tab("regions")
     page.get_by_role("searchbox").fill("loop in chain")
     page.locator("tbody tr").click()
+    total = page.locator("tbody td").nth(2).inner_text()
     assert "On the GPU: dependence" in page.text_content("aside")
 
     open_tab("source")
     assert "@serial" in page.inner_text("tr.chosen")
+    assert page.inner_text("tr.chosen td") == total
     assert '</script><script>document.title = "ran"</script>' in page.inner_text("main")
     assert "Usagé" in page.inner_text("main")
 

@@ -108,9 +108,11 @@ async def test_foreign_and_damaged_projects_are_named_and_left_alone(explore, pr
     for file in broken.rglob("code.npz"):
         file.chmod(0o644)
         file.write_bytes(file.read_bytes()[:100])
+    (tmp_path / "newer").mkdir()
+    (tmp_path / "newer/project.json").write_text('{"format": 99, "data": {}}')
     async with explore(project, (120, 35)) as user:
         await user.press("b")
-        assert "Intel Advisor" in user.screen
+        assert "Intel Advisor" in user.screen and " project.json has format 99" in user.screen
         await user.press("enter")
         assert "damaged" in user.screen
     async with explore(broken) as user:

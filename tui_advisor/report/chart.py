@@ -248,7 +248,7 @@ class _Canvas:
 
 def _apart(placed: Iterable[tuple[Mark, Cell | None]], width: int) -> Iterator[tuple[Mark, Cell | None]]:
     """Ranks side by side would read as one number, and one would hide another. So the later one gives way a little,
-    or in a crowd becomes a plain dot."""
+    or in a crowd becomes a dot (not an o, which between two ranks is a zero)."""
     ranked: set[Cell] = set()
     for mark, cell in placed:
         if cell and mark.glyph.isdigit():
@@ -258,7 +258,7 @@ def _apart(placed: Iterable[tuple[Mark, Cell | None]], width: int) -> Iterator[t
             if found := next(free, None):
                 ranked.add(cell := (found, row))
             else:
-                mark = replace(mark, glyph="o", style=mark.style.removeprefix(_RANKED))
+                mark = replace(mark, glyph="•", style=mark.style.removeprefix(_RANKED))
         yield mark, cell
 
 

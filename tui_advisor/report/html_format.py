@@ -113,18 +113,18 @@ def _program(profile: Profile, projection: Projection) -> dict[str, Any]:
     }
 
 
-def _source(profile: Profile, file: str, text: str, coloured: bool) -> dict[str, Any]:
+def _source(profile: Profile, regions: list[Region], file: str, text: str, coloured: bool) -> dict[str, Any]:
     known = coloured and (find_lexer_class_for_filename(file) or find_lexer_class_for_filename(file.lower()))
     lexer = known or TextLexer
     # Pygments escapes the text, and closes its spans at each line's end.
     marked = highlight(plain(text), lexer(stripnl=False), HtmlFormatter(nowrap=True))
+    lines = {number: (each.total_s, each.executions) for number, each in profile.source.lines(file).items()}
+    for loop in reversed(regions):  # a loop's header stands for the whole loop, as in the explorer
+        if loop.kind == "loop" and loop.file == file and loop.line:
+            lines[loop.line] = max(loop.total_s, lines.get(loop.line, (0, 0))[0]), loop.iterations
     figures = {
-        number: (
-            each.total_s / (profile.cpu_s or 1),
-            seconds(each.total_s) if each.total_s else "",
-            count(each.executions),
-        )
-        for number, each in profile.source.lines(file).items()
+        number: (total_s / (profile.cpu_s or 1), seconds(total_s) if total_s else "", count(runs))
+        for number, (total_s, runs) in lines.items()
     }
     return {"lines": marked.split("\n")[:-1], "figures": figures}
 
@@ -133,7 +133,7 @@ def _sources(profile: Profile, regions: list[Region]) -> dict[str, Any]:
     sources, held = {}, 0
     for file in dict.fromkeys(region.file for region in regions if region.file):
         if (text := profile.result.source(file)) and held + len(text) <= MOST_SOURCE_BYTES:
-            sources[plain(file)] = _source(profile, file, text, held < _COLOURED_BYTES)
+            sources[plain(file)] = _source(profile, regions, file, text, held < _COLOURED_BYTES)
             held += len(text)
     return sources
 

@@ -200,7 +200,7 @@ class RooflinePane(Pane):
 
     def explanation(self) -> Iterator[Block]:
         yield facts([
-            ("1 to 9", "The loops with most time, by rank"),
+            ("1 to 9", "The loops with most time, by rank; • where there is no room for the number"),
             ("● o +", "Others, with over 20%, over 1% and under 1% of the time"),
             ("◇", "Where the loop was in the result it is compared with"),
             ("Across", "Operations for each byte loaded or stored, whichever cache serves it"),

@@ -54,7 +54,7 @@ def list_projects(workspace: Workspace) -> list[Listing]:
             project = Project.open(path)
             listings.append(Listing(path, [_describe(project, name) for name in project.result_names()[::-1]]))
         except AdvisorError as error:
-            listings.append(Listing(path, [], error.cause.replace(str(path), "It")))
+            listings.append(Listing(path, [], error.cause.replace(f"{path}/", "").replace(str(path), "It")))
     return listings
 
 
