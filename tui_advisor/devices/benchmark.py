@@ -18,7 +18,7 @@ from tui_advisor.devices.host import Host, describe_host, spare_memory
 from tui_advisor.devices.roofs import Machine, Roof
 from tui_advisor.errors import AdvisorError
 
-VERSION = 3  # of the kernels and the method: part of the cache's key
+VERSION = 4  # of the kernels and the method: part of the cache's key
 _SLICES = 12  # of half a millisecond, for each kernel in each round
 _ROUNDS = 2  # apart in time, so that one disturbance does not spoil a roof
 _MEMORY_ROUNDS = 8  # more, since a virtual machine's neighbours may be using any of its caches
@@ -91,9 +91,8 @@ def measure_machine(host: Host) -> Machine:
         if roof.operation == "fma+add" and roof.threads == 1 and roof.value < 1.02 * fma[roof.element]
     }
     under_load = any(np.mean(bench.core_shares) < _QUIET_SHARE for bench in benches)
-    return Machine(
-        host, tuple(roof for roof in roofs if roof.name not in idle), under_load, min(_fault_s() for _ in range(20))
-    )
+    kept = tuple(roof for roof in roofs if roof.name not in idle)
+    return Machine(host, kept, under_load, min(_fault_s() for _ in range(20)), 1 / benches[0].rate("chain_f64"))
 
 
 def _fault_s() -> float:

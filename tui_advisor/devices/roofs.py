@@ -24,6 +24,7 @@ class Machine:
     roofs: tuple[Roof, ...]  # for one thread, and for `host.threads`
     under_load: bool  # other jobs took the cores during the measurement, so the roofs are rough
     fault_s: float | None = None  # the first write to a page
+    add_s: float | None = None  # a floating-point add that waits for the one before
 
     def at(self, threads: int) -> list[Roof]:
         """The roofs for any number of threads: one thread's times their number, up to the whole machine's."""
@@ -62,4 +63,5 @@ class Machine:
             tuple(Roof(**roof) for roof in data["roofs"]),
             data["under_load"],
             data.get("fault_s"),
+            data.get("add_s"),
         )

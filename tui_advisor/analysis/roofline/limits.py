@@ -39,6 +39,8 @@ class Core:
         self._fault_s = (machine.fault_s or 0) / threads
         self._vector_bytes = machine.host.vector_bytes
         self._cycles_per_s = self.roofs["Scalar Add"].value / _ADDS_PER_CYCLE
+        clock = next(roof.value for roof in machine.at(1) if roof.name == "Scalar Add") / _ADDS_PER_CYCLE
+        self._float_latency = _FLOAT_LATENCY | ({"add": max(round(machine.add_s * clock), 2)} if machine.add_s else {})
 
     def peak(self, element: str) -> float:
         return max(roof.value for roof in self.roofs.values() if roof.element == element)
@@ -125,7 +127,7 @@ class Core:
             inside = np.flatnonzero(code.loop == header)
             trips = ran.count[inside].max()
             body = code.take(inside[ran.count[inside] > trips / 2])
-            if "call" not in body.operation and (each := _carried_latency(body)) > 1:
+            if "call" not in body.operation and (each := _carried_latency(body, self._float_latency)) > 1:
                 waits.append((each * max(0.0, float(trips - entries * _WINDOW / len(body))), each, factor))
         if not (cycles := sum(wait[0] for wait in waits)):
             return None
@@ -135,12 +137,12 @@ class Core:
         return Limit(CHAIN, "latency", cycles / self._cycles_per_s, evidence)
 
 
-def _carried_latency(body: Instructions) -> float:
+def _carried_latency(body: Instructions, float_latency: dict[str, int]) -> float:
     """Cycles from trip to trip along the longest chain of registers, found by running the body on paper."""
     steps = []
     for each in body.rows():
         floating = each.element.startswith("f")
-        latency = (_FLOAT_LATENCY if floating else _INTEGER_LATENCY).get(each.operation, 1)
+        latency = (float_latency if floating else _INTEGER_LATENCY).get(each.operation, 1)
         if each.operation == "move":
             latency = _LOAD_LATENCY if each.loaded and not floating else 0
         steps.append((_bits(each.reads), _bits(each.writes), latency))

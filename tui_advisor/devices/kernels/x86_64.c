@@ -42,6 +42,7 @@
           AVX_OP(isa##_add_i64, "vpaddq", r, width / 8)
 
 SSE_OP(scalar_f64, "addsd", 1)
+COMPUTE(chain_f64, SSE, "addsd %%xmm15, %%xmm0\n", 1)
 COMPUTE(scalar_i64, SSE, EACH("rax,rcx,rdx,rsi,r8,r9,r10,r11", "add %0, %%\\i"), 8)
 SSE_OP(sse_add_f32, "addps", 4)
 SSE_OP(sse_add_f64, "addpd", 2) SSE_OP(sse_add_i8, "paddb", 16) SSE_OP(sse_add_i16, "paddw", 8)
@@ -79,7 +80,8 @@ SSE_OP(sse_add_f64, "addpd", 2) SSE_OP(sse_add_i8, "paddb", 16) SSE_OP(sse_add_i
 #define ROW(isa, prefix, name)                                                                                         \
   { isa, #name, prefix##_##name }
 #define BASIC_ROWS(isa, floats, integers)                                                                              \
-  {isa, "scalar_f64", scalar_f64}, {isa, "scalar_i64", scalar_i64}, ROW(isa, floats, add_f32),                         \
+  {isa, "scalar_f64", scalar_f64}, {isa, "chain_f64", chain_f64}, {isa, "scalar_i64", scalar_i64},                     \
+      ROW(isa, floats, add_f32),                                                                                       \
       ROW(isa, floats, add_f64), ROW(isa, floats, load), ROW(isa, floats, load4), ROW(isa, floats, update),            \
       ROW(isa, floats, axpy), ROW(isa, integers, add_i8), ROW(isa, integers, add_i16), ROW(isa, integers, add_i32),    \
       ROW(isa, integers, add_i64)
