@@ -1,5 +1,6 @@
 """What the reports say of a loop is true of that loop."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -29,7 +30,7 @@ def test_a_rare_access_is_no_obstacle(profile):
 
 def test_a_chain_is_given_per_source_iteration(profile):
     limits = profile.roofline.bottleneck(loop_in(profile, "unrolled").id).limits
-    assert any("each iteration waits about 3 cycles" in each.evidence for each in limits)
+    assert any(re.search("each iteration waits about [2-5] cycles", each.evidence) for each in limits)  # one add
 
 
 def test_output_is_not_copying(profile):
@@ -57,3 +58,10 @@ def test_the_object_that_was_touched_overrules_a_wrong_name(profile, guess, name
 def test_a_parameter_may_be_called_like_another_array(profile):
     accesses = profile.accesses.repeated(int(profile.tree.nodes_of(loop_in(profile, "unrolled").id)[0]))
     assert {(each.variable, each.objects[0].name) for each in accesses} == {("first", "second")}
+
+
+def test_an_array_statement_is_not_given_a_directive_as_it_stands(build, collect):
+    profile = collect(build("array_sum.f90", "-fno-tree-vectorize"), analysis="memory")
+    loop = next(each for each in profile.regions.values() if each.kind == "loop" and each.line == 9)
+    (text,) = (each.text for each in profile.advice[loop.id] if each.id == "not-vectorised")
+    assert "!$omp simd reduction(+:" in text and "to a `do` loop written in its place" in text

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tui_advisor.analysis.dependences.directive import parallel_for
 from tui_advisor.analysis.source_text import SourceFile
 from tui_advisor.demo_projects import HERE
 
@@ -65,6 +66,13 @@ def test_fortran(analyse, build, tmp_path):
     source, texts = ported(columns, [columns.id("steps")], "openmp", tmp_path)
     assert "!$omp target teams distribute parallel do collapse(2) reduction(+: change) private(mean)" in texts
     assert output(build(source, "-fopenmp", "-foffload=disable")) == output(build(columns.source))
+
+
+def test_a_work_array_that_is_only_partly_written_keeps_its_other_elements(analyse, build, tmp_path):
+    seeded = analyse("seeded.f90")
+    source, _ = ported(seeded, [seeded.id("points")], "openmp", tmp_path)
+    assert output(build(source, "-fopenmp", "-foffload=disable")) == output(build(seeded.source))
+    assert "firstprivate(work)" in parallel_for(seeded.profile, seeded.profile.regions[seeded.id("points")]).line
 
 
 def test_only_names_declared_outside_a_loop_need_a_clause():

@@ -14,6 +14,7 @@ from tui_advisor.analysis.memory.records import Access
 from tui_advisor.analysis.records import Location, Region
 from tui_advisor.analysis.roofline.limits import CHAIN, FAULTS, ISSUE, LATENCY
 from tui_advisor.analysis.roofline.records import Bottleneck, Limit
+from tui_advisor.analysis.source_text import SourceFile
 from tui_advisor.analysis.work import Executions
 from tui_advisor.libraries import Role
 from tui_advisor.project.code import Instructions
@@ -149,7 +150,15 @@ class HotLoop:
     def simd(self) -> str:
         """What to add, to say that its iterations may share a vector."""
         clause = "simd" + self.reduction_clauses()
-        return "`simd` to its OpenMP directive" if self.region.explicit else self.in_dialect(clause)
+        if self.region.explicit:
+            return "`simd` to its OpenMP directive"
+        return self.in_dialect(clause) + " to a `do` loop written in its place," * self._is_array_statement
+
+    @property
+    def _is_array_statement(self) -> bool:
+        file = self.region.file or ""
+        source = SourceFile.of(file, self.profile.result.source(file))
+        return source.fortran and bool(source.text) and not source.loop(self.region.line or 1)
 
     def reduction_clauses(self) -> str:
         found = self.dependence.reductions if self.dependence else ()

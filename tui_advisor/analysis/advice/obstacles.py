@@ -120,18 +120,18 @@ def _assumed_obstacle(loop: HotLoop) -> Obstacle:
     if branches.sum() > sum(part.factor or 1 for part in loop.region.parts if part.trips):
         return Obstacle(
             "It branches inside its body.",
-            f"Compute both sides and choose one, add {loop.simd}, and build with -O3 -fopenmp-simd -fno-trapping-math.",
+            f"Compute both sides and choose one, add {loop.simd} and build with -O3 -fopenmp-simd -fno-trapping-math.",
         )
     if strided := _stride_obstacle(loop):
         return strided
     named = sorted(loop.accesses, key=lambda each: (len(each.objects) != 1, -(each.bytes or 0)))
     written = [each for each in named if each.write]
     read = [each for each in named if not each.write and written and each.objects != written[0].objects]
-    why = (
-        f"Probably the compiler assumes that {loop.name(written[0])} may overlap {loop.name(read[0])}."
-        if read and not loop.region.is_fortran
-        else "Nothing that was seen forbids it. Probably the build did not ask for it: gcc at -O2 vectorises few loops."
-    )
+    why = "Nothing that was seen forbids it."
+    if read and not loop.region.is_fortran:
+        why = f"Probably the compiler assumes that {loop.name(written[0])} may overlap {loop.name(read[0])}."
+    elif not any(each.vector and each.module == loop.region.module for each in loop.profile.regions.values()):
+        why += " Probably the build did not ask for it: gcc at -O2 vectorises few loops."
     return Obstacle(why, _simd(loop))
 
 

@@ -1,6 +1,5 @@
 """The `omp parallel for` line for a loop whose iterations are independent."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -40,27 +39,34 @@ def parallel_for(profile: "Profile", region: Region) -> ParallelFor | None:
     needs_text = region.file and (sharing.reduced or dependence.privates)
     source = SourceFile.of(region.file or "", profile.result.source(region.file or "") if needs_text else "")
     first += (f"Put `{each}` above the directive." for each in sharing.declarations(source, region.line or 0))
-    clauses = _privates(dependence, text, sharing, first, lambda name: source.is_local_array(name, region.line or 0))
+    clauses = _privates(dependence, text, sharing, first, source, region)
     clauses += (f"reduction({operator}:{', '.join(names)})" for operator, names in sharing.reduced.items())
     start = "!$omp parallel do" if text.fortran else "#pragma omp parallel for"
     return ParallelFor(" ".join([start, *clauses, _schedule(profile, region)]), tuple(first))
 
 
 def _privates(
-    dependence: Dependence, text: LoopText, sharing: Sharing, first: list[str], is_array: Callable[[str], bool]
+    dependence: Dependence, text: LoopText, sharing: Sharing, first: list[str], source: SourceFile, region: Region
 ) -> list[str]:
-    names = list(sharing.private)
+    names, seeded = sharing.private, []  # the loop may read parts of an array that it does not write
     for each in dependence.privates:
-        if each.variable in text.own or each.variable in text.assigned or each.last or not each.variable:
+        name = each.variable
+        if name.startswith("stack of") and each.location and each.location.file == region.file:
+            name = source.stored_in(each.location.line) or name
+        if name in text.own or name in text.assigned or name in seeded or each.last or not name:
             continue
-        if each.variable.isidentifier() and (text.fortran or is_array(each.variable)):
-            names.append(each.variable)
+        if name.isidentifier() and (text.fortran or source.is_local_array(name, region.line or 0)):
+            seeded.append(name)
         elif each.size is not None:
             first.append(f"Give each thread its own {each.variable} ({size(each.size)}): it is scratch storage.")
         else:
             first.append(f"Every iteration writes {each.variable} at {each.location}: make it a local variable.")
     last = {each.variable for each in dependence.privates if each.last}
-    groups = {"private": [n for n in names if n not in last], "lastprivate": [n for n in names if n in last]}
+    groups = {
+        "private": [name for name in names if name not in last],
+        "firstprivate": seeded,
+        "lastprivate": [name for name in names if name in last],
+    }
     return [f"{clause}({', '.join(members)})" for clause, members in groups.items() if members]
 
 

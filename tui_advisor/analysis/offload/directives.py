@@ -174,13 +174,16 @@ class _Writer:
         yield from (f"<CLAUSE_FOR_{name}>" for name in sharing.unexplained)
         privates, own = found.privates if found else (), source.declared(loop) | indices
         scalars = sharing.private if source.text else ["<SCALARS>"]
-        names = [name for name in (*scalars, *self._scratch(launched, privates, loop)) if name not in own]
+        names = [name for name in dict.fromkeys(scalars) if name not in own]
+        stored = [name for name in self._scratch(launched, privates, loop) if name not in {*own, *names}]
         text = read_loop(self._profile.result.source, self._region(launched.node))
-        names += self._rewritten(start, privates, {*names, *own, *text.own, *text.assigned})
+        stored += self._rewritten(start, privates, {*names, *stored, *own, *text.own, *text.assigned})
         last = {each.variable for each in privates if each.last and self._dialect == "openmp"}
-        for clause, is_last in (("private", False), ("lastprivate", True)):
-            if listed := [name for name in dict.fromkeys(names) if (name in last) == is_last]:
-                yield f"{clause}({', '.join(listed)})"
+        groups = {"private": [name for name in names if name not in last]}
+        # The loop may read parts of an array that it does not write. OpenACC's firstprivate is shared by a gang.
+        groups.setdefault("firstprivate" if self._dialect == "openmp" else "private", []).extend(dict.fromkeys(stored))
+        groups["lastprivate"] = [name for name in names if name in last]
+        yield from (f"{clause}({', '.join(listed)})" for clause, listed in groups.items() if listed)
 
     def _updates_like(self, seen: Location, loop: Region) -> list[Location]:
         """All the loop's statements that store to the same array. A compiler may have fused them into one."""
@@ -222,6 +225,9 @@ class _Writer:
         lines = [self._start(node).line for node in launched.nest]
         if any(source.beside(*pair) for pair in pairwise(lines)):
             notes.append("Move the statements between the collapsed loops into the innermost.")
+        found = self._profile.dependences.get(region.id)
+        if self._dialect == "openacc" and found and any(not each.last for each in found.privates):
+            notes.append("A private array starts undefined: set in the loop whatever it reads of one.")
         for declaration in sharing.declarations(source, start.line):
             if self._dialect == "openmp":
                 yield Directive(start, declaration, "routine")
