@@ -65,8 +65,17 @@ def _ratio(part: str, whole: str) -> Getter:
 
 def _rate(part: str, whole: str) -> Getter:
     """A ratio of figures from two passes."""
-    get = _ratio(part, whole)
-    return lambda profile, region: get(profile, region) if profile.has_rates else None
+    get, get_cpu_s = _ratio(part, whole), _field("self_s" if part.startswith("self") else "total_s")
+    return lambda profile, region: get(profile, region) if _is_timed(profile, get_cpu_s(profile, region)) else None
+
+
+def _is_timed(profile: Profile, cpu_s: float) -> bool:
+    return profile.has_rates and cpu_s >= profile.least_timed_s
+
+
+def _self_bandwidth(profile: Profile, region: Region) -> float | None:
+    elapsed_s = profile.roofline.moving_s(region)
+    return ratio(region.self_bytes, elapsed_s) if _is_timed(profile, max(region.self_s, elapsed_s)) else None
 
 
 def _memory(path: str) -> Getter:
@@ -159,7 +168,8 @@ METRICS: dict[str, Metric] = {
          "With inner loops and calls"),
         ("self_bytes", "Self bytes", "B", size, _field("self_bytes"), "Loaded and stored, whichever cache serves them"),
         ("total_bytes", "Total bytes", "B", size, _field("total_bytes"), "With inner loops and calls"),
-        ("self_bandwidth", "Self B/s", "B/s", rate, _rate("self_bytes", "self_elapsed_s"), "Over self elapsed time"),
+        ("self_bandwidth", "Self B/s", "B/s", rate, _self_bandwidth,
+         "Over self elapsed time, with that of memcpy, read and their kin"),
         ("total_bandwidth", "Total B/s", "B/s", rate, _rate("total_bytes", "elapsed_s"), "Over elapsed time"),
         ("self_intensity", "Self AI", "FLOP/B", digits, _ratio("self_flop", "self_bytes"), "Arithmetic intensity"),
         ("total_intensity", "Total AI", "FLOP/B", digits, _ratio("total_flop", "total_bytes"),

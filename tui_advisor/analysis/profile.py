@@ -33,6 +33,8 @@ from tui_advisor.project.remarks import Remark
 from tui_advisor.project.result import Result
 from tui_advisor.project.sites import Timing
 
+_LEAST_SAMPLES = 5  # with fewer, a rate is mostly noise
+
 
 class Profile:
     def __init__(self, result: Result) -> None:
@@ -167,6 +169,11 @@ class Profile:
     @cached_property
     def gpu(self) -> GpuTrace | None:
         return GpuTrace(self.result) if self.has("gpu") else None
+
+    @cached_property
+    def least_timed_s(self) -> float:
+        """The CPU time of the fewest samples that a rate is made from."""
+        return self.cpu_s * (_LEAST_SAMPLES - 0.5) / max(1.0, float(self.tree.samples.samples.sum()))
 
     @cached_property
     def roofline(self) -> Roofline:

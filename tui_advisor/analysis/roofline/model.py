@@ -24,11 +24,11 @@ from tui_advisor.project.tables import Float, Int
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
-_LEAST_SAMPLES = 5  # with fewer, a rate is mostly noise
 LEAST_SHARE = 1e-3  # of the CPU time: however long the run, at most a thousand regions are modelled
 _NEGLIGIBLE = 1e-3  # of a region's bytes: the traffic of such nodes is not worth modelling
 _NOISE = 1e-4  # of its loads and stores: less traffic than this is the model's rounding
 _COPIER = re.compile(r"mem(cpy|move|pcpy|set)|bzero")
+_MOVER = re.compile(_COPIER.pattern + "|memcmp|read|write|recv|send")
 AT_THE_ROOF = 1.5  # headroom below this is as near as real code comes
 
 
@@ -138,8 +138,7 @@ class Roofline:
 
     @cached_property
     def _least_s(self) -> float:
-        samples = max(1.0, float(self._profile.tree.samples.samples.sum()))
-        return self._profile.cpu_s * max(LEAST_SHARE, (_LEAST_SAMPLES - 0.5) / samples)
+        return max(LEAST_SHARE * self._profile.cpu_s, self._profile.least_timed_s)
 
     @cached_property
     def _long_enough(self) -> list[Region]:
@@ -150,24 +149,38 @@ class Roofline:
         cpu_s, elapsed_s = self._copying.get(region.id, (0.0, 0.0))
         return region.self_s + cpu_s, region.self_elapsed_s + elapsed_s
 
-    @cached_property
-    def _copiers(self) -> Int:
-        """The nodes of memcpy and its kin."""
+    def moving_s(self, region: Region) -> float:
+        """Its own elapsed time, and that of the library calls whose bytes count as its own."""
+        return region.self_elapsed_s + self._moving.get(region.id, (0.0, 0.0))[1]
+
+    def _callees(self, symbol: re.Pattern[str]) -> Int:
+        """The nodes of the system's functions with such a name, whose bytes were counted at the call."""
         tree, code, counts = self._profile.tree, self._profile.code, self._profile.tree.counts
         sites = tree.index.instruction_rows(counts.shard.amounts.instruction)
         symbols = code.instructions.callee_symbol
-        scopes = tree.index.instruction_scope[[site for site in sites.tolist() if _COPIER.search(symbols[site])]]
+        scopes = tree.index.instruction_scope[[site for site in sites.tolist() if symbol.search(symbols[site])]]
         in_library = (tree.index.function_role[tree.function_row] == Role.SYSTEM) & (tree.parent >= 0)
         called = np.flatnonzero(in_library & np.isin(tree.scope_row[tree.parent], scopes))
         names = code.functions.symbol[tree.function_row[called]]  # a stripped libc does not name memcpy's variants
-        return called.compress([not name or bool(_COPIER.search(name)) for name in names])
+        return called.compress([not name or bool(symbol.search(name)) for name in names])
 
-    @cached_property
-    def _copying(self) -> dict[int, tuple[float, float]]:
-        tree, nodes = self._profile.tree, self._copiers
+    def _times_by_caller(self, nodes: Int) -> dict[int, tuple[float, float]]:
+        tree = self._profile.tree
         regions, group = np.unique(tree.region[tree.parent[nodes]], return_inverse=True)
         times = (sums(group, column[nodes], len(regions)).tolist() for column in (tree.total_s, tree.elapsed_s))
         return dict(zip(regions.tolist(), zip(*times, strict=True), strict=True))
+
+    @cached_property
+    def _copiers(self) -> Int:
+        return self._callees(_COPIER)
+
+    @cached_property
+    def _copying(self) -> dict[int, tuple[float, float]]:
+        return self._times_by_caller(self._copiers)
+
+    @cached_property
+    def _moving(self) -> dict[int, tuple[float, float]]:
+        return self._times_by_caller(self._callees(_MOVER))
 
     def _bottleneck(self, region: int) -> Bottleneck | None:
         profile, record = self._profile, self._profile.regions[region]
