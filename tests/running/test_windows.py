@@ -23,6 +23,10 @@ def test_steps_of_a_time_loop(build, collect, flag, then):
     assert (loops(profile)[9].calls, loops(profile)[9].iterations) == (5, 2000 * sum(range(9, 14)))
     assert loops(profile)[18].iterations == 5
     assert profile.dependences[loops(profile)[10].id].verdict == "none"
+    field = next(
+        each for each in profile.offload().estimate(loops(profile)[18].id).cost.transfers if each.name == "field"
+    )
+    assert field.from_device_bytes >= 8000  # for the code after the window
     for one in profile.result.passes.values():
         assert one.complete and not one.differs
         assert one.output.startswith("started\n") and ("finished" in one.output) == (then == "continue")

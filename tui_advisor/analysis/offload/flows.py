@@ -59,6 +59,7 @@ class _History:
     array: MemoryObject
     sites: set[Site] = field(default_factory=set)
     readers: set[Site] = field(default_factory=set)
+    writers: set[Site] = field(default_factory=set)
     flows: list[_Flow] = field(default_factory=list)
 
 
@@ -73,7 +74,9 @@ def _representative(traces: list[Trace]) -> int:
 
 
 class Flows:
-    def __init__(self, nodes: Nodes, accesses: Accesses, processes: int) -> None:
+    def __init__(self, nodes: Nodes, accesses: Accesses, processes: int, whole_run: bool) -> None:
+        """Without the `whole_run`, code that was not watched may have written anything, and may go on to read it."""
+        self._whole_run = whole_run
         self._nodes, self._accesses, self._processes = nodes, accesses, processes
         self._histories: dict[int, _History] = {}
         self._touched: dict[tuple[int, int], dict[int, MemoryObject]] = defaultdict(dict)
@@ -128,8 +131,7 @@ class Flows:
                 statements[target, context, write, site] = times
             history = self._histories.get(array.id) or self._histories.setdefault(array.id, _History(array))
             history.sites.add(site)
-            if not write:
-                history.readers.add(site)
+            (history.writers if write else history.readers).add(site)
             self._touched[node, instruction][array.id] = array
 
         def end(target: int, context: int, write: bool) -> frozenset[Site]:
@@ -139,7 +141,7 @@ class Flows:
         allocators = pick(
             tree.index.code.instructions.callee_symbol, tree.index.instruction_rows(trace.shard.objects.site), ""
         )
-        blank = [bool(_UNINITIALISED.fullmatch(symbol)) for symbol in allocators]
+        blank = [self._whole_run and bool(_UNINITIALISED.fullmatch(symbol)) for symbol in allocators]
         for flow in trace.shard.flows.rows():
             array = arrays[flow.object]
             writer, toucher = end(flow.object, flow.writer, True), end(flow.object, flow.toucher, flow.write)
@@ -272,6 +274,8 @@ class Flows:
             own = self._host_part(array, device, inward, flow) if narrow else part
             copies[inward] += flow.times if own else 1
             moved[inward] += part + (flow.times - 1) * min(own, part)
+        if not (self._whole_run or copies[False] or device.isdisjoint(history.writers)):
+            copies[False], moved[False] = 1, device_part(False, -1)
         return Crossing(
             history.array, copies[True], copies[False], moved[True], moved[False], frozenset(forced), frozenset(ends)
         )

@@ -49,7 +49,8 @@ class Projections:
 
     def __init__(self, profile: "Profile") -> None:
         nodes = Nodes(profile.tree, profile.result.source)
-        flows = Flows(nodes, profile.accesses, max(len(profile.result.ranks), 1))
+        whole_run = profile.result.complete and not profile.result.main_pass.options.get("window")
+        flows = Flows(nodes, profile.accesses, max(len(profile.result.ranks), 1), whole_run)
         port = lru_cache(_KEPT)(lambda policy: Port(profile, policy, nodes, flows))
         self._under = lru_cache(_KEPT)(lambda settings: Projection(profile, port(Policy.of(settings)), settings))
         self._hides_taxes = bool(profile.result.main_pass.options.get("profile_jit"))
