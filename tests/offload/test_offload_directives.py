@@ -1,6 +1,7 @@
 """Directives are put into the source, which must then compile and give the same answer."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -73,6 +74,25 @@ def test_a_work_array_that_is_only_partly_written_keeps_its_other_elements(analy
     source, _ = ported(seeded, [seeded.id("points")], "openmp", tmp_path)
     assert output(build(source, "-fopenmp", "-foffload=disable")) == output(build(seeded.source))
     assert "firstprivate(work)" in parallel_for(seeded.profile, seeded.profile.regions[seeded.id("points")]).line
+
+
+def test_copies_start_and_end_as_the_code_around_the_loop_needs(analyse, build, tmp_path):
+    copies = analyse("copies.c")
+    lines = copies.source.read_text().split("\n")
+    loops = {each.line: each for each in copies.profile.regions.values() if each.kind == "loop"}
+    marked = {at: found[1] for at, line in enumerate(lines, 1) if (found := re.search(r"/\* (\w*private.*) \*/", line))}
+    assert len(marked) == 6
+    for at, clauses in reversed(marked.items()):
+        lines.insert(at - 1, parallel_for(copies.profile, loops[at]).line)
+        assert lines[at - 1] == f"#pragma omp parallel for {clauses} schedule(static)"
+    (tmp_path / "threaded.c").write_text("\n".join(lines))
+    both = [at for at, clauses in marked.items() if "firstprivate" in clauses and "lastprivate" in clauses]
+    for at in both:  # which a device does not allow
+        assert any("compute" in each.note for each in copies.projection().directives(loops[at].id, "openmp"))
+    offloaded, _ = ported(copies, (loops[at].id for at in marked if at not in both), "openmp", tmp_path)
+    for source in (tmp_path / "threaded.c", offloaded):
+        program = build(source, "-O0", "-fopenmp", "-foffload=disable", "-lm")
+        assert output(program) == output(build(copies.source, "-O0", "-lm"))
 
 
 def test_only_names_declared_outside_a_loop_need_a_clause():

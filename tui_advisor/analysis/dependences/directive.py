@@ -1,11 +1,13 @@
 """The `omp parallel for` line for a loop whose iterations are independent."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tui_advisor.analysis.dependences.loop_text import LoopText, read_loop
+from tui_advisor.analysis.dependences.copies import Copies
+from tui_advisor.analysis.dependences.loop_text import LoopText, mentions, read_loop
 from tui_advisor.analysis.dependences.records import Dependence
-from tui_advisor.analysis.dependences.sharing import Sharing, rewrite_first, share
+from tui_advisor.analysis.dependences.sharing import rewrite_first, share
 from tui_advisor.analysis.records import Region
 from tui_advisor.analysis.source_text import SourceFile
 from tui_advisor.analysis.units import size
@@ -36,38 +38,39 @@ def parallel_for(profile: "Profile", region: Region) -> ParallelFor | None:
         what = (each.variable or "the array") + (f" at {each.location}" if each.location else "")
         first.append(f"Put `omp atomic` on the update of {what}, or give each thread its own copy.")
     first += sharing.changes()
-    needs_text = region.file and (sharing.reduced or dependence.privates)
-    source = SourceFile.of(region.file or "", profile.result.source(region.file or "") if needs_text else "")
+    source = SourceFile.of(region.file or "", profile.result.source(region.file or ""))
     first += (f"Put `{each}` above the directive." for each in sharing.declarations(source, region.line or 0))
-    clauses = _privates(dependence, text, sharing, first, source, region)
+    copies = Copies(source, profile.regions, region, text)
+    stored = _stored(dependence, text, copies.scratch(dependence), first, source, region)
+    clauses = [
+        f"{key}({', '.join(names)})" for key, names in copies.clauses(sharing.private, stored, dependence).items()
+    ]
     clauses += (f"reduction({operator}:{', '.join(names)})" for operator, names in sharing.reduced.items())
     start = "!$omp parallel do" if text.fortran else "#pragma omp parallel for"
     return ParallelFor(" ".join([start, *clauses, _schedule(profile, region)]), tuple(first))
 
 
-def _privates(
-    dependence: Dependence, text: LoopText, sharing: Sharing, first: list[str], source: SourceFile, region: Region
+def _stored(
+    dependence: Dependence, text: LoopText, scratch: list[str], first: list[str], source: SourceFile, region: Region
 ) -> list[str]:
-    names, seeded = sharing.private, []  # the loop may read parts of an array that it does not write
+    """The `scratch` of the text, and what else the run showed. What no clause can copy is added to `first`."""
+    stored = list(scratch)
     for each in dependence.privates:
         name = each.variable
         if name.startswith("stack of") and each.location and each.location.file == region.file:
-            name = source.stored_in(each.location.line) or name
-        if name in text.own or name in text.assigned or name in seeded or each.last or not name:
+            line = source.statement(each.location.line).text.lower()
+            name = next(
+                (own for own in scratch if mentions(line, own.lower())), source.stored_in(each.location.line) or name
+            )
+        if name in text.own or name in text.assigned or re.split(r"\W", name)[0] in stored or each.last or not name:
             continue
         if name.isidentifier() and (text.fortran or source.is_local_array(name, region.line or 0)):
-            seeded.append(name)
+            stored.append(name)
         elif each.size is not None:
             first.append(f"Give each thread its own {each.variable} ({size(each.size)}): it is scratch storage.")
         else:
             first.append(f"Every iteration writes {each.variable} at {each.location}: make it a local variable.")
-    last = {each.variable for each in dependence.privates if each.last}
-    groups = {
-        "private": [name for name in names if name not in last],
-        "firstprivate": seeded,
-        "lastprivate": [name for name in names if name in last],
-    }
-    return [f"{clause}({', '.join(members)})" for clause, members in groups.items() if members]
+    return stored
 
 
 def _schedule(profile: "Profile", region: Region) -> str:

@@ -85,7 +85,7 @@ def _with_uses(how: Assignment, name: str, code: str, fortran: bool) -> Assignme
     rest = code
     for each in reversed(statements):
         rest = rest[: each.start(1)] + rest[each.end(1) :] if _accumulation(each[1].strip(), name) else rest
-    if len(operators) == 1 and "" not in operators and not _mentions(rest, name):
+    if len(operators) == 1 and "" not in operators and not mentions(rest, name):
         lines = tuple(code.count("\n", 0, each.start(1)) for each in statements)
         return replace(how, reduces=operators.pop(), lines=lines)
     stepping = rf"(\+\+|--)\s*{name}\b|\b{name}\s*(\+\+|--|[-+]=)"
@@ -116,14 +116,14 @@ def _accumulation(statement: str, name: str) -> str:
 def variable_at(source: Callable[[str], str | None], place: Location | None, guess: str) -> str:
     """The variable that a line assigns. Debug information's `guess` may be one that the register held earlier."""
     text = "".join(_lines(source(place.file))[place.line - 1 : place.line]) if place else ""
-    if guess and _mentions(text.lower(), re.split(r"\W", guess)[0].lower()):
+    if guess and mentions(text.lower(), re.split(r"\W", guess)[0].lower()):
         return guess
     fortran = bool(place and is_fortran(place.file))
     assigned = (_read_fortran if fortran else _read_c)(_code(text, fortran)).assigned
     return next(iter(assigned)) if len(assigned) == 1 else guess
 
 
-def _mentions(text: str, name: str) -> bool:
+def mentions(text: str, name: str) -> bool:
     return bool(re.search(rf"(?<![\w.%])(?<!->){name}\b", text))
 
 
@@ -138,7 +138,7 @@ def _read_c(text: str) -> LoopText:
         through_pointer = before.rstrip().endswith("*") and (found["operator"] or "").endswith("=")
         if name not in own and name not in assigned and not through_pointer:
             value = text[found.end() :].partition(";")[0]
-            assigned[name] = Assignment(found["operator"] != "=" or _updates(value, name), _mentions(before, name))
+            assigned[name] = Assignment(found["operator"] != "=" or _updates(value, name), mentions(before, name))
     header = SourceFile(text, False).header(text)
     counted = bool(_C_COUNTED.fullmatch(flattened(header).replace("::", "")))
     return LoopText(False, bool(text.strip()), counted, own, assigned)
@@ -150,8 +150,8 @@ def _updates(value: str, name: str) -> bool:
     for at, character in enumerate(value):
         depth += (character in "([") - (character in ")]")
         if depth < 0 or (character == "," and not depth):
-            return _mentions(value[:at], name)
-    return _mentions(value, name)
+            return mentions(value[:at], name)
+    return mentions(value, name)
 
 
 def _read_fortran(text: str) -> LoopText:
@@ -160,6 +160,6 @@ def _read_fortran(text: str) -> LoopText:
     assigned: dict[str, Assignment] = {}
     for found in _FORTRAN_ASSIGNMENT.finditer(text):
         if (name := found[1]) not in indices:
-            assigned.setdefault(name, Assignment(_mentions(found[2], name), _mentions(text[: found.start(1)], name)))
+            assigned.setdefault(name, Assignment(mentions(found[2], name), mentions(text[: found.start(1)], name)))
     counted = bool(_FORTRAN_COUNTED.match(text))
     return LoopText(True, bool(text.strip()), counted, set(indices), assigned)

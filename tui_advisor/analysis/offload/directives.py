@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from typing import TYPE_CHECKING
 
+from tui_advisor.analysis.dependences.copies import Copies
 from tui_advisor.analysis.dependences.loop_text import read_loop
-from tui_advisor.analysis.dependences.records import Private
+from tui_advisor.analysis.dependences.records import Dependence, Private
 from tui_advisor.analysis.dependences.sharing import Sharing, rewrite_first, share
 from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.offload.costing import Costing
@@ -164,26 +165,43 @@ class _Writer:
         return share(read_loop(self._profile.result.source, region), found.reductions if found else ())
 
     def _sharing(self, launched: Launched) -> Iterator[str]:
-        start, sharing = self._start(launched.node), self._scalars(launched)
-        source, found = self._source(start.file), self._profile.dependences.get(self._region(launched.node).id)
-        loop = source.loop(start.line)
-        indices = {name for node in launched.nest for name in source.assigned(source.loop(self._start(node).line))[:1]}
+        sharing = self._scalars(launched)
         yield from (f"reduction({operator}: {', '.join(names)})" for operator, names in sharing.reduced.items())
         yield from dict.fromkeys(f"reduction({each.operator}: <VARIABLE>)" for each in sharing.unnamed)
         yield from (f"<COMPUTE_{name}_FROM_THE_INDEX>" for name in sharing.stepped)
         yield from (f"<CLAUSE_FOR_{name}>" for name in sharing.unexplained)
-        privates, own = found.privates if found else (), source.declared(loop) | indices
-        scalars = sharing.private if source.text else ["<SCALARS>"]
-        names = [name for name in dict.fromkeys(scalars) if name not in own]
-        stored = [name for name in self._scratch(launched, privates, loop) if name not in {*own, *names}]
-        text = read_loop(self._profile.result.source, self._region(launched.node))
-        stored += self._rewritten(start, privates, {*names, *stored, *own, *text.own, *text.assigned})
-        last = {each.variable for each in privates if each.last and self._dialect == "openmp"}
-        groups = {"private": [name for name in names if name not in last]}
-        # The loop may read parts of an array that it does not write. OpenACC's firstprivate is shared by a gang.
-        groups.setdefault("firstprivate" if self._dialect == "openmp" else "private", []).extend(dict.fromkeys(stored))
-        groups["lastprivate"] = [name for name in names if name in last]
-        yield from (f"{clause}({', '.join(listed)})" for clause, listed in groups.items() if listed)
+        yield from (f"{clause}({', '.join(names)})" for clause, names in self._allowed_copies(launched)[0].items())
+
+    def _allowed_copies(self, launched: Launched) -> tuple[dict[str, list[str]], list[str]]:
+        """The clauses that the dialect has, and notes for the rest."""
+        copies = self._copies(launched)
+        first, last, notes = copies.get("firstprivate", []), copies.get("lastprivate", []), []
+        if self._dialect == "openacc":  # its firstprivate is shared by a gang, and it has no lastprivate
+            dropped, copies = last, {"private": list(dict.fromkeys(chain(*copies.values())))}
+            if first:
+                notes.append(
+                    f"A private copy starts undefined: set in the loop whatever it reads of {', '.join(first)}."
+                )
+        else:  # `distribute` does not allow both for one variable
+            dropped = [name for name in last if name in first]
+            copies["lastprivate"] = [name for name in last if name not in first]
+        if dropped:
+            notes.append(f"Private copies are dropped: compute {', '.join(dropped)} again if the code after needs it.")
+        return {clause: names for clause, names in copies.items() if names}, notes
+
+    def _copies(self, launched: Launched) -> dict[str, list[str]]:
+        start, region = self._start(launched.node), self._region(launched.node)
+        source, found = self._source(start.file), self._profile.dependences.get(region.id) or Dependence(None, "", 0)
+        loop, text = source.loop(start.line), read_loop(self._profile.result.source, region)
+        indices = {name for node in launched.nest for name in source.assigned(source.loop(self._start(node).line))[:1]}
+        own, copies = source.declared(loop) | indices, Copies(source, self._profile.regions, region, text)
+        scalars = (
+            [name for name in self._scalars(launched).private if name not in own] if source.text else ["<SCALARS>"]
+        )
+        stored = [name for name in self._scratch(launched, found.privates, loop) if name not in own]
+        stored += copies.scratch(found) if len(launched.nest) == 1 or not found.privates else ()
+        stored += self._rewritten(start, found.privates, {*scalars, *stored, *own, *text.own, *text.assigned})
+        return copies.clauses(scalars, stored, found)
 
     def _updates_like(self, seen: Location, loop: Region) -> list[Location]:
         """All the loop's statements that store to the same array. A compiler may have fused them into one."""
@@ -225,9 +243,7 @@ class _Writer:
         lines = [self._start(node).line for node in launched.nest]
         if any(source.beside(*pair) for pair in pairwise(lines)):
             notes.append("Move the statements between the collapsed loops into the innermost.")
-        found = self._profile.dependences.get(region.id)
-        if self._dialect == "openacc" and found and any(not each.last for each in found.privates):
-            notes.append("A private array starts undefined: set in the loop whatever it reads of one.")
+        notes += self._allowed_copies(launched)[1]
         for declaration in sharing.declarations(source, start.line):
             if self._dialect == "openmp":
                 yield Directive(start, declaration, "routine")
