@@ -116,7 +116,8 @@ class _Adviser:
             if len(found) >= _REPEATED:
                 where = _at(self._usual_site(events.task_site[found]))
                 what = f"{count(len(found))} copies{where} sent the device {size(tasks.bytes[found].sum())}"
-                yield Advice("repeated-copies", f"{what} that {evidence}. {cure}", self._exposed(rows).total * NS)
+                exposed = self._exposed(rows) & self.idle.span  # the first wait may include compiling the kernels
+                yield Advice("repeated-copies", f"{what} that {evidence}. {cure}", exposed.total * NS)
 
     def pageable_copies(self) -> Iterator[Advice]:
         events = self.events

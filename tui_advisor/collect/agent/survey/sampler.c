@@ -15,8 +15,11 @@ static bool recording;
 static int64_t *wall_charged; /* the moment up to which wall time has been charged, by any process of this rank */
 
 /* Each busy thread takes the wall time since anyone last did, so N busy threads get 1/N each. A thread that waits in
-   the OpenMP runtime takes only what the busy ones have left for a while. None takes more than its own CPU time. */
-static int64_t take_wall_time(int64_t cpu, bool waits) {
+   the OpenMP runtime takes only what the busy ones have left for a while, unless no other has run since its last
+   sample. None takes more than its own CPU time. */
+static int64_t take_wall_time(const struct thread *thread, int64_t cpu) {
+  static const struct thread *last_sampled;
+  bool waits = __atomic_exchange_n(&last_sampled, thread, __ATOMIC_RELAXED) != thread && thread->leaf_waits;
   int64_t until = agent_clock(CLOCK_MONOTONIC) - (waits ? 2 * cpu + 1000000 : 0);
   int64_t from = __atomic_load_n(wall_charged, __ATOMIC_RELAXED);
   while (from < until)
@@ -65,7 +68,7 @@ static void move_time(struct time *to, struct time *from, int64_t cpu) {
 /* The perf event skips the periods that end in the kernel. Those are not the work of the code around its next sample,
    so they are owed until the timer catches the thread in a system call or a page fault. */
 static void charge(struct thread *thread, int64_t cpu, bool in_kernel) {
-  struct time time = {cpu, take_wall_time(cpu, thread->leaf_waits)}, *owed = &thread->owed;
+  struct time time = {cpu, take_wall_time(thread, cpu)}, *owed = &thread->owed;
   move_time(&time, &thread->begun, thread->begun.cpu);
   long faults = take_faults(thread);
   if (in_kernel && thread->period)
@@ -119,7 +122,7 @@ static void charge_remainder(void) {
     thread->leaf = tree_add(thread, 1, 0, thread->number);
     thread->leaf_waits = false;
   }
-  tree_charge(thread->leaf, 0, cpu, take_wall_time(cpu, thread->leaf_waits), 0);
+  tree_charge(thread->leaf, 0, cpu, take_wall_time(thread, cpu), 0);
   tree_charge(thread->leaf, 0, thread->begun.cpu, thread->begun.wall, 0);
   tree_charge(thread->last_call ? thread->last_call : thread->leaf, 0, thread->owed.cpu, thread->owed.wall, 0);
   thread->owed = thread->begun = (struct time){0, 0};
