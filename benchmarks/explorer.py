@@ -26,7 +26,7 @@ from tui_advisor.collect.session import Session
 from tui_advisor.project.store import Project
 
 FILES, FUNCTIONS = 3, 3340  # in each file; a function and its four loops are five regions on six lines
-ARRAYS = "double a[1200][1200], b[1200][1200];"  # large enough for every function to be sampled
+ARRAYS = "double a[1800][1800], b[1800][1800];"  # large enough for every function to be sampled
 FUNCTION = """__attribute__((noinline)) static void step_{file}_{index}(void) {{
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++) a[i][j] = 0.5 * b[i][j] + {index};
@@ -66,7 +66,7 @@ def collect(folder: Path) -> Path:
         parts = " ".join(f"void part_{file}(void); part_{file}();" for file in range(FILES))
         hot = "".join(HOT_LOOP.format(steps=steps) for steps in range(200, 700, 100))
         main = f"int main(void) {{\n{parts}\n{hot}}}\n"
-        (folder / "main.c").write_text(f"int n = 1200; {ARRAYS}\n{main}")
+        (folder / "main.c").write_text(f"int n = 1800; {ARRAYS}\n{main}")
         subprocess.run("gcc -O1 -g -o wide *.c", shell=True, cwd=folder, check=True)
         created = Project.create(project)
         created.settings.accuracy = "low"  # verdicts from counts alone

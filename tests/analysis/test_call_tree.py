@@ -107,6 +107,14 @@ def test_a_line_has_the_time_of_what_it_calls(profile):
     assert figures.total_s == pytest.approx(heavy.total_s, rel=0.1)
 
 
+def test_a_line_has_the_time_of_a_call_that_was_inlined(build, collect):
+    profile = collect(build("tree/inlined.c"))
+    figures = profile.source.lines(next(each.file for each in profile.regions.values() if each.name == "main"))
+    assert figures[10].total_s == pytest.approx(profile.cpu_s, rel=0.15)
+    assert figures[13].total_s + figures[14].total_s == pytest.approx(figures[10].total_s, rel=0.02)
+    assert figures[14].total_s > figures[13].total_s > 0
+
+
 def test_assembly_adds_up_to_its_region(profile):
     work = loop(profile, "work")
     listing = profile.source.assembly(work.id)

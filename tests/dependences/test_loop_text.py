@@ -56,3 +56,13 @@ def test_only_some_loops_take_a_directive():
     good = ["int i = f(a, b); i < v.size(); ++i", "i = n; i >= 0; i -= 2", "auto &x : v", "i = 0; i < n; i = i + 1"]
     bad = ["i = 0, k = 0; i < n; i++, k++", "i = 0; i < n && ok; i++", "i = 1; i < n; i *= 2", "p = h; p; p = p->next"]
     assert [each for each in good + bad if read("a.cpp", f"for ({each}) f();").counted] == good
+
+
+def test_only_a_way_out_of_the_loop_itself_counts():
+    staying = ["for (k = 0; k < n; k++) if (a[k]) break;", "switch (a[i]) { case 1: break; }", "if (a[i]) exit(1);"]
+    leaving = ["if (a[i]) break;", "while (f()) g(); if (a[i]) { break; }", "for (;;) return;"]
+    bodies = staying + leaving
+    assert [each for each in bodies if read("a.c", f"for (i = 0; i < n; i++) {{ {each} }}").leaves] == leaving
+    nest = "do i = 1, n\n do k = 1, n\n {}\n end do\n {}\nend do"
+    assert not read("a.f90", nest.format("if (a(k) > 0) exit", "")).leaves
+    assert read("a.f90", nest.format("", "if (a(i) > 0) exit")).leaves

@@ -39,7 +39,7 @@ class CodeIndex:
 
     def __init__(self, code: CodeMap) -> None:
         self.code = code = _with_unknown_code(code)
-        pack(code.instructions, code.regions, code.tallies, code.recurrences)
+        pack(code.instructions, code.regions, code.tallies, code.recurrences, code.inlined_calls)
         self.scope_parent = np.where(code.scopes.parent == 0, -1, find_rows(code.scopes.id, code.scopes.parent))
         self.scope_region = np.maximum(find_rows(code.regions.id, code.scopes.region), 0)
         self.function_scope = np.maximum(find_rows(code.scopes.id, code.functions.scope), 0)

@@ -118,7 +118,7 @@ def _notes(old: Profile, new: Profile) -> Iterator[str]:
         if profile.result.main_pass.exit_status or not profile.result.main_pass.complete:
             yield f"The {name} run did not end normally."
         if waiting := profile.notable_waiting:
-            yield f"No thread ran in {percent(waiting)} of the {name} run (I/O or sleep); no row holds that."
+            yield f"No thread ran in {percent(waiting)} of the {name} run (I/O, sleep, other jobs); no row holds that."
 
 
 def _elapsed_s(profile: Profile) -> float | None:

@@ -8,12 +8,13 @@ import numpy as np
 
 from tui_advisor.addresses import OFFSET_MASK
 from tui_advisor.analysis.names import short_name
-from tui_advisor.analysis.ragged import subtree_sums, sums
+from tui_advisor.analysis.ragged import spans, subtree_sums, sums
 from tui_advisor.analysis.records import AssemblyLine, LineFigures
 from tui_advisor.analysis.regions import whole
 from tui_advisor.analysis.tree import CallTree
+from tui_advisor.project.code import InlinedCalls
 from tui_advisor.project.survey import Frames
-from tui_advisor.project.tables import Bool, Float, Int
+from tui_advisor.project.tables import Bool, Float, Int, find_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +90,16 @@ class SourceFigures:
         tree, code = self._tree, self._tree.index.code.instructions
         in_file = (code.file == file) & (code.line > 0)
         rows = np.flatnonzero(in_file)
-        numbers = np.unique(code.line[rows])
+        calls = tree.index.code.inlined_calls
+        calls = calls.take(calls.file == file)
+        numbers = np.unique(np.concatenate([code.line[rows], calls.line]))
         line_of = np.full(len(code) + 1, -1)
         line_of[rows] = line = np.searchsorted(numbers, code.line[rows])
         self_s = sums(line, tree.instruction_s[rows], len(numbers))
-        total_s = self._total_s(line_of[tree.index.instruction_rows(self._frames.address)], len(numbers))
+        frame_line = line_of[tree.index.instruction_rows(self._frames.address)]
+        on_line, (inlined, call) = np.flatnonzero(frame_line >= 0), self._frames_within(calls)
+        lines = np.concatenate([frame_line[on_line], np.searchsorted(numbers, calls.line[call])])
+        total_s = self._total_s(np.concatenate([on_line, inlined]), lines, len(numbers))
         most = np.zeros(len(numbers))
         np.maximum.at(most, line, tree.counts.instruction_runs[rows])
         flop = sums(line, code.flop[rows] * tree.counts.instruction_active[rows], len(numbers))
@@ -110,14 +116,21 @@ class SourceFigures:
     def _below_s(self) -> Float:
         return subtree_sums(self._frames.parent, self._frames.cpu_s)
 
-    def _total_s(self, frame_line: Int, lines: int) -> Float:
-        """Each sample counts once for each line on its stack, however often the line is there."""
-        parent, outermost = self._frames.parent, frame_line >= 0
-        frames = above = np.flatnonzero(outermost)
-        while len(frames):
-            above = parent[above]
-            repeated = (above >= 0) & (frame_line[above] == frame_line[frames])
-            outermost[frames[repeated]] = False
+    def _frames_within(self, calls: InlinedCalls) -> tuple[Int, Int]:
+        """Pairs of a frame and a row of `calls` that holds its address."""
+        order = np.argsort(self._frames.address)
+        first, end = (self._frames.address[order].searchsorted(each) for each in (calls.start, calls.end))
+        return order[spans(first, end - first)], np.repeat(np.arange(len(calls)), end - first)
+
+    def _total_s(self, frames: Int, lines: Int, size: int) -> Float:
+        """From pairs of a frame and its line. A sample counts once for a line, however often it is on its stack."""
+        keys = np.unique(frames.astype(np.int64) * size + lines)
+        frames, lines = np.divmod(keys, max(size, 1))
+        outermost, pairs, above = np.ones(len(keys), bool), np.arange(len(keys)), frames
+        while len(pairs):
+            above = self._frames.parent[above].astype(np.int64)
+            repeated = (above >= 0) & (find_rows(keys, above * size + lines[pairs]) >= 0)
+            outermost[pairs[repeated]] = False
             undecided = (above >= 0) & ~repeated
-            frames, above = frames[undecided], above[undecided]
-        return sums(frame_line[outermost], self._below_s[outermost], lines)
+            pairs, above = pairs[undecided], above[undecided]
+        return sums(lines[outermost], self._below_s[frames[outermost]], size)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 _FORTRAN = re.compile(r"\.(f|for|ftn|f\d\d)$", re.IGNORECASE)
@@ -51,6 +52,7 @@ class SourceFile:
         fortran = is_fortran(file)
         return cls(_NOT_CODE[fortran].sub(lambda found: "\n" * found[0].count("\n"), text or ""), fortran)
 
+    @lru_cache(256)  # noqa: B019  (equal sources share entries, and few are held)
     def loop(self, line: int) -> str:
         """The loop that starts on this line, to its end; "" if none does."""
         rest = "\n".join(self.text.split("\n")[line - 1 :])

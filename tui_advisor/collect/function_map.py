@@ -1,5 +1,6 @@
 """One machine function's rows of the code map."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from typing import Any
@@ -36,6 +37,7 @@ class FunctionRows:
     tallies: Rows = field(default_factory=list)
     recurrences: Rows = field(default_factory=list)
     roles: Rows = field(default_factory=list)
+    inlined_calls: Rows = field(default_factory=list)
 
     def extend(self, other: "FunctionRows") -> None:
         for each in fields(self):
@@ -112,6 +114,7 @@ class FunctionMap:
             self._add_instructions(block)
         if self._function.obstacle:
             self._add_unreached()
+        self._add_inlined_calls()
         self._add_loops()
         rows.functions.append(
             (self._address, self._function.symbol, self._ids[nests.root], True, self._function.obstacle)
@@ -184,6 +187,21 @@ class FunctionMap:
                 tag + leaves.address if leaves and leaves.address else 0, leaves.symbol if leaves else "",
                 self._variables.used_by(address), *masks,
             ))  # fmt: skip
+
+    def _add_inlined_calls(self) -> None:
+        stretches: dict[tuple[str, int], list[list[int]]] = defaultdict(list)
+        for instruction in sorted(self._function.instructions(), key=lambda each: each.address):
+            for _, (file, line, _) in self._nests.places.of[instruction.address].frame.callers:
+                if line and not in_library(file):
+                    own = stretches[file, line]
+                    if own and own[-1][1] >= instruction.address:
+                        own[-1][1] = instruction.end
+                    else:
+                        own.append([instruction.address, instruction.end])
+        tag = self._tag
+        self.rows.inlined_calls += (
+            (tag + start, tag + end, *place) for place, own in stretches.items() for start, end in own
+        )
 
     def _add_unreached(self) -> None:
         """What lies behind a jump that could not be followed, as the handlers of a threaded interpreter do."""

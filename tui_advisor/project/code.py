@@ -136,6 +136,16 @@ class Roles(Table):
 
 
 @dataclass
+class InlinedCalls(Table):
+    """Stretches of code that came from a call which the compiler inlined. They nest as the calls do."""
+
+    start: Int
+    end: Int
+    file: Text  # of the call; never a library's header
+    line: Int
+
+
+@dataclass
 class CodeMap(Tables):
     modules: Modules
     functions: Functions
@@ -146,3 +156,4 @@ class CodeMap(Tables):
     tallies: Tallies
     recurrences: Recurrences
     roles: Roles
+    inlined_calls: InlinedCalls

@@ -38,7 +38,7 @@ def _regions_table(profile: Profile, estimates: Iterable[Estimate]) -> Table:
         limit = BOUND_LABELS[bound] if bound else ""
         return [
             str(numbers[region.id]),
-            region.place,
+            region.place if region.file else region.short_name,
             seconds(region.elapsed_s),
             *figures,
             limit,

@@ -33,6 +33,8 @@ def parallel_for(profile: "Profile", region: Region) -> ParallelFor | None:
     if not text.found:
         first.append("The source was not found: make each scalar that the loop assigns private.")
     first += filter(None, [rewrite_first(text, region, profile.regions.get(region.parent or 0))])
+    if shared := _shared_around(profile, region):
+        first.append(f"Take the directive off the loop at {shared.place}, whose threads already run this one.")
     sharing = share(text, dependence.reductions)
     for each in (each for each in dependence.reductions if each.array):
         what = (each.variable or "the array") + (f" at {each.location}" if each.location else "")
@@ -48,6 +50,13 @@ def parallel_for(profile: "Profile", region: Region) -> ParallelFor | None:
     clauses += (f"reduction({operator}:{', '.join(names)})" for operator, names in sharing.reduced.items())
     start = "!$omp parallel do" if text.fortran else "#pragma omp parallel for"
     return ParallelFor(" ".join([start, *clauses, _schedule(profile, region)]), tuple(first))
+
+
+def _shared_around(profile: "Profile", region: Region) -> Region | None:
+    tree = profile.tree
+    nodes = (node for own in tree.nodes_of(region.id).tolist() for node in tree.ancestors(own))
+    around = (profile.regions.get(int(tree.region[node])) for node in nodes)
+    return next((each for each in around if each and each.explicit), None)
 
 
 def _stored(

@@ -43,6 +43,7 @@ class LoopText:
     counted: bool  # a `for` or `do` that OpenMP can share out, at the start of its line
     own: set[str]  # declared inside it, or private by OpenMP's rules
     assigned: dict[str, Assignment]  # the others
+    leaves: bool = False  # by a `break`, `exit` or `return`, whether or not that was ever taken
 
 
 @lru_cache(16)
@@ -73,7 +74,18 @@ def _read_loop(code: str, fortran: bool) -> LoopText:
     if fortran:  # join continued lines, and keep the numbers of those after them
         code = re.sub(r"(?:.*&\s*\n)+.*", lambda each: re.sub("[&\n]", "", each[0]) + "\n" * each[0].count("\n"), code)
     uses = {name: _with_uses(how, name, code, fortran) for name, how in text.assigned.items()}
-    return replace(text, assigned=uses)
+    return replace(text, assigned=uses, leaves=_leaves(code, fortran))
+
+
+def _leaves(code: str, fortran: bool) -> bool:
+    body = code.partition("\n" if fortran else "(")[2]
+    if re.search(r"\breturn\b", body) and not re.search(r"\]\s*\(.*?\)[^;{]*\{", body):  # unless in a lambda
+        return True
+    body = body if fortran else re.sub(r"\bswitch\b", "while", re.sub(r"\bdo\b", "while (1)", body))
+    while found := re.search(r"^[ \t]*(\w+\s*:\s*)?do\b" if fortran else r"\b(for|while)\b", body, re.M):
+        inner = SourceFile(body[found.start() :], fortran).loop(1)
+        body = body[: found.start()] + (body[found.start() + len(inner) :] if inner else "")
+    return bool(re.search(r"\bexit\b(?!\s*\()" if fortran else r"\bbreak\b", body))
 
 
 def _with_uses(how: Assignment, name: str, code: str, fortran: bool) -> Assignment:

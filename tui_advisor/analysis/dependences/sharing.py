@@ -91,6 +91,8 @@ def rewrite_first(text: LoopText, region: Region, around: Region | None) -> str:
         return ""
     if not text.counted:
         return "Write it as counted `do` loops." if text.fortran else "Write it as a counted loop, first on its line."
+    if text.leaves:
+        return "Replace its early exit by a flag that is tested afterwards: a parallel loop cannot be left."
     if around and around.kind == "loop" and (around.file, around.line) == (region.file, region.line):
         return "Start it on a line of its own, apart from the loop around it."
     return ""

@@ -177,7 +177,7 @@ class Projection:
             notes.append("Dependences were not collected: run `collect offload`, or give --no-assume-dependencies.")
         idle = 1 - self._profile.busy_s / self._profile.elapsed_s
         if idle > _NOTABLY_IDLE and idle * self._profile.elapsed_s > 0.1:
-            notes.append(f"No thread ran in {percent(idle)} of the time (I/O or sleep); no GPU shortens that.")
+            notes.append(f"No thread ran in {percent(idle)} of the time (I/O, sleep, other jobs); no GPU cuts that.")
         if costing.ranks > 1:
             gpus = "one GPU" if costing.gpus == 1 else f"{costing.gpus} GPUs"
             buffers = "stay on the device" if settings.gpu_aware_mpi else "cross to the host at each call"
