@@ -1,4 +1,4 @@
-/* A little of everything that a result stores: a copy, a gather, a reduction, a recurrence and an annotated race. */
+/* A little of everything that a result stores: a copy, a gather, a reduction, a recurrence, an inlined call and an annotated race. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,11 +8,13 @@
 enum { COUNT = 50000, STEPS = 400 };
 static int from[COUNT], found;
 
+static double mixed(double own, double neighbour) { return 0.5 * own + 0.25 * neighbour; }
+
 __attribute__((noinline)) static double step(double *now, double *before, int count) {
   double sum = 0;
   memcpy(before, now, count * sizeof *now);
   for (int at = 0; at < count; at++) sum += now[at] = 0.5 * before[from[at]] + 1;
-  for (int at = 1; at < count; at++) now[at] = 0.5 * now[at] + 0.25 * now[at - 1];
+  for (int at = 1; at < count; at++) now[at] = mixed(now[at], now[at - 1]);
   return sum;
 }
 
