@@ -55,7 +55,7 @@ def test_steps_are_kept_for_each_enclosing_loop(trace):
 
 
 def test_only_the_time_loop_carries_the_grids(trace):
-    conflicts = trace.shard.conflicts
+    across = (each for each in trace.shard.conflicts.rows() if each.kind not in ("within", "beside"))
     flows = conflicts.take((conflicts.kind == "raw") & conflicts.certain & (conflicts.object >= 0))
     flows = flows.take(trace.shard.objects.size[flows.object] == GRID)
     assert {trace.function(context) for context in flows.context} == {"main"}
@@ -98,8 +98,8 @@ def test_only_active_and_gathered_lanes_touch_memory(build, collect):
     if "avx2" not in Path("/proc/cpuinfo").read_text():
         pytest.skip("this processor has no AVX2")
     trace = Trace(collect(build("rewriting/lanes.c", "-mavx2", "-fno-ipa-icf"), analysis="memory"))
-    conflicts = trace.shard.conflicts
-    found = {(trace.function(each.context), each.kind, each.distance) for each in conflicts.rows() if each.certain}
+    across = (each for each in trace.shard.conflicts.rows() if each.kind not in ("within", "beside"))
+    found = {(trace.function(each.context), each.kind, each.distance) for each in across if each.certain}
     assert {each for each in found if each[0] != "main"} == {("earlier_cells", "raw", 1005 // 8 - 900 // 8)}
 
 

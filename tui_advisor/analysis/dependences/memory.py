@@ -6,18 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
 from tui_advisor.analysis.dependences.overlap import Sweep, UndecidedError, least_distance, neighbours_meet
-from tui_advisor.analysis.dependences.records import Finding, FindingKind, Private, Reduction
+from tui_advisor.analysis.dependences.records import Basis, Finding, FindingKind, Private, Reduction
 from tui_advisor.analysis.dependences.thread import RARE, Seen, Thread
 from tui_advisor.analysis.records import Region
 
 _MOST_PAIRS = 20_000  # of accesses to compare in one context; beyond this, strides clear nothing
-_Basis = Literal["observed", "extrapolated", "suspected"]
 
 
 def _turned(sweep: Sweep, trips: int) -> Sweep:
@@ -40,6 +39,8 @@ class LoopContext:
         return {(self._thread, each.object) for each in conflicts if each.kind == "private"}
 
     def add_conflicts(self, evidence: Evidence, scratch: Container[tuple[Thread, int]]) -> None:
+        for conflict in self._thread.within.get(self._row, []):
+            self._add_within_trip(evidence, conflict)
         slots = self._dataflow.with_role("slot").keys()
         for conflict in self._thread.conflicts.get(self._row, []):
             pair = {conflict.earlier, conflict.later}
@@ -70,8 +71,37 @@ class LoopContext:
                 size = self._thread.objects[conflict.object].size if array else None
                 evidence.privates.append(Private(name, location, size))
             else:
-                basis: _Basis = "observed" if conflict.certain else "suspected"
+                basis: Basis = "observed" if conflict.certain else "suspected"
                 evidence.findings.append(self._finding(conflict, name, earlier, later, basis))
+
+    def _add_within_trip(self, evidence: Evidence, conflict: Any) -> None:
+        """Masked or scattered accesses met in one trip. That counts if they were made for different iterations."""
+        own = self._thread.own_rows(self._row) if self.factor > 1 else []
+        earlier, later = (
+            [row for row in own if self._thread.accesses[row].instruction == at]
+            for at in (conflict.earlier, conflict.later)
+        )
+        if not earlier or not later:
+            return
+        first, second = (self._thread.seen(rows[-1], self._row) for rows in (earlier, later))
+        places = {self._index.location_at(at) for at in (conflict.earlier, conflict.later)}
+        if first.sweep and second.sweep:
+            alike = first.entry == second.entry and replace(first.sweep, origin=second.sweep.origin) == second.sweep
+            shift = abs(first.sweep.origin - second.sweep.origin)
+            if alike and 0 < abs(first.sweep.step) / self.factor <= shift < first.sweep.size:
+                kind: FindingKind = "war" if not first.access.write else "waw" if second.access.write else "raw"
+                evidence.findings.append(self._between(kind, earlier[-1], later[-1], 0, "observed"))
+        elif first.access.write and second.access.write and len(places) == 1:
+            self._add_shared_place(evidence, earlier[-1], later[-1])
+
+    def _add_shared_place(self, evidence: Evidence, earlier: int, later: int) -> None:
+        """For two iterations' copies of one store."""
+        access = self._thread.accesses[later]
+        if operator := self._updates.get(at := access.instruction):
+            name = self._thread.name(access.last_object, at)
+            evidence.reductions.append(Reduction(name, operator, self._index.location_at(at), True, (at,)))
+        else:
+            evidence.findings.append(self._between("waw", earlier, later, 0, "observed"))
 
     def add_short_cuts(self, evidence: Evidence) -> None:
         """A register that stands in for memory hides the flow through it, which a meeting within one trip gives
@@ -107,14 +137,8 @@ class LoopContext:
             seen = self._thread.seen(row, self._row)
             if seen.sweep and seen.sweep.size <= 8 and 0 < abs(seen.sweep.step) < self.factor * seen.sweep.size:
                 key = seen.sweep, seen.entry, self._index.location_at(seen.access.instruction)
-                if (earlier := places.setdefault(key, row)) == row:
-                    continue
-                if operator := self._updates.get(at := seen.access.instruction):
-                    evidence.reductions.append(
-                        Reduction(self._thread.name(seen.access.last_object, at), operator, key[2], True, (at,))
-                    )
-                else:
-                    evidence.findings.append(self._between("waw", earlier, row, 0, "observed"))
+                if (earlier := places.setdefault(key, row)) != row:
+                    self._add_shared_place(evidence, earlier, row)
 
     def extrapolate(self, evidence: Evidence, scratch: Container[tuple[Thread, int]], paired: bool) -> bool:
         """Adds the meetings that lie beyond the trips that were followed. Returns whether every access was accounted
@@ -195,7 +219,7 @@ class LoopContext:
             evidence.reductions.append(Reduction(name, operator, location, self._thread.moves(write, self._row), pair))
             return
         # A place that every trip writes may be scratch storage.
-        basis: _Basis = "extrapolated" if first.sweep.step and sure else "suspected"
+        basis: Basis = "extrapolated" if first.sweep.step and sure else "suspected"
         kind: FindingKind = "waw" if second.access.write else "raw" if trips > 0 else "war"
         earlier, later = (write, other) if trips > 0 else (other, write)
         evidence.findings.append(
@@ -282,7 +306,7 @@ class LoopContext:
         name, text = index.code.instructions.variable[at], self._dataflow.text(self._region)
         return not name or not text.found or name in text.own
 
-    def _finding(self, conflict: Any, name: str, earlier: int | None, later: int | None, basis: _Basis) -> Finding:
+    def _finding(self, conflict: Any, name: str, earlier: int | None, later: int | None, basis: Basis) -> Finding:
         stacks = (() if row is None else self._thread.stack(row, self._row) for row in (earlier, later))
         places = (self._index.location_at(conflict.earlier), self._index.location_at(conflict.later))
         distance = self._iterations(conflict.distance or self._trips_apart(earlier, later), earlier, later)
@@ -299,7 +323,7 @@ class LoopContext:
             return max(least_distance(first.sweep, second.sweep, self._trips) or 0, 0)
         return 0
 
-    def _between(self, kind: FindingKind, earlier: int, later: int, trips: int, basis: _Basis) -> Finding:
+    def _between(self, kind: FindingKind, earlier: int, later: int, trips: int, basis: Basis) -> Finding:
         first, second = self._thread.accesses[earlier], self._thread.accesses[later]
         return Finding(
             kind,

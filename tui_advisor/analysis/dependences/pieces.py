@@ -15,7 +15,7 @@ from tui_advisor.analysis.code_index import CodeIndex
 from tui_advisor.analysis.dependences.dataflow import Dataflow
 from tui_advisor.analysis.dependences.evidence import Evidence
 from tui_advisor.analysis.dependences.overlap import Sweep, UndecidedError, least_distance
-from tui_advisor.analysis.dependences.records import Finding, FindingKind
+from tui_advisor.analysis.dependences.records import Basis, Finding, FindingKind, Reduction
 from tui_advisor.analysis.dependences.thread import Thread
 from tui_advisor.analysis.records import Region
 from tui_advisor.project.tables import find_rows
@@ -61,8 +61,10 @@ class Pieces:
         straight = list(self._straight_rows())
         if len(self._loops) + bool(straight) < 2 or self._holds_several_calls():
             return
+        pieces = [(-1, straight), *((loop, self._thread.rows_within(loop)) for loop in self._loops)]
+        self._add_observed(evidence, pieces)
         by_object: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        for loop, rows in [(-1, straight), *((loop, self._thread.rows_within(loop)) for loop in self._loops)]:
+        for loop, rows in pieces:
             for row in rows:
                 for target in self._thread.touches[row]:
                     by_object[target].append((row, loop))
@@ -76,6 +78,21 @@ class Pieces:
                     self._compare(evidence, one, other, uses)
                 except UndecidedError:
                     continue
+
+    def _add_observed(self, evidence: Evidence, pieces: list[tuple[int, list[int]]]) -> None:
+        """Meetings at masked or irregular accesses, between a vector or unrolled body and its peel or remainder."""
+        thread = self._thread
+        if all(thread.factor[loop] == 1 for loop in self._loops):
+            return
+        found = {thread.accesses[row].instruction: (row, loop) for loop, rows in pieces for row in rows}
+        judged = {each.object for loop in self._loops for each in thread.conflicts.get(loop, ())}
+        for conflict in thread.beside.get(self._parent, ()):
+            if conflict.object in judged or not {conflict.earlier, conflict.later} <= found.keys():
+                continue
+            (earlier, one), (later, other) = found[conflict.earlier], found[conflict.later]
+            distributed = self._part.get(one) == self._part.get(other) == "body"
+            if not (distributed or self._is_copy(earlier) or self._is_copy(later)):
+                self._add_finding(evidence, earlier, later, "observed")
 
     def _is_inside(self, scope: int) -> bool:
         while scope not in (self._scope, -1):
@@ -112,7 +129,7 @@ class Pieces:
 
     def _uses(self, target: int, members: list[tuple[int, int]]) -> list[_Use]:
         """None of scratch storage, sums and scattered writes: the trips of the body show how those are used."""
-        thread, uses, irregular = self._thread, [], []
+        thread, uses, irregular = self._thread, list[_Use](), []
         repeating = {loop for _, loop in members if loop >= 0 and thread.most_trips(loop) > 1}
         for row, loop in members:
             access = thread.accesses[row]
@@ -120,15 +137,38 @@ class Pieces:
             seen = thread.seen(row, around[-1]) if around else None
             if loop in repeating and access.write and not (seen and seen.sweep and seen.sweep.step):
                 return []
-            if access.instruction in self._dataflow.masked:
-                continue
             sweep = self._dataflow.narrowed((seen and seen.sweep) or Sweep(access.last, access.size, 0, ()), access)
             use = _Use(row, loop, sweep, seen.trips if seen else 1, not seen or thread.is_regular(seen))
             if seen and not seen.sweep:
                 irregular.append(use)
+            elif access.instruction in self._dataflow.masked and (share := thread.active_share(access)) < 1:
+                uses += self._within_mask(use, share) if access.last_object == target else ()
             elif access.last_object == target:
                 uses.append(use if loop >= 0 else replace(use, sweep=use.bytes(), trips=1))
         return [*self._whole_copies(uses), *self._extremes(target, irregular, uses)] if repeating else []
+
+    def _within_mask(self, use: _Use, share: float) -> Iterator[_Use]:
+        """What is left of a masked access if its idle lanes are the last ones, as in a tail."""
+        thread, sweep, lanes = self._thread, use.sweep, self._thread.lanes[use.row]
+        if sweep.inner or thread.scattered[use.row]:
+            return
+        if use.loop >= 0:
+            if (1 - share) * use.trips < 1 < use.trips:
+                yield replace(use, trips=use.trips - 1)
+            return
+        rising = all(each.step >= 0 for each in self._body_sweeps())
+        # The count is an average, which holds for the last call only if all are alike.
+        active = share * lanes if self._calls_are_alike() and (share * lanes).is_integer() else share > 0
+        if use.trips == 1 and active and rising:
+            yield replace(use, sweep=replace(sweep, size=sweep.size * int(active) // lanes), sure=False)
+
+    def _body_sweeps(self) -> Iterator[Sweep]:
+        for loop in self._loops:
+            yield from filter(None, (self._thread.seen(row, loop).sweep for row in self._thread.own_rows(loop)))
+
+    def _calls_are_alike(self) -> bool:
+        contexts = (self._thread.contexts[loop] for loop in self._loops)
+        return all(each.least_trips == each.most_trips for each in contexts)
 
     def _whole_copies(self, uses: list[_Use]) -> Iterator[_Use]:
         """A copy that is written out in line is a string instruction with odd ends, or if it is short, vector moves."""
@@ -152,8 +192,11 @@ class Pieces:
         all calls only, so every call must be alike."""
         thread = self._thread
         writes = [use for use in regular if thread.accesses[use.row].write]
-        alike = all(thread.contexts[loop].least_trips == thread.contexts[loop].most_trips for loop in self._loops)
-        if not writes or not alike or any(thread.moves_around(use.row, self._parent) for use in writes):
+        if (
+            not writes
+            or not self._calls_are_alike()
+            or any(thread.moves_around(use.row, self._parent) for use in writes)
+        ):
             return
         known = writes[0].bytes()
         lowest = known.origin + sum(min(step * (trips - 1), 0) for step, trips in known.inner)
@@ -169,9 +212,19 @@ class Pieces:
         thread = self._thread
         for one, other in combinations(sorted(uses, key=lambda use: thread.accesses[use.row].time), 2):
             first, second = thread.accesses[one.row], thread.accesses[other.row]
-            apart = one.loop != other.loop or first.instruction == second.instruction
+            apart = one.loop != other.loop or first.instruction == second.instruction or self._flank(one, other, uses)
             if apart and (first.write or second.write) and first.time and self._are_comparable(one, other):
                 yield one, other
+
+    def _flank(self, one: _Use, other: _Use, uses: list[_Use]) -> bool:
+        """Whether they are copies of the body before and after it, rather than a value's way into a register and out."""
+        first, second = (self._thread.accesses[use.row] for use in (one, other))
+        if one.loop >= 0 or other.loop >= 0 or self._is_copy(one.row) or self._is_copy(other.row):
+            return False
+        between = (self._thread.accesses[use.row] for use in uses if use.loop >= 0 and use.sweep.step)
+        place = self._index.location_at
+        made = {(place(each.instruction), each.write) for each in between if first.time < each.time < second.time}
+        return made >= {(place(each.instruction), each.write) for each in (first, second)}
 
     def _are_comparable(self, *uses: _Use) -> bool:
         """Whether they were seen in one call. Beside a copy, which every call makes, it is enough that none moves."""
@@ -185,7 +238,9 @@ class Pieces:
         sure = one.sure and other.sure
         if not _overlap(one.bytes(), other.bytes()):
             return
-        if one.loop == other.loop:  # the two sides of a memmove
+        if self._flank(one, other, uses):
+            meet = True
+        elif one.loop == other.loop:  # the two sides of a memmove
             meet = one.loop < 0 and self._is_copy(one.row) and one.sweep.origin != other.sweep.origin
         elif self._does_every_iteration(one, other) and self._does_every_iteration(other, one):
             bodies = [use for use in (one, other) if use.loop >= 0]
@@ -199,7 +254,7 @@ class Pieces:
             # Rotation leaves half of the first iteration before the loop, and half of the last one after it.
             meet = _overlap(one.bytes(last=other.loop < 0), other.bytes(first=one.loop < 0))
         if meet:
-            self._add_finding(evidence, one, other, sure)
+            self._add_finding(evidence, one.row, other.row, "extrapolated" if sure else "suspected")
 
     def _does_every_iteration(self, use: _Use, other: _Use) -> bool:
         if use.loop < 0:
@@ -232,20 +287,15 @@ class Pieces:
         earlier = (use for use in uses if use.loop != body.loop and self._thread.accesses[use.row].time < time)
         return any(self._part[use.loop] != "body" if use.loop >= 0 else not self._is_copy(use.row) for use in earlier)
 
-    def _add_finding(self, evidence: Evidence, one: _Use, other: _Use, sure: bool) -> None:
-        first, second = (self._thread.accesses[use.row] for use in (one, other))
-        operators = {self._dataflow.with_role("update").get(each.instruction) for each in (first, second)}
-        if len(operators) == 1 and None not in operators:
+    def _add_finding(self, evidence: Evidence, earlier: int, later: int, basis: Basis) -> None:
+        first, second = self._thread.accesses[earlier], self._thread.accesses[later]
+        name = self._thread.name(first.last_object, second.instruction, first.instruction)
+        pair = first.instruction, second.instruction
+        places = self._index.location_at(pair[0]), self._index.location_at(pair[1])
+        operators = {self._dataflow.with_role("update").get(each) for each in pair}
+        if len(operators) == 1 and (operator := operators.pop()):
+            if basis == "observed":
+                evidence.reductions.append(Reduction(name, operator, places[0], True, pair))
             return
         kind: FindingKind = "war" if not first.write else "waw" if second.write else "raw"
-        evidence.findings.append(
-            Finding(
-                kind,
-                self._thread.name(first.last_object, second.instruction, first.instruction),
-                self._index.location_at(first.instruction),
-                self._index.location_at(second.instruction),
-                None,
-                "memory",
-                "extrapolated" if sure else "suspected",
-            )
-        )
+        evidence.findings.append(Finding(kind, name, *places, None, "memory", basis))

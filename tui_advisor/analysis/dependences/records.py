@@ -7,6 +7,7 @@ from tui_advisor.analysis.records import Location
 
 Verdict = Literal["none", "reduction", "carried"]
 FindingKind = Literal["raw", "war", "waw", "call", "exit"]
+Basis = Literal["observed", "code", "extrapolated", "suspected"]
 KIND_LABELS = {
     "raw": "Read after write",
     "war": "Write after read",
@@ -30,7 +31,7 @@ class Finding:
     later: Location | None
     distance: int | None  # the least, in source iterations
     through: Literal["memory", "scalar", "library", "control"]
-    evidence: Literal["observed", "code", "extrapolated", "suspected"]  # "suspected" alone gives no verdict
+    evidence: Basis  # "suspected" alone gives no verdict
     earlier_stack: tuple[Location, ...] = ()  # the calls that lead from the loop to the access
     later_stack: tuple[Location, ...] = ()
 

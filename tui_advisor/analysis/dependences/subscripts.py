@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tui_advisor.analysis.dependences.loop_text import loop_code, read_loop
+from tui_advisor.analysis.dependences.loop_text import LoopText, loop_code, read_loop
 from tui_advisor.analysis.dependences.records import Finding, FindingKind
 from tui_advisor.analysis.records import Location, Region
 
@@ -32,6 +32,7 @@ def plain_dependences(source: Callable[[str], str | None], region: Region) -> It
     text = read_loop(source, region)
     if _CHOICES.search(body) or re.search(rf"\b{counter}\s*([-+*/]?=(?!=)|\+\+|--)|(\+\+|--)\s*{counter}\b", body):
         return
+    yield from _held_elements(body, text, Location(region.file, region.line))
     changing = {*text.own, *text.assigned, counter}
     elements = []
     for found in (_FORTRAN_ELEMENT if region.is_fortran else _C_ELEMENT).finditer(body):
@@ -49,6 +50,17 @@ def plain_dependences(source: Callable[[str], str | None], region: Region) -> It
                 kind: FindingKind = "waw" if other.write else "raw" if earlier.write else "war"
                 places = Location(region.file, earlier.line), Location(region.file, later.line)
                 yield Finding(kind, write.place[0], *places, distance, "memory", "code")
+
+
+def _held_elements(body: str, text: LoopText, place: Location) -> Iterator[Finding]:
+    """`previous = a[i]` after a use of `previous`, which an optimiser may turn into a load of `a[i - 1]`."""
+    for name, how in text.assigned.items():
+        found = re.search(rf"\b{name}\s*=\s*\w+[\[(]", body)
+        # A call may set its argument, so the use must be in plain arithmetic.
+        used = found and re.search(rf"[-+/]\s*{name}\b|\b{name}\s*[-+*/]", body[: found.start()])
+        passed = found and re.search(rf"[(,]\s*{name}\s*[,)]", body[: found.start()])
+        if how.read_before and not how.updates and used and not passed:
+            yield Finding("raw", name, place, place, 1, "scalar", "code")
 
 
 def _body(code: str, fortran: bool) -> str:

@@ -13,7 +13,7 @@ from tui_advisor.analysis.memory.objects import VariableNames
 from tui_advisor.analysis.memory.records import MemoryObject
 from tui_advisor.analysis.records import Location
 from tui_advisor.analysis.tree import CallTree, Trace
-from tui_advisor.project.tables import find_rows
+from tui_advisor.project.tables import Int, find_rows
 
 RARE = 0.1  # of the followed trips
 _COPIES = ("memset", "memcpy", "memmove")
@@ -35,6 +35,7 @@ class Thread:
         self, tree: CallTree, trace: Trace, objects: list[MemoryObject], names: VariableNames, tested_at_end: set[int]
     ) -> None:
         self._index, self._shard, self.objects = tree.index, trace.shard, objects
+        self._counts = tree.counts
         self._names, self._tested_at_end = names, tested_at_end
         self.rows_by_scope = cache(self._rows_by_scope)
         self.contexts = list(trace.shard.contexts.rows())
@@ -47,9 +48,12 @@ class Thread:
             if access.seen:
                 self._own[access.context].append(row)
         self.conflicts: dict[int, list[Any]] = defaultdict(list)
+        self.within: dict[int, list[Any]] = defaultdict(list)  # meetings in one trip of a loop
+        self.beside: dict[int, list[Any]] = defaultdict(list)  # and in one pass through the context around a loop
+        nearby = {"within": self.within, "beside": self.beside}
         for conflict in trace.shard.conflicts.rows():
             if conflict.count:
-                self.conflicts[conflict.context].append(conflict)
+                nearby.get(conflict.kind, self.conflicts)[conflict.context].append(conflict)
         loops = find_rows(tree.index.code.loops.header, trace.shard.contexts.address)
         factor = np.append(tree.index.code.loops.factor, 1.0)[loops]
         self.factor: list[float] = np.where(factor > 0, factor, 1.0).tolist()
@@ -57,6 +61,22 @@ class Thread:
     @cached_property
     def _steps(self) -> dict[tuple[int, int], Any]:
         return {(step.access, step.context): step for step in self._shard.steps.rows()}
+
+    @cached_property
+    def instruction_rows(self) -> Int:
+        """By access."""
+        return self._index.instruction_rows(self._shard.accesses.instruction)
+
+    @cached_property
+    def lanes(self) -> list[int]:
+        return list(self._index.code.instructions.lanes[self.instruction_rows].tolist())
+
+    @cached_property
+    def scattered(self) -> list[bool]:
+        """Whether each access is a gather or scatter."""
+        return list(
+            is_any(self._index.code.instructions.operation[self.instruction_rows], "gather", "scatter").tolist()
+        )
 
     @cached_property
     def touches(self) -> dict[int, dict[int, tuple[int, int]]]:
@@ -69,7 +89,7 @@ class Thread:
     @cached_property
     def copies(self) -> dict[int, Location | None]:
         """The accesses that are calls to memset, memcpy or memmove, or string instructions."""
-        code, rows = self._index.code.instructions, self._index.instruction_rows(self._shard.accesses.instruction)
+        code, rows = self._index.code.instructions, self.instruction_rows
         copying = (code.loaded[rows] + code.stored[rows] == 0) & is_any(code.callee_symbol[rows], "", *_COPIES)
         return {row: self._index.location(rows[row]) for row in np.flatnonzero(copying).tolist()}
 
@@ -141,6 +161,11 @@ class Thread:
             origin -= step.step * step.last_trip
             steps.append((step.step, trips))
         exact = all(self.contexts[loop].least_trips == self.contexts[loop].most_trips for loop in loops)
+        if self.scattered[row]:  # the steps are the first lane's, and each of the others is an iteration on
+            lanes, apart = self.lanes[row], steps[0][0] / self.factor[access.context]
+            if not 1 < lanes <= self.factor[access.context] or abs(apart) < access.size or apart % access.size:
+                return Seen(access, None, 0, 0, False)
+            steps.insert(0, (int(apart), lanes))
         sweep = Sweep(origin, access.size, steps[-1][0], tuple(steps[:-1]))
         own, loop = self._steps[row, context], self.contexts[context]
         known = max(own.last_trip + 1, self.most_trips(context) - (loop.most_trips - loop.least_trips))
@@ -153,7 +178,13 @@ class Thread:
 
     def is_regular(self, seen: Seen) -> bool:
         """An access under a condition may skip a place, and one in a loop of varying length may not reach it."""
-        return seen.exact and self.frequency(seen) > 1 - RARE
+        return seen.exact and self.frequency(seen) * self.active_share(seen.access) > 1 - RARE
+
+    def active_share(self, access: Any) -> float:
+        """Of its lanes, over the whole run."""
+        row = self._index.instruction_row(access.instruction)
+        runs = self._counts.instruction_runs[row]
+        return float(self._counts.instruction_active[row] / runs) if runs else 1.0
 
     def in_one_trip(self, one: int, other: int, context: int) -> bool:
         """Whether two accesses were last seen in the same trip of the innermost loop at or around a context."""

@@ -31,7 +31,7 @@ class Op(IntEnum):  # hashed far faster than a plain Enum
     SELECT = auto()  # (condition, if true, if false), or more arms for a switch
     PHI = auto()  # once simplified, only at a loop's header: (first value, next value)
     LOAD = auto()  # (address): `detail` is the size
-    STORE = auto()  # (address, value): `detail` is the size
+    STORE = auto()  # (address, value, any mask): `detail` is the size
     CALL = auto()
     RESULT = auto()  # (call)
     BRANCH = auto()  # (condition)
@@ -78,6 +78,9 @@ class Machine(Protocol):
 
     def slot(self) -> int | None:
         """The pseudo-register that stands for the current instruction's memory operand, if there is one."""
+
+    def may_merge(self, select: Value, old: Value) -> None:
+        """Notes a masked load that leaves `old` in its idle lanes, where `select` has zeros. They are often stale."""
 
     def constant(self, number: int) -> Value: ...
 

@@ -15,9 +15,11 @@ _OPERATORS = {
     Op.MIN: "min",
     Op.MAX: "max",
     Op.AND: "&",
+    Op.AND_NOT: "&",
     Op.OR: "|",
     Op.XOR: "^",
 }
+_INVERTED = {Op.SUBTRACT: 1, Op.DIVIDE: 1, Op.AND_NOT: 0}  # the operand that must not be the partial result
 _IDEMPOTENT = (Op.MIN, Op.MAX, Op.AND, Op.OR)
 
 
@@ -65,10 +67,12 @@ def follow(graph: ValueGraph, start: Value, loop: Loop | None, may_store: Callab
         own = [operand in values for operand in value.operands]
         if value.op in _OPERATORS:
             operators.add(_OPERATORS[value.op])
-            ordered = value.op in (Op.SUBTRACT, Op.DIVIDE)
-            sound = not own[1] if ordered else not all(own) or across_lanes or value.op in _IDEMPOTENT
+            inverted = _INVERTED.get(value.op)
+            sound = (
+                not own[inverted] if inverted is not None else not all(own) or across_lanes or value.op in _IDEMPOTENT
+            )
         elif value.op is Op.SELECT:
-            sound = _tests_for_nan(value.operands[0]) if own[0] else all(own[1:])
+            sound = _tests_for_nan(value.operands[0]) if own[0] else all(own[1:]) or _only_idle(value, values)
         elif value.op is Op.PHI:
             sound = _passes_through(value, own, start, loop) or (own[0] and _reloads_alike(value, start))
         elif value.op is Op.STORE:
@@ -89,6 +93,14 @@ def follow(graph: ValueGraph, start: Value, loop: Loop | None, may_store: Callab
 def _takes_truth_value(value: Value, values: set[Value]) -> bool:
     """The outcome of comparing a partial result may steer, but must not become data."""
     return value.op is not Op.COMPARE and any(each.op is Op.TEST and each in values for each in value.operands)
+
+
+def _only_idle(select: Value, values: set[Value]) -> bool:
+    """Whether the lanes in which a mask drops the partial result are just those that are not stored back."""
+    stores = [each for each in values if each.op is Op.STORE]
+    masks = {each.operands[2].number if each.operands[2:] else None for each in stores}
+    in_memory = all(each.op is not Op.PHI for each in values)
+    return in_memory and select.operands[1] in values and masks == {select.operands[0].number}
 
 
 def _tests_for_nan(condition: Value) -> bool:

@@ -137,9 +137,20 @@ class ValueGraph:
                 return general
             if len(value.operands) == 3 and (extreme := extreme_of(*value.operands)):
                 value.op, value.operands = extreme
+            elif len(value.operands) == 3 and value.operands[0].op is Op.AND:
+                self._split_guard(value)
         self._number(value)
         self._ordered.append(value)
         return value
+
+    def _split_guard(self, select: Value) -> None:
+        """`on && x < least ? x : least` is `on ? min(x, least) : least`."""
+        both, if_true, if_false = select.operands
+        for guard, test in (both.operands, both.operands[::-1]):
+            if extreme := extreme_of(test, if_true, if_false):
+                inner = Value(*extreme, instruction=select.instruction, block=select.block, loop=select.loop)
+                select.operands, both.intended = [guard, self._add(inner), if_false], False
+                return
 
     def _general_arm(self, condition: Value, if_true: Value, if_false: Value) -> Value | None:
         """Where `i == k`, a compiler may write `k + 1` for `i + 1`. The other arm then holds on both paths."""

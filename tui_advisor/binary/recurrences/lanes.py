@@ -30,6 +30,16 @@ def _works_by_lane(value: Value) -> bool:
     return value.floating and value.lanewise and value.op in (Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE)
 
 
+def _constant_bytes(graph: ValueGraph, value: Value) -> bytes:
+    """Of small numbers that are loaded from read-only data, and may be widened on the way; else none."""
+    if value.op is Op.SHUFFLE and isinstance(value.detail, Shuffle) and (sizes := value.detail.widens):
+        narrow = _constant_bytes(graph, value.operands[0])
+        return b"".join(narrow[at : at + sizes[0]].ljust(sizes[1], b"\0") for at in range(0, len(narrow), sizes[0]))
+    module, address = graph.function.module, value.operands[0] if value.op is Op.LOAD else value
+    is_constant = value.op is Op.LOAD and address.op is Op.CONSTANT and module.is_constant(address.detail)
+    return module.read(address.detail, value.detail) if is_constant else b""
+
+
 def _taken(graph: ValueGraph, value: Value, shuffle: Value, wanted: int) -> int:
     if isinstance(shuffle.detail, int):  # a merge, with the bytes that are new
         old, new = (operand is value for operand in shuffle.operands)
@@ -39,14 +49,7 @@ def _taken(graph: ValueGraph, value: Value, shuffle: Value, wanted: int) -> int:
     indices = b""
     if shuffle.detail.index_input is not None:
         index = shuffle.operands[shuffle.detail.index_input]
-        module, address = graph.function.module, index.operands[0] if index.op is Op.LOAD else index
-        if (
-            index is not value
-            and index.op is Op.LOAD
-            and address.op is Op.CONSTANT
-            and module.is_constant(address.detail)
-        ):
-            indices = module.read(address.detail, index.detail)
+        indices = b"" if index is value else _constant_bytes(graph, index)
     if not (sources := shuffle.detail.sources(indices)):
         return ALL_BYTES
     taken = {

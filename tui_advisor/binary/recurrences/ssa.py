@@ -8,6 +8,7 @@ from tui_advisor.binary.isa import Flow, registers, semantics
 from tui_advisor.binary.isa.values import ALL_BYTES, Op, Value, low_bytes
 from tui_advisor.binary.recurrences.callees import DEPTH, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, Signature, signature
 from tui_advisor.binary.recurrences.frame import Frame
+from tui_advisor.binary.recurrences.merges import deliberate_merges
 from tui_advisor.libraries import Effect, library_call
 
 EFFECTS = (Op.STORE, Op.CALL, Op.BRANCH)
@@ -36,6 +37,7 @@ class Assignments:
         self._doubtful: list[tuple[Value | None, Value]] = []  # what a call or a return may or may not pass on
         self._by_pointer: list[tuple[Value, Value]] = []  # such calls, and what lay where they leave their result
         self._ignored: set[Value] = set()
+        self._merges: dict[Value, Value] = {}
         self._outlived: set[Value] = set()  # held in an argument register at an earlier call
         self._state: dict[int, Value] = {}
         self._block, self._address = function.entry, 0
@@ -53,6 +55,9 @@ class Assignments:
 
     def slot(self) -> int | None:
         return self.slots.get(self._address)
+
+    def may_merge(self, select: Value, old: Value) -> None:
+        self._merges[select] = old
 
     def constant(self, number: int) -> Value:
         return self._leaf(Op.CONSTANT, number)
@@ -184,6 +189,9 @@ class Assignments:
             if value in unread or (call, value) in chained:
                 (call.operands if call else self.results).append(value)
                 _spread([(value, 1)])
+        for select in list(deliberate_merges(self._merges, self.values, unread, self.results)):
+            select.operands[2] = self._merges[select]
+            _spread([(select.operands[2], select.needed or 1)])
         for value in self.values:
             if value.op in EFFECTS or value.intended:
                 value.needed |= value.mask & -value.mask if value.op is Op.MERGE else 1
@@ -197,11 +205,21 @@ class Assignments:
             each for value in self.values if value.op is not Op.PHI and value not in calls for each in value.operands
         }
         taking = {
-            call.block.last.text
+            _pointer(call)
             for call, value in self._by_pointer
             if value in unread or (value.intended and value not in read)
         }
-        return {(call, value) for call, value in self._by_pointer if call.block.last.text in taking}
+        return {(call, value) for call, value in self._by_pointer if _pointer(call) in taking}
+
+
+def _pointer(call: Value) -> object:
+    """What is the same for calls through one pointer: the static place that it is loaded from, or the instruction."""
+    for target in call.operands[-1:]:
+        while target.op is Op.COPY:
+            target = target.operands[0]
+        if target.op is Op.LOAD and target.operands[0].op is Op.CONSTANT:
+            return target.operands[0]
+    return call.block.last.text
 
 
 def _reaching(phis: list[Value], values: set[Value]) -> set[Value]:

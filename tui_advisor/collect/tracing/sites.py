@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from tui_advisor import libraries
 from tui_advisor.binary import isa
-from tui_advisor.binary.affine import uses_frame_slot
+from tui_advisor.binary.affine import affine_loop, uses_frame_slot
 from tui_advisor.binary.graph import Block, Function
 from tui_advisor.binary.isa import Instruction, MemoryOperand, registers
 
@@ -24,6 +24,13 @@ def role_fields(roles: Iterable[tuple[int, str, str]]) -> dict[int, dict[str, in
     return fields
 
 
+def _surroundings(block: Block, instruction: Instruction, site: Mapping[str, int]) -> dict[str, int]:
+    if not block.loop or block.loop.children:
+        return {"uneven": "mask" in site}
+    irregular = affine_loop(block.loop).stride(instruction.address) is None and not site["frame_slot"]
+    return {"innermost": block.loop.header.address, "uneven": irregular or "mask" in site}
+
+
 class BlockSites:
     def __init__(self, function: Function, block: Block, roles: Mapping[int, Mapping[str, int]]) -> None:
         self.sites: list[dict[str, int]] = []  # `struct site`, with `module` set to 1 for an address in the module
@@ -34,6 +41,7 @@ class BlockSites:
         for instruction in block.instructions:
             if instruction.address not in tables:
                 for site in self._sites(function, instruction):
+                    site |= _surroundings(block, instruction, site)
                     self._add(instruction, **roles.get(instruction.address, {}), **site)
             if instruction is block.last and block.callee and block.callee.imported:
                 for buffer in libraries.library_call(block.callee.symbol).buffers:
@@ -96,9 +104,9 @@ class BlockSites:
         if not index_size and not instruction.masks_memory(lanes):
             return site
         size = operand.size if index_size else operand.size // lanes
-        in_vector = mask < registers.FIRST_MASK
+        in_vector, packed = mask < registers.FIRST_MASK, instruction.packs_lanes
         captured = self._capture(instruction, mask, lanes * size if in_vector else lanes // 8)
-        return site | {"size": size, "lanes": lanes, "mask": captured, "mask_in_vector": in_vector}
+        return site | {"size": size, "lanes": lanes, "mask": captured, "mask_in_vector": in_vector, "packed": packed}
 
     def _buffer(self, call: Instruction, buffer: libraries.Buffer) -> dict[str, int]:
         pointer, *lengths = (self._capture(call, registers.ARGUMENTS[n]) for n in (buffer.pointer, *buffer.length))

@@ -41,7 +41,8 @@ _SPECIAL_FLOWS = {
 _READS = {OpAccess.READ, OpAccess.COND_READ, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
 _WRITES = {OpAccess.WRITE, OpAccess.COND_WRITE, OpAccess.READ_WRITE, OpAccess.READ_COND_WRITE}
 _MASKED = {Mnemonic.VMASKMOVPS, Mnemonic.VMASKMOVPD, Mnemonic.VPMASKMOVD, Mnemonic.VPMASKMOVQ}
-_REARRANGES = re.compile("perm|shuf|unpck|align|pack|expand|dup")
+_REARRANGES = re.compile("perm|shuf|unpck|align|pack|dup|conflict|sadbw|multishift|affine")
+_PACKS = re.compile("vp?(compress|expand)")
 _INFO = iced.InstructionInfoFactory()
 _FORMATTER = iced.Formatter(iced.FormatterSyntax.INTEL)
 _FORMATTER.hex_prefix, _FORMATTER.hex_suffix, _FORMATTER.uppercase_hex = "0x", "", False
@@ -120,6 +121,11 @@ class Instruction:
         raw = self.raw
         one_each = not raw.is_broadcast and iced.MemorySizeExt.element_count(raw.memory_size) == lanes
         return one_each and (raw.op0_kind == OpKind.MEMORY or not _REARRANGES.search(self.text))
+
+    @property
+    def packs_lanes(self) -> bool:
+        """Whether the lanes that its mask chooses lie next to each other in memory."""
+        return bool(_PACKS.match(self.text))
 
     @property
     def index_size(self) -> int:

@@ -7,6 +7,7 @@ from iced_x86 import ConditionCode, MemorySizeExt, OpKind, Register, RegisterExt
 from tui_advisor.binary.isa.values import ALL_BYTES, Machine, Op, Relation, Value, low_bytes
 from tui_advisor.binary.isa.x86_64 import registers
 from tui_advisor.binary.isa.x86_64.instruction import Instruction, MemoryOperand, signed
+from tui_advisor.binary.isa.x86_64.operations import work
 from tui_advisor.binary.isa.x86_64.registers import FIRST_FLAG as FLAGS
 from tui_advisor.binary.isa.x86_64.registers import NUMBER
 
@@ -75,9 +76,13 @@ class Operands:
         mask = self.machine.read(NUMBER[self.raw.op_mask])
         if register >= registers.FIRST_MASK:
             return self.make(Op.AND, mask, value)
-        loads = self.raw.is_vsib or (self.name.startswith("mov") and self.in_memory(1))
-        old = self.machine.constant(0) if self.raw.zeroing_masking or loads else self.machine.read(register)
-        return self.make(Op.SELECT, mask, value, old, lanewise=True)
+        zero = self.machine.constant(0)
+        old = zero if self.raw.zeroing_masking else self.machine.read(register)
+        loads = self.raw.is_vsib or (self.name.startswith("mov") and self.in_memory(1) and self.size(1) > 8)
+        select = self.make(Op.SELECT, mask, value, zero if loads else old, lanewise=True)
+        if loads and old is not zero:
+            self.machine.may_merge(select, old)
+        return select
 
     def address(self, base: int | None, index: int | None, scale: int, displacement: int) -> Value:
         parts = [] if base is None else [self.machine.read(base)]
@@ -95,16 +100,23 @@ class Operands:
     def load(self, operand: MemoryOperand) -> Value:
         if (slot := self.machine.slot()) is not None:
             return self.make(Op.COPY, self.machine.read(slot), mask=low_bytes(operand.size))
-        return self.make(Op.LOAD, self.place(operand), detail=operand.size)
+        return self.make(Op.LOAD, self.place(operand), detail=self.moved(operand))
+
+    def moved(self, operand: MemoryOperand) -> int:
+        """In bytes, over all the lanes of a gather or scatter."""
+        return operand.size * (work(self.instruction).lanes if self.raw.is_vsib else 1)
 
     def store(self, operand: MemoryOperand, value: Value, *masks: Value) -> None:
-        value = self.make(Op.COPY, value, mask=low_bytes(operand.size or 8), lanewise=True)
+        value = self.make(Op.COPY, value, mask=low_bytes(self.moved(operand) or 8), lanewise=True)
         if (slot := self.machine.slot()) is not None:
+            if self.raw.op_mask != Register.NONE:
+                mask = self.machine.read(NUMBER[self.raw.op_mask])
+                value = self.make(Op.SELECT, mask, value, self.machine.read(slot), lanewise=True)
             self.machine.write(slot, value)
             return
         if self.raw.op_mask != Register.NONE:
             masks = (self.machine.read(NUMBER[self.raw.op_mask]),)
-        self.make(Op.STORE, self.place(operand), value, *masks, detail=operand.size)
+        self.make(Op.STORE, self.place(operand), value, *masks, detail=self.moved(operand))
 
     def pair(self) -> tuple[Value, Value]:
         """The two inputs of `a = a OP b`, or of `a = b OP c`, less any immediate after them."""

@@ -1,7 +1,6 @@
 """What each instruction computes, as far as following a value round a loop needs.
 
-Two simplifications hold for compiled code. Scalar floating-point results have no upper lanes, and a masked load does
-not depend on what its register held: compilers leave stale values in both and never read them.
+Scalar floating-point results are taken to have no upper lanes: compilers leave stale values there and never read them.
 """
 
 import re
@@ -11,7 +10,7 @@ from functools import cache
 from iced_x86 import EncodingKind, Mnemonic, Register, RegisterExt
 
 from tui_advisor.binary.isa.values import ALL_BYTES, Machine, Op, Relation, Value, low_bytes
-from tui_advisor.binary.isa.x86_64 import registers
+from tui_advisor.binary.isa.x86_64 import registers, truth_tables
 from tui_advisor.binary.isa.x86_64.instruction import Flow, Instruction, signed
 from tui_advisor.binary.isa.x86_64.operands import ELEMENT_BYTES, Operands
 from tui_advisor.binary.isa.x86_64.operations import MNEMONICS
@@ -267,11 +266,24 @@ class _Step(Operands):
 
     def scatter(self) -> None:
         self.put(self.get(1))
+        self.machine.write(NUMBER[self.raw.op_mask], self.make(Op.COPY, self.machine.constant(0)), intended=False)
 
     def ternary_logic(self) -> None:
-        constant = self.immediate in (0, 255)
-        inputs = [] if constant else [self.get(n) for n in range(3)]
-        self.put(self.make(Op.OTHER, *inputs, detail=self.immediate, lanewise=True))
+        inputs = [self.get(n) for n in range(3)]
+        table = truth_tables.applied(self.immediate, [truth_tables.COLUMNS[inputs.index(each)] for each in inputs])
+
+        def evaluate(expression: truth_tables.Expression) -> Value:
+            if isinstance(expression, int):
+                return self.make(Op.COPY, inputs[expression], lanewise=True)
+            op, operands = expression
+            return self.integer(op, *map(evaluate, operands), *[self.machine.constant(-1)] * (len(operands) == 1))
+
+        if table in (0, truth_tables.ONES):
+            self.put(self.make(Op.COPY, self.machine.constant(-bool(table))))
+        elif (expression := truth_tables.expression(table)) is not None:
+            self.put(evaluate(expression))
+        else:
+            self.put(self.make(Op.OTHER, *inputs, detail=table, lanewise=True))
 
     def anything(self) -> None:
         """Every output depends on every input."""
@@ -339,7 +351,7 @@ _MEANINGS: list[tuple[str, _Meaning]] = [
     (r"min[ps][sd]|pmin[su][bwdq]", _with(_Step.vector, Op.MIN)),
     (r"max[ps][sd]|pmax[su][bwdq]", _with(_Step.vector, Op.MAX)),
     (r"andp[sd]|pand[dq]?|kand[bwdq]", _with(_Step.vector, Op.AND)),
-    (r"andnp[sd]|pandn[dq]?", _with(_Step.vector, Op.AND_NOT)),
+    (r"andnp[sd]|pandn[dq]?|kandn[bwdq]", _with(_Step.vector, Op.AND_NOT)),
     (r"orp[sd]|por[dq]?|kor[bwdq]", _with(_Step.vector, Op.OR)),
     (r"xorp[sd]|pxor[dq]?|kxn?or[bwdq]", _with(_Step.vector, Op.XOR)),
     (r"psll[wdq]", _Step.vector_shift_left),
@@ -353,7 +365,7 @@ _MEANINGS: list[tuple[str, _Meaning]] = [
     (r"p?broadcast\w+", _Step.broadcast),
     (r"p?unpckl\w+|movddup", lambda step: step.shuffle(_LOW_HALVES & low_bytes(step.size(0)))),
     (
-        r"p?(shuf|unpckh|align|pack)\w+|perm\w+|pextr\w|extract\w+|movs[lh]dup|ps[lr]ldq|psrlq|pmov[sz]x\w+",
+        r"p?(shuf|unpckh|align|pack)\w+|perm\w+|pextr\w|extract\w+|movs[lh]dup|ps[lr]ldq|psrlq|pmov([sz]x\w+|[qdw][dwb])",
         _Step.shuffle,
     ),
     (r"cvt([ps]s2[ps]d|[ps]d2[ps]s)", _with(_Step.from_last, Op.CONVERT)),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-_ELEMENT_BYTES = {"ps": 4, "pd": 8, "bw": 1, "wd": 2, "dq": 4, "qdq": 8, "d": 4, "q": 8}
+_ELEMENT_BYTES = {"ps": 4, "pd": 8, "bw": 1, "wd": 2, "dq": 4, "qdq": 8, "b": 1, "w": 2, "d": 4, "q": 8}
 _Source = Callable[[int], tuple[int, int]]  # from an element of the result to an input and its element
 
 
@@ -17,9 +17,15 @@ class Shuffle(NamedTuple):
     @property
     def index_input(self) -> int | None:
         """Which input holds the numbers of the lanes to pick, if one does."""
-        if re.fullmatch(r"perm(i2)?(ps|pd|d|q)", self.name) and self.inputs > 1:
+        if re.fullmatch(r"perm(i2)?(ps|pd|[bwdq])", self.name) and self.inputs > 1:
             return 0
-        return 1 if re.fullmatch(r"permt2(ps|pd|d|q)", self.name) else None
+        return 1 if re.fullmatch(r"permt2(ps|pd|[bwdq])", self.name) else None
+
+    @property
+    def widens(self) -> tuple[int, int] | None:
+        """The bytes in an element before and after, if all it does is to extend them."""
+        found = re.fullmatch(r"pmov[sz]x(.)(.)", self.name)
+        return (_ELEMENT_BYTES[found[1]], _ELEMENT_BYTES[found[2]]) if found else None
 
     def sources(self, indices: bytes) -> list[tuple[int, int]] | None:
         """The input and its byte for each byte of the result, given the index input's bytes; None if not known."""
@@ -52,6 +58,12 @@ class Shuffle(NamedTuple):
             return 16, lambda n: divmod(code >> 4 * n & 3, 2)
         if re.fullmatch(r"extract[fi]\w+", name):
             return self.width, lambda _: (0, code)
-        if re.fullmatch(r"insert[fi]128", name):  # only the new half, which `semantics` merges in
-            return 16, lambda _: (0, 0)
+        if insert := re.fullmatch(r"insert[fi](128|(32|64)x(\d))", name):  # only the new part, which is merged in later
+            return int(insert[2]) * int(insert[3]) // 8 if insert[2] else 16, lambda _: (0, 0)
+        if re.fullmatch(r"shuf[fi]\d+x\d", name):
+            parts, bits = self.width // 16, self.width // 32
+            return 16, lambda n: (2 * n // parts, code >> bits * n & parts - 1)
+        if name in ("alignd", "alignq"):
+            lanes = self.width // _ELEMENT_BYTES[name[-1]]
+            return self.width // lanes, lambda n: (int(n + code % lanes < lanes), (n + code) % lanes)
         return None

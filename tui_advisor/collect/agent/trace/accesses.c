@@ -142,8 +142,8 @@ HOT void note_bytes(struct tracer *tracer, struct access *access, const struct s
     races_access(site, access->context, address, size);
   if (size > GLANCED_BYTES)
     size = affordable_bytes(tracer, size);
-  /* Outside all loops no two trips can meet, but a read still shows that what a loop left is used. */
-  if (tracer->depth || !site->write)
+  /* Outside all loops a read still shows that what a loop left is used, and a store may be a remainder's. */
+  if (tracer->depth || !site->write || site->length < 0)
     shadow_access(tracer, access, site, address, size);
   note_writer(tracer, access, site);
 }
@@ -211,15 +211,16 @@ static bool is_active(const word *captures, const struct site *site, int lane) {
 COLD void note_lanes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
                      bool stepping) {
   const word *captures = tracer->area->captures;
-  for (int lane = 0; lane < site->lanes; lane++) {
+  for (int lane = 0, active = 0; lane < site->lanes; lane++) {
     const void *indices = &captures[site->index];
     word offset = site->index_size == 8   ? ((const int64_t *)indices)[lane] * site->scale
                   : site->index_size == 4 ? ((const int32_t *)indices)[lane] * site->scale
-                                          : lane * site->size;
+                                          : (site->packed ? active : lane) * site->size;
     if (stepping && !lane)
       note_steps(tracer, access, address + offset);
     if (is_active(captures, site, lane)) {
       tracer->work++;
+      active++;
       note_bytes(tracer, access, site, address + offset, site->size);
     }
   }

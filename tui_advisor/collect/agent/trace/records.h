@@ -38,6 +38,9 @@ struct site {
   word module, thread_local, frame_slot, update;
   word base, index, scale, displacement;
   word index_size, mask, mask_in_vector, length, length_factor;
+  word packed;    /* the lanes that its mask chooses lie next to each other */
+  word uneven;    /* masked or irregular, so that no stride tells which iterations meet there */
+  word innermost; /* the header of its loop, if that has no loop inside; else 0 */
   word described; /* the address is that of a word which holds the real one */
   word used;      /* a bit for each byte of a vector load that is not thrown away; 0 for all */
   word steers;    /* a sweep's addresses are made of what it loads */
@@ -77,7 +80,17 @@ struct flow {
   word _private, time;
 };
 
-enum conflict_kind { CONFLICT_RAW, CONFLICT_WAR, CONFLICT_WAW, CONFLICT_REDUCTION, CONFLICT_PRIVATE };
+/* The last two are not between trips, but may be between iterations: within one trip of a loop, and between an
+   innermost loop and the code or loops beside it. The context of those is the one around that loop. */
+enum conflict_kind {
+  CONFLICT_RAW,
+  CONFLICT_WAR,
+  CONFLICT_WAW,
+  CONFLICT_REDUCTION,
+  CONFLICT_PRIVATE,
+  CONFLICT_WITHIN,
+  CONFLICT_BESIDE
+};
 
 struct conflict {
   word context, kind, earlier, later, object, offset, distance, count, certain;

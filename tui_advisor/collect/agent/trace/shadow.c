@@ -166,32 +166,42 @@ static bool is_certain(const struct meeting *meeting, const struct level *level,
                                  tracer->object_states[object].write_time < level->trip_time);
 }
 
+/* The row for meetings of this access with an earlier one, or -1. */
+HOT word conflict_row(const struct meeting *meeting, word context, int level, enum conflict_kind kind,
+                      uint32_t earlier) {
+  struct tracer *tracer = meeting->tracer;
+  const struct access *access = meeting->access;
+  word key = context << 36 | (word)earlier << 4 | kind, row = access->conflict;
+  if (row >= 0 && ROW(tracer, CONFLICTS, conflict, row)->key == key)
+    return row;
+  bool fresh;
+  if ((row = find_row(tracer, CONFLICTS, mix(key, meeting->site - plan.sites), &fresh)) >= 0 && fresh) {
+    struct extent in = meeting->site->frame_slot ? stack_frame_at(tracer, meeting->address)
+                                                 : (struct extent){access->low, 0, access->last_object};
+    *ROW(tracer, CONFLICTS, conflict, row) = (struct conflict){context,
+                                                               kind,
+                                                               plan.sites[earlier].instruction,
+                                                               access->instruction,
+                                                               in.object,
+                                                               in.object > 0 ? meeting->address - in.low : 0,
+                                                               .key = key,
+                                                               .level = level};
+  }
+  return row;
+}
+
 /* Records that an access at `time` met this one across trips of a loop. Returns the row, plus one. */
 static uint32_t conflict(const struct meeting *meeting, int number, enum conflict_kind kind, uint32_t earlier,
                          moment time, int count) {
   struct tracer *tracer = meeting->tracer;
-  struct access *access = meeting->access;
   const struct level *level = &tracer->levels[number];
   if (meeting->address < level->stack_floor && meeting->address >= tracer->sp - 4096)
     return 0;
-  word key = level->context << 36 | (word)earlier << 4 | kind;
-  /* Overwrites are looked up afresh, so that the conflict beside them keeps its place. */
-  word row = access->conflict;
-  if (row < 0 || ROW(tracer, CONFLICTS, conflict, row)->key != key) {
-    bool fresh;
-    if ((row = find_row(tracer, CONFLICTS, mix(key, meeting->site - plan.sites), &fresh)) < 0)
-      return 0;
-    if (fresh) {
-      struct extent in = meeting->site->frame_slot ? stack_frame_at(tracer, meeting->address)
-                                                   : (struct extent){access->low, 0, access->last_object};
-      *ROW(tracer, CONFLICTS, conflict, row) =
-          (struct conflict){level->context,      kind,           plan.sites[earlier].instruction,
-                            access->instruction, in.object,      in.object > 0 ? meeting->address - in.low : 0,
-                            .key = key,          .level = number};
-    }
-    if (count)
-      access->conflict = row;
-  }
+  word row = conflict_row(meeting, level->context, number, kind, earlier);
+  if (row < 0)
+    return 0;
+  if (count) /* overwrites are looked up afresh, so that the conflict beside them keeps its place */
+    meeting->access->conflict = row;
   struct conflict *found = ROW(tracer, CONFLICTS, conflict, row);
   found->count += count;
   if (!found->certain)
@@ -222,6 +232,36 @@ COLD void judge_overwrite(struct tracer *tracer, struct cell *cell, int levels) 
   cell->overwrite = 0;
 }
 
+COLD void note_nearby(const struct meeting *meeting, word context, enum conflict_kind kind, uint32_t earlier) {
+  word row = conflict_row(meeting, context, -1, kind, earlier);
+  if (row < 0)
+    return;
+  struct conflict *found = ROW(meeting->tracer, CONFLICTS, conflict, row);
+  found->count++;
+  found->certain = true;
+  if (meeting->access->conflict < 0)
+    meeting->access->conflict = row;
+}
+
+/* A trip may hold several iterations, and a remainder beside the loop has more. The analysis knows which do. */
+HOT void meet_nearby(const struct meeting *meeting, uint32_t earlier, moment time) {
+  const struct tracer *tracer = meeting->tracer;
+  const struct site *first = &plan.sites[earlier], *second = meeting->site;
+  if (!time || !(first->uneven || second->uneven))
+    return;
+  const struct frame *frame = &tracer->frames[tracer->frame_count - 1];
+  bool within = first->innermost == second->innermost;
+  int outside = !within && second->innermost && frame->loop >= 0;
+  frame -= outside;
+  if (time < (frame->loop >= 0 ? tracer->times[tracer->depth - outside].trip : frame->entry_time))
+    return;
+  bool overwrites = first->write && second->write && first->uneven && second->uneven;
+  if (!within)
+    note_nearby(meeting, frame->context, CONFLICT_BESIDE, earlier);
+  else if ((overwrites || first->mask >= 0 || second->mask >= 0) && !tracer->area->sweeping)
+    note_nearby(meeting, frame->context, CONFLICT_WITHIN, earlier);
+}
+
 HOT void read_cell(const struct meeting *meeting, struct cell *cell) {
   struct tracer *tracer = meeting->tracer;
   word update = meeting->site->update;
@@ -237,6 +277,7 @@ HOT void read_cell(const struct meeting *meeting, struct cell *cell) {
       for (uint32_t partial = cell->summed & below(levels) & ~carried; partial; partial &= partial - 1)
         conflict(meeting, __builtin_ctz(partial), CONFLICT_RAW, cell->writer, cell->written, 1);
     cell->used |= below(levels);
+    meet_nearby(meeting, cell->writer, cell->written);
     if (cell->overwrite)
       judge_overwrite(tracer, cell, levels);
   }
@@ -258,6 +299,8 @@ HOT void write_cell(const struct meeting *meeting, struct cell *cell) {
   /* A read that followed a write in the same entry was either private or a flow dependence already. */
   for (uint32_t exposed = readers & ~kept; exposed; exposed &= exposed - 1)
     conflict(meeting, __builtin_ctz(exposed), CONFLICT_WAR, cell->reader, cell->read, 1);
+
+  meet_nearby(meeting, cell->read ? cell->reader : cell->writer, cell->read ? cell->read : cell->written);
 
   uint32_t missed = (cell->missed & kept) | (tracer->after_whole & ~kept), overwrite = cell->overwrite;
   if (overwrite && ROW(tracer, CONFLICTS, conflict, overwrite - 1)->level >= levels)
