@@ -1,6 +1,8 @@
 """Loops with known answers, collected for real. The answers are model-labelled, in each function's name."""
 
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +49,22 @@ def check(profile, least):
 )
 def test_verdicts(build, collect, source, compiler, level, least):
     check(collect(build(f"dependences/{source}", level, "-lm", compiler=compiler), analysis="dependencies"), least)
+
+
+@pytest.mark.skipif("avx512vl" not in Path("/proc/cpuinfo").read_text(), reason="the CPU has no AVX-512")
+@pytest.mark.parametrize(("compiler", "width"), [("gcc", 256), ("gcc", 512), ("clang", 512)])
+def test_verdicts_under_masks(build, collect, compiler, width):
+    flags = "-O3", "-march=skylake-avx512", f"-mprefer-vector-width={width}", "-lm"
+    program = build("dependences/masks.c", *flags, compiler=compiler)
+    profile = collect(program, analysis="dependencies")
+    check(profile, 50)
+    alone = subprocess.run([program], capture_output=True, text=True, check=True).stdout
+    assert all(alone in each.output for each in profile.result.passes.values())
+
+
+def test_a_chain_of_calls_is_carried_whichever_register_holds_the_pointer(build, collect):
+    profile = collect(build("dependences/scalars.c", "-O3", "-funroll-loops", "-lm"), analysis="dependencies")
+    assert [name for name, truth, got in verdicts(profile) if got.parallel and truth == "carried"] == []
 
 
 def test_verdicts_through_memory(arrays):

@@ -55,7 +55,7 @@ def test_steps_are_kept_for_each_enclosing_loop(trace):
 
 
 def test_only_the_time_loop_carries_the_grids(trace):
-    across = (each for each in trace.shard.conflicts.rows() if each.kind not in ("within", "beside"))
+    conflicts = trace.shard.conflicts
     flows = conflicts.take((conflicts.kind == "raw") & conflicts.certain & (conflicts.object >= 0))
     flows = flows.take(trace.shard.objects.size[flows.object] == GRID)
     assert {trace.function(context) for context in flows.context} == {"main"}

@@ -217,7 +217,7 @@ class Pieces:
                 yield one, other
 
     def _flank(self, one: _Use, other: _Use, uses: list[_Use]) -> bool:
-        """Whether they are copies of the body before and after it, rather than a value's way into a register and out."""
+        """Whether they are copies of the body before and after it, and not a value's way to a register and back."""
         first, second = (self._thread.accesses[use.row] for use in (one, other))
         if one.loop >= 0 or other.loop >= 0 or self._is_copy(one.row) or self._is_copy(other.row):
             return False

@@ -34,6 +34,7 @@ _ASSIGNMENT = re.compile(r"(?:[]).>]\w*\s*=(?<!>=)(?!=)|[-+*/|&^]=|[;{]\s*\*?\w+
 _COUNTER = re.compile(r";\s*(?:(\w+)\s*(?:\+\+|--)|(?:\+\+|--)\s*(\w+))\s*\)$")
 _LAST_SUBSCRIPT = re.compile(r"\[([^][]*)\](?!\s*\[)")
 _JUMPS, _FAR_JUMPS = re.compile(r"\b(break|continue|return|goto|throw)\b"), re.compile(r"\b(return|goto|throw)\b")
+_INTRINSIC = re.compile(r"\b_mm\d*_\w+\s*\(")
 _BRACE = re.compile(r"[ \t]*\{")
 _CHOICE, _BLANKS = re.compile(r"[?{]|&&|\|\|"), re.compile(r"\s*")
 _FIRST_VALUE = re.compile(r"[^;=]*=\s*(\d+)\s*;")
@@ -116,6 +117,7 @@ class CText:
             contiguous=bool(
                 counter and is_contiguous(counter[1] or counter[2], _LAST_SUBSCRIPT.findall(self._code, *body))
             ),
+            intrinsics=bool(_INTRINSIC.search(self._code, *body)),
             assignments=len(_ASSIGNMENT.findall(self._code, *body)),
         )
 

@@ -97,10 +97,24 @@ class Calls:
     def _alike_mains(self, parts: list[Part]) -> Iterator[tuple[Part, list[Part]]]:
         """Each of the widest parts, with those like it that come before."""
         widest = max((part.factor for part in parts), default=0)
-        mains = [part for part in parts if part.factor == widest and part.parent not in self._scope.parts]
-        signatures = {part: self._signature(part) for part in mains} if mains[1:] else {}
+        tops = [part for part in parts if part.parent not in self._scope.parts]
+        signatures = {part: self._signature(part) for part in tops} if tops[1:] else {}
+        mains = [part for part in tops if part.factor == widest or self._widens_again(part, signatures, widest)]
         for index, part in enumerate(mains):
             yield part, [each for each in mains[:index] if signatures[each] == signatures[part]]
+
+    def _widens_again(self, part: Part, signatures: dict[Part, tuple[set[int], int]], widest: float) -> bool:
+        """Whether it has a main part's vectors, unrolled otherwise, and follows that one's remainder."""
+        everything = set(self._nests.function.blocks)
+
+        def leads(first: Part, second: Part) -> bool:
+            return first is not second and second.header in forward(first.blocks, everything)
+
+        alike = [each for each in signatures if signatures[each] == signatures[part] and leads(each, part)]
+        if not any(each.factor == widest for each in alike):
+            return False
+        narrower = (each for each in signatures if signatures[each][1] < signatures[part][1] and leads(each, part))
+        return any(all(leads(earlier, each) for earlier in alike) for each in narrower)
 
     def _signature(self, part: Part) -> tuple[set[int], int]:
         """The lines of its work, and the most lanes in any."""

@@ -5,10 +5,11 @@ from math import gcd
 from typing import NamedTuple
 
 from tui_advisor.binary.graph import Block
+from tui_advisor.binary.source.conditional import add_missed_copies
 from tui_advisor.binary.source.exits import count_by_first_branch, tested_copies
 from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.parts import Part, forward
-from tui_advisor.binary.source.widths import is_scalar, most_elements, smallest_copy
+from tui_advisor.binary.source.widths import is_scalar, most_elements, most_lanes, smallest_copy
 from tui_advisor.binary.source.witnesses import VOTES, Amounts, Witness, Witnesses
 
 _ANYWHERE = 1.5  # the weight of one without a place: vectors of several statements get the place of one
@@ -27,6 +28,7 @@ def measure_innermost(witnesses: Witnesses, group: Group) -> None:
     for part, factor in zip(group.parts, factors, strict=True):
         part.factor = factor * unit
     group.copies = {block: count * unit for block, count in copies.items()}
+    add_missed_copies(witnesses, group)
     scalar = all(is_scalar(list(part.instructions())) for part in group.parts)
     if winner and (scalar or winner[0] != "load") and any(map(_has_partial_trips, group.parts)):
         within = {
@@ -89,6 +91,7 @@ def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
     inside = (block for part in parts if not part.children for block in part.blocks)
     met = {each for block in inside for each in witnesses.of_block(block, True)}
     marked = witnesses.marked_copies(group.beside) if held else None
+    lanes = {block: most_lanes(block.instructions) for block in held}
     alike = Counter((kind, place is None) for kind, place in voters)
     for witness in sorted(voters, key=lambda witness: -VOTES[witness[0]]):
         kind, place = witness
@@ -102,7 +105,7 @@ def _vote(witnesses: Witnesses, group: Group, voters: list[Witness]) -> _Result:
         factors, copies = [each // unit for each in trips], {block: each // unit for block, each in copies.items()}
         stepped = all(stride or not step % factor for stride, step, factor in zip(strides, steps, factors, strict=True))
         stepped &= all(not room or factor <= room for factor, room in zip(factors, rooms, strict=True))
-        few = kind == "store" or all(count <= 4 * max(factors) for count in copies.values())
+        few = kind == "store" or all(count <= 4 * max(*factors, lanes[block]) for block, count in copies.items())
         if few and (_agree(strides, factors) or (all(longest) and _agree(longest, factors))):
             late = sum(count for block, count in copies.items() if block in after)
             verdict = (*factors, sum(copies.values()) - late, late)

@@ -100,6 +100,9 @@ def _fits(witnesses: Witnesses, part: Part, starts: list[Block]) -> bool:
     """Whether a trip can be that many iterations."""
     if not starts or not all(map(part.always_runs, starts)) or (witnesses.stride(part) or len(starts)) % len(starts):
         return False
+    tests = Counter(witnesses.nests.place(block) for block in part.tests if part.always_runs(block))
+    if any(count > 2 * len(starts) for place, count in tests.items() if witnesses.site.controls(place)):
+        return False  # it was unrolled, and the branch is left in one copy only
     return not starts[1:] or all(
         stride >= len(starts) * each.memory[0].size for each, stride in witnesses.streams(part)
     )

@@ -50,6 +50,7 @@ class Extent:
     tests_last: bool = False  # C's `do`
     leaves: bool = False  # its body has a break, a return or the like
     contiguous: bool = False  # an array is indexed by the plain counter, and none by a multiple of it
+    intrinsics: bool = False  # its body calls x86 ones, which clang leaves out of the line table
     assignments: int = 0  # in its body, to elements and accumulators; 0 if unknown
 
     def __hash__(self) -> int:

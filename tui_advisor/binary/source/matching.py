@@ -67,11 +67,14 @@ class Matching:
         return part
 
     def _is_the_compilers(self, loop: Loop) -> bool:
-        """Two loops of OpenMP code that the source does not have.
+        """Loops that the source does not have.
 
-        On the host, gcc runs the teams of a target region in turn. A reduction retries its atomic update.
+        On the host, gcc runs the teams of an OpenMP target region in turn. A reduction retries its atomic update. And
+        of a version that can never run, a jump to itself may be left.
         """
         own = [block for block in loop.ordered if block.loop is loop]
+        if len(loop.blocks) == len(loop.header.instructions) == 1 and loop.header.last.flow is Flow.JUMP:
+            return True
         if any(block.callee and block.callee.symbol == "GOMP_teams4" for block in own):
             return True
         instructions = (each for block in own for each in block.instructions) if len(loop.blocks) <= 3 else ()

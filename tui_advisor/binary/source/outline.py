@@ -44,12 +44,15 @@ class Outline:
             start, text = frame.routine.start, self.text(frame)
             if not text:
                 return self._written.setdefault(frame, [])
+            # A counter's first value may be all that the debug information has kept of it.
+            counters = {loop.counter for loop in text.loops if start.line <= loop.line <= frame.last_line}
+            known = {name: value for name, value in frame.constants.items() if name not in counters}
             # A loop that starts before a lambda or an OpenMP body is not one of its own.
             loops = [
                 replace(
                     loop,
                     shared=loop.shared and bool(self.asks_for_work),
-                    trips=text.trips(loop, frame.constants, self._texts),
+                    trips=text.trips(loop, known, self._texts),
                 )
                 for loop in text.loops
                 if start.line <= loop.line <= frame.last_line + HEADER_REACH or (loop.shared and loop.holds(start))

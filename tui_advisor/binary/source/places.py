@@ -144,6 +144,7 @@ class Places:
         entry = debug.subprogram_at(function.address) if debug else None
         unit = debug.unit_at(function.address) if debug else None
         self.producer: str = (unit and unit.root.get(At.PRODUCER)) or ""
+        self.collapses_nests = "Intel" in self.producer  # into one loop, with the inner one's lines
         self.statements: dict[int, list[Position]] = defaultdict(list)  # gcc's marks of those that begin just before
         self._row_starts: set[int] = set()
         positions = [Position()] * len(self._addresses)

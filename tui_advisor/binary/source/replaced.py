@@ -9,8 +9,7 @@ from tui_advisor.binary.graph import Block
 from tui_advisor.binary.source.groups import Group
 from tui_advisor.binary.source.parts import forward
 from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms
-from tui_advisor.binary.source.widths import is_wide
-from tui_advisor.binary.source.witnesses import Witnesses
+from tui_advisor.binary.source.witnesses import Witnesses, is_wide
 
 _BULK_CALL = re.compile("mem(set|cpy|move)")
 _USUAL_ELEMENT = 8  # bytes
@@ -24,7 +23,10 @@ def count_replaced(witnesses: Witnesses, group: Group, tally: Tally) -> list[Blo
         callee = block.callee.symbol if block.callee else ""
         is_bulk = _BULK_CALL.search(callee) and witnesses.in_body(witnesses.nests.place(block))
         stored = witnesses.of_block(block)["store", None] or _vectors_stored(witnesses, block)
-        if not (is_bulk or stored) or block in forward(inside, beside) or inside & forward([block], inside | beside):
+        # Vectors before a scalar loop are its body, unrolled completely.
+        unseen = not group.copies and _is_scalar(group) and _vectors_stored(witnesses, block)
+        leads = inside & forward([block], inside | beside) and not unseen
+        if not (is_bulk or stored) or block in forward(inside, beside) or leads:
             continue
         if is_bulk:
             bulk.append(block)
@@ -37,6 +39,10 @@ def count_replaced(witnesses: Witnesses, group: Group, tally: Tally) -> list[Blo
         unmetered: Terms = [((block, None), ANY_TRIPS), ((block.last, None), -ANY_TRIPS)]
         tally.doubts.append(Doubt([unmetered]))
     return bulk + unrolled
+
+
+def _is_scalar(group: Group) -> bool:
+    return not any(is_wide(each) for part in group.parts for each in part.instructions())
 
 
 def _vectors_stored(witnesses: Witnesses, block: Block) -> int:

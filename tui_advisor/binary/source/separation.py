@@ -67,6 +67,8 @@ class Separation:
         outline, (frame, extent) = self._outline, site
         places = (outline.places.of[each.address] for each in part.instructions())
         working = (place for place in places if place in outline.working and place.position.line)
+        if "GNU" in outline.places.producer:  # it compiles no kernels
+            return None
         if outline.around(site) or not outline.text(frame) or all(map(site.holds, working)):
             return None
         line, last = min(frame.routine.start.line, extent.line - 1), max(frame.last_line, extent.whole[1][0])

@@ -10,6 +10,8 @@ from tui_advisor.binary.source.checks import (
     check_nest,
     doubt_from_peeled,
     doubt_from_remainder,
+    doubt_from_strides,
+    doubt_from_versions,
     doubts_from_work,
 )
 from tui_advisor.binary.source.copies import measure_innermost, measure_outer
@@ -20,7 +22,7 @@ from tui_advisor.binary.source.masks import correct_masked
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope, forward
 from tui_advisor.binary.source.replaced import count_replaced
-from tui_advisor.binary.source.terms import Doubt, Tally, Terms, entries, scaled
+from tui_advisor.binary.source.terms import ANY_TRIPS, Doubt, Tally, Terms, entries, scaled
 from tui_advisor.binary.source.widths import by_trip_counts, find_jams, is_scalar
 from tui_advisor.binary.source.witnesses import Witnesses
 
@@ -76,11 +78,12 @@ class _LoopCount:
         if not is_counted and iterations.misses_last():
             self.tally.iterations += self.tally.all_calls
         self.tally.doubts += (Doubt([scaled(group.doubt, group.jam)]) for group in groups if group.doubt)
-        self.tally.doubts += doubt_from_peeled(witnesses, self.tally.iterations)
+        self.tally.doubts += doubt_from_peeled(witnesses, self.tally)
         if self._is_short():  # its versions may be unrolled beyond recognition
             self.tally.iterations, self.tally.doubts = scaled(self.tally.all_calls, self._site.extent.trips), []
         if not self._inner:
             self.tally.doubts += doubts_from_work(witnesses, groups, self.tally.iterations)
+            self.tally.doubts += () if self._is_short() else doubt_from_versions(witnesses)
         self._name_roles(groups)
 
     def _is_short(self) -> bool:
@@ -175,6 +178,7 @@ class _LoopCount:
             self._apply_trip_counts(group)
         for group in innermost:
             correct_masked(self._witnesses, group)
+            group.doubt += doubt_from_strides(self._witnesses, group)
         for part in self._scope.parts:
             if part.echoes and not part.children:
                 measure_innermost(self._witnesses, Group([part], self._nests.beside[self._nests.whole(part.parent)]))
@@ -212,9 +216,20 @@ class _LoopCount:
                     if outer not in counted and not (self._own - self._nests.dispatchers).isdisjoint(calls):
                         counted.add(outer)
                         self.tally.iterations += terms
+                        if self._may_be_collapsed(inner, outer):
+                            self.tally.doubts.append(Doubt([scaled(terms, ANY_TRIPS)]))
+                            self._done[inner].doubts.append(Doubt([scaled(terms, ANY_TRIPS)], of_calls=True))
                     inside = {block for part in self._own for block in part.blocks}
                     if outer not in self._own:
                         yield outer, {b for b in inner.blocks - inside if not outer or b in outer.blocks}
+
+    def _may_be_collapsed(self, inner: Scope, outer: Part | None) -> bool:
+        """Whether an inner loop's parts there are a version of the whole nest, with no way to or from this loop's."""
+        everything = set(self._nests.function.blocks)
+        orphans = {block for part in inner.parts if self._nests.outer(part) is outer for block in part.blocks}
+        own = {block for part in self._own for block in part.blocks}
+        apart = own.isdisjoint(forward(orphans, everything)) and orphans.isdisjoint(forward(own, everything))
+        return self._nests.places.collapses_nests and apart
 
     def _name_roles(self, groups: Iterable[Group]) -> None:
         everything = set(self._nests.function.blocks)

@@ -22,7 +22,7 @@ def tally_unrolled(nests: Nests, tallies: dict[Scope, Tally]) -> Iterator[tuple[
         scope = function = Scope(site.frame, None, None)
         for outer in nests.around(site):
             scope = scope.child(*outer) if outer.frame is site.frame and outer in nests.realised else scope
-        calls = _calls(nests, site, tallies)
+        calls = written_calls(nests, site, tallies)
         runs: Terms = [((first, None), 1)]
         tally = Tally({None: calls or []}, doubts=[] if calls else [Doubt([runs], of_calls=True)])
         if calls and site.extent.trips and not site.extent.leaves:
@@ -35,7 +35,7 @@ def tally_unrolled(nests: Nests, tallies: dict[Scope, Tally]) -> Iterator[tuple[
             yield function, Tally({None: calls})
 
 
-def _calls(nests: Nests, site: Site, tallies: dict[Scope, Tally]) -> Terms | None:
+def written_calls(nests: Nests, site: Site, tallies: dict[Scope, Tally]) -> Terms | None:
     """Where the text shows one for each iteration of the loop around it, or for each call of the machine function."""
     origins: list[Site | Frame] = [nests.root.frame, *nests.around(site)]
     if not nests.always_reaches(outer := origins[-1], site.start):
@@ -49,5 +49,5 @@ def _calls(nests: Nests, site: Site, tallies: dict[Scope, Tally]) -> Terms | Non
             if (scope.frame, scope.extent) == outer
             for term in tally.iterations
         ]
-    calls = _calls(nests, outer, tallies) if outer.extent.trips and not outer.extent.leaves else None
+    calls = written_calls(nests, outer, tallies) if outer.extent.trips and not outer.extent.leaves else None
     return calls and scaled(calls, outer.extent.trips)

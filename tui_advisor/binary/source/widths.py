@@ -8,33 +8,29 @@ from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop, uses_frame_slot
 from tui_advisor.binary.graph import Block
 from tui_advisor.binary.isa import Flow, Instruction, Operation
+from tui_advisor.binary.source.masks import compared_lanes, masks_its_tail
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope
 from tui_advisor.binary.source.places import Frame, Place, Position
 from tui_advisor.binary.source.trips import constant_trips
-from tui_advisor.binary.source.witnesses import FLOAT_KINDS, Witnesses
+from tui_advisor.binary.source.witnesses import FLOAT_KINDS, Witnesses, is_wide
 
-_SCALAR_BYTES = 8
 _JAMS = (2, 3, 4, 8, 16)
 
 
-def _most_lanes(instructions: Iterable[Instruction]) -> int:
+def most_lanes(instructions: Iterable[Instruction]) -> int:
     return max((work.lanes for work in map(isa.work, instructions) if work.flop or work.integer_ops), default=1)
 
 
 def _lanes(part: Part) -> int:
-    return _most_lanes(part.instructions())
-
-
-def is_wide(instruction: Instruction) -> bool:
-    return bool(instruction.memory) and instruction.memory[0].size > _SCALAR_BYTES
+    return most_lanes(part.instructions())
 
 
 def is_scalar(instructions: list[Instruction]) -> bool:
     wide = (each for each in instructions if is_wide(each))  # but for the masks that change a scalar's sign
     return (
         all(isa.work(each).operation is Operation.LOGIC and each.is_position_dependent for each in wide)
-        and _most_lanes(instructions) == 1
+        and most_lanes(instructions) == 1
     )
 
 
@@ -88,9 +84,9 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
         return 1
     if varies and not has_others and len(part.exits) == 1 and is_scalar(list(part.instructions())):
         return 1
-    if (passed := _elements_passed(witnesses, part)) and not passed % factor:
+    if (passed := elements_passed(witnesses, part)) and not passed % factor:
         return passed // factor
-    if has_scalar_copy:
+    if has_scalar_copy and not is_scalar(list(part.instructions())):
         return 1
     lanes = _lanes(part)
     vector = lanes > 1 or any(is_wide(instruction) for instruction, _ in witnesses.streams(part))
@@ -104,7 +100,8 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
             isa.work(each).flop and places.of[each.address].frame is not witnesses.site.frame
             for each in part.instructions()
         )
-        if varies and not (extent.assignments == 1 and (declared or not (has_others or inlined))):
+        masked = any(masks_its_tail(witnesses, blocks) for blocks in (part.ordered, *([block] for block in copies)))
+        if varies and not masked and not (extent.assignments == 1 and (declared or not (has_others or inlined))):
             return 1
         bounds = _vector_bounds(witnesses, part, lanes)
     elif steps := _marked_steps(witnesses, part, witnesses.scope):
@@ -122,7 +119,7 @@ def smallest_copy(witnesses: Witnesses, part: Part, factor: int, copies: dict[Bl
     return 1 if vector and not is_constant and unit.bit_count() > 1 else unit
 
 
-def _elements_passed(witnesses: Witnesses, part: Part) -> int:
+def elements_passed(witnesses: Witnesses, part: Part) -> int:
     """In a trip of a loop that the text shows to walk arrays one element at a time; 0 if unknown."""
     streams = [(stride, _element(witnesses, each, stride)) for each, stride in witnesses.streams(part)]
     if not witnesses.site.extent.contiguous or not streams or not all(size for _, size in streams):
@@ -147,7 +144,7 @@ def _has_guard(witnesses: Witnesses) -> bool:
 def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
     """Numbers that a trip's iterations divide: the lanes at a line, and the elements that each stream passes."""
     lines: dict[tuple[bool, int, Frame, int], Counter[Operation]] = defaultdict(Counter)
-    for instruction in part.instructions():
+    for instruction in _without_folding(part):
         work, place = isa.work(instruction), witnesses.nests.places.of[instruction.address]
         floating = bool(work.flop) or (work.operation is Operation.CONVERT and work.lanes > 1)
         integer = work.integer_ops and work.lanes > 1 and work.operation is not Operation.LOGIC
@@ -160,6 +157,7 @@ def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
     sizes = {gcd(first, second) for first in amounts for second in amounts} | {gcd(*amounts)}
     agreed = [size for size in sizes if 3 * sum(not amount % size for amount in amounts) >= 2 * len(amounts)]
     bounds = [max(agreed)] if amounts else []
+    bounds += [compared_lanes(part.ordered)] if masks_its_tail(witnesses, part.ordered) else []
     floats = {work.element for work in map(isa.work, part.instructions()) if work.flop or work.lanes == lanes > 1}
     usual = min((int(element[1:]) // 8 for element in floats if element), default=0)
     for instruction, stride in witnesses.streams(part):
@@ -174,6 +172,16 @@ def _vector_bounds(witnesses: Witnesses, part: Part, lanes: int) -> list[int]:
     ):
         return [1]
     return bounds
+
+
+def _without_folding(part: Part) -> list[Instruction]:
+    """Less the sums by which each trip folds a vector into one number, lane by lane or by halves."""
+    works = {each: isa.work(each) for each in part.instructions()}
+    adds = {each: work.lanes for each, work in works.items() if work.flop and work.operation is Operation.ADD}
+    others = {work.lanes for each, work in works.items() if work.flop and each not in adds}
+    scalars, lanes = list(adds.values()).count(1), min(others, default=1)
+    folds = scalars and lanes > 2 and (not scalars % lanes or max(adds.values()) > 1)
+    return [each for each in works if not (folds and each in adds)]
 
 
 def _element(witnesses: Witnesses, instruction: Instruction, stride: int) -> int:

@@ -4,7 +4,7 @@ An operation that runs once in every iteration is a witness: its lanes, summed o
 to the iterations done there.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 from math import gcd
@@ -12,7 +12,7 @@ from math import gcd
 from tui_advisor.binary import isa
 from tui_advisor.binary.affine import affine_loop, uses_frame_slot
 from tui_advisor.binary.graph import Block
-from tui_advisor.binary.isa import Flow, Instruction, Operation, registers
+from tui_advisor.binary.isa import Flow, Instruction, MemoryOperand, Operation, registers
 from tui_advisor.binary.source.nests import Nests
 from tui_advisor.binary.source.parts import Part, Scope, Site, goes_round
 from tui_advisor.binary.source.places import Place
@@ -38,6 +38,7 @@ VOTES = {
     "branch": 0.5,
     "integer": 0.5,
 }
+_SCALAR_BYTES = 8
 FLOAT_KINDS = ("multiply", "divide", "add", "convert")
 _KINDS_OF = {
     Operation.ADD: ("add",),
@@ -48,6 +49,11 @@ _KINDS_OF = {
     Operation.ROOT: ("divide",),
     Operation.CONVERT: ("convert",),
 }
+
+
+def is_wide(instruction: Instruction) -> bool:
+    """Whether it loads or stores a vector."""
+    return bool(instruction.memory) and (instruction.memory[0].size > _SCALAR_BYTES or instruction.index_size > 0)
 
 
 class Witnesses:
@@ -62,19 +68,31 @@ class Witnesses:
 
     def _peeled_loops(self) -> list[Site]:
         """Inner loops of varying length that became straight-line code, with a test after each copy."""
-        nests, site = self.nests, self.site
+        nests = self.nests
         tests = [nests.place(block) for block in self.blocks if block.last.flow is Flow.BRANCH]
-        found = Counter(
-            each
-            for at in tests
-            if site in (trail := nests.trail(at))
-            for each in trail[trail.index(site) + 1 :][:1]
-            if each.controls(at)
-        )
+        found = Counter(each for at in tests for each in self._next_inside(at) if each.controls(at))
+        found |= self._in_vector_steps()
         calls = [nests.place(block) for block in self.blocks if block.callee]
         found = Counter({each: count for each, count in found.items() if not any(map(each.in_body, calls))})
         realised = {each.site for each in self.scope.inner_loops()}
         return [each for each, count in found.items() if count > 1 and each not in realised and not each.extent.trips]
+
+    def _in_vector_steps(self) -> Counter[Site]:
+        """The tests between the copies of a vectorised loop may have any line, but its statement comes again."""
+        nests = self.nests
+        lanes: dict[Place, dict[Block, int]] = defaultdict(dict)
+        for block in self.blocks:
+            for each in block.instructions:
+                if isa.work(each).flop:
+                    lanes[nests.places.of[each.address]][block] = isa.work(each).lanes
+        repeated = {at: len(blocks) for at, blocks in lanes.items() if len(blocks) > 2 and max(blocks.values()) > 1}
+        found = ((inner, count) for at, count in repeated.items() for inner in self._next_inside(at))
+        return Counter({inner: count for inner, count in found if inner not in nests.realised})
+
+    def _next_inside(self, place: Place) -> list[Site]:
+        """The loop directly within this one that holds a place, if any does."""
+        trail = self.nests.trail(place)
+        return trail[trail.index(self.site) + 1 :][:1] if self.site in trail else []
 
     def _in_body(self, place: Place) -> bool:
         """What a peeled inner loop does says nothing of this one's iterations."""
@@ -83,14 +101,16 @@ class Witnesses:
     def _of_block(self, block: Block, in_loop: bool = False) -> Amounts:
         """Outside a machine loop, only what the line table puts in the body counts."""
         amounts: Amounts = Counter()
-        reloads = _reloads(block)
+        repeated = _reloads(block) | _restores(block)
         in_loop = in_loop or self._is_mislabelled(block)
-        for instruction in block.instructions:
-            place = self.nests.places.of[instruction.address]
+        places = [self.nests.places.of[each.address] for each in block.instructions]
+        for instruction, place in zip(block.instructions, places, strict=True):
             in_body = self.in_body(place)
             is_own = in_body or (in_loop and not any(each.holds(place) for each in self.peeled))
+            # clang gives no line to a store into which it has merged those of two branches.
+            is_own |= not place.position.line and is_wide(instruction) and any(map(self.in_body, places))
             for kind, amount in self._kinds(instruction, block) if is_own else ():
-                if kind == "load" and instruction in reloads:
+                if kind in ("load", "store") and instruction in repeated:
                     continue
                 if in_body:
                     amounts[kind, place] += amount
@@ -196,7 +216,9 @@ class Witnesses:
 
 
 def _chooses_within_trip(block: Block) -> bool:
-    """Whether its branch neither ends a trip or a loop, nor asks if a remainder is left."""
+    """Whether its branch neither ends a trip or a loop, nor asks if a remainder is left or if any lane is on."""
+    if any(each.reads & registers.MASKS for each in block.instructions):
+        return False
     onward = all(not block.loop or (to in block.loop.blocks and not goes_round(block, to)) for to in block.successors)
     return onward and not any(map(isa.tests_low_bit, block.instructions))
 
@@ -218,6 +240,19 @@ def _reloads(block: Block) -> set[Instruction]:
             widest = {}
         elif changed := set(registers.members(instruction.writes)):
             widest = {key: each for key, each in widest.items() if changed.isdisjoint(key[:2])}
+    return found
+
+
+def _restores(block: Block) -> set[Instruction]:
+    """Masked stores to where another stores too: compilers drop a store that is overwritten only if it has no mask."""
+    stored: set[MemoryOperand] = set()
+    found = set()
+    for instruction in block.instructions:
+        if instruction.lane_mask is not None and instruction.memory and (operand := instruction.memory[0]).writes:
+            found |= {instruction} if operand in stored else set()
+            stored.add(operand)
+        changed = set(registers.members(instruction.writes)) if stored else set()
+        stored = {each for each in stored if changed.isdisjoint((each.base, each.index))}
     return found
 
 

@@ -117,8 +117,10 @@ def _work(instruction: Instruction) -> Work:
         operation = Operation.CALL if instruction.flow is Flow.CALL else Operation.BRANCH
     elif raw.has_lock_prefix:
         operation = Operation.ATOMIC
+    all_ones = MNEMONICS[raw.mnemonic].startswith("vpcmpeq") and len(operands) == 3 and operands[1] == operands[2]
+    operation = Operation.LOGIC if all_ones else operation
     floating = element.startswith("f")
-    zeroing = operation is Operation.LOGIC and not instruction.reads
+    zeroing = operation is Operation.LOGIC and (all_ones or not instruction.reads)
     repeats = 0 if instruction.repeat_count is not None else lanes if raw.is_vsib else 1
     return Work(
         operation,

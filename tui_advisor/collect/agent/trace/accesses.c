@@ -208,22 +208,52 @@ static bool is_active(const word *captures, const struct site *site, int lane) {
   return captures[site->mask] >> lane & 1;
 }
 
+static word lane_offset(const word *captures, const struct site *site, int lane) {
+  const void *indices = &captures[site->index];
+  return site->index_size == 8   ? ((const int64_t *)indices)[lane] * site->scale
+         : site->index_size == 4 ? ((const int32_t *)indices)[lane] * site->scale
+                                 : lane * site->size;
+}
+
+/* Whether the active lanes of a gather or scatter are evenly spaced. If so, sets where that puts the first lane. */
+static bool lanes_are_even(const word *captures, const struct site *site, word *first_offset) {
+  word start = 0, step = 0;
+  for (int lane = 0, first = -1, active = 0; lane < site->lanes; lane++) {
+    if (!is_active(captures, site, lane))
+      continue;
+    word offset = lane_offset(captures, site, lane);
+    if (!active)
+      first = lane, start = offset;
+    else if (active == 1)
+      step = (offset - start) / (lane - first), *first_offset = start - first * step;
+    if (active++ && offset != start + (lane - first) * step)
+      return false;
+  }
+  return true;
+}
+
+/* A step is that of the first lane. It does not count as regular unless the others keep pace. */
+static void note_lane_steps(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address) {
+  word offset = lane_offset(tracer->area->captures, site, 0), spaced = offset;
+  bool even = !site->index_size || lanes_are_even(tracer->area->captures, site, &spaced);
+  struct step *step = ROW(tracer, STEPS, step, access->first_step + tracer->depth - 1);
+  word agreeing = tracer->depth ? step->agreeing : 0;
+  note_steps(tracer, access, address + (even ? spaced : offset));
+  if (!even && tracer->depth && step->agreeing > agreeing)
+    step->agreeing--, step->differing++;
+}
+
 COLD void note_lanes(struct tracer *tracer, struct access *access, const struct site *site, uintptr_t address,
                      bool stepping) {
   const word *captures = tracer->area->captures;
-  for (int lane = 0, active = 0; lane < site->lanes; lane++) {
-    const void *indices = &captures[site->index];
-    word offset = site->index_size == 8   ? ((const int64_t *)indices)[lane] * site->scale
-                  : site->index_size == 4 ? ((const int32_t *)indices)[lane] * site->scale
-                                          : (site->packed ? active : lane) * site->size;
-    if (stepping && !lane)
-      note_steps(tracer, access, address + offset);
+  if (stepping)
+    note_lane_steps(tracer, access, site, address);
+  for (int lane = 0, active = 0; lane < site->lanes; lane++)
     if (is_active(captures, site, lane)) {
       tracer->work++;
-      active++;
-      note_bytes(tracer, access, site, address + offset, site->size);
+      note_bytes(tracer, access, site, address + lane_offset(captures, site, site->packed ? active++ : lane),
+                 site->size);
     }
-  }
 }
 
 HOT void note_access(struct tracer *tracer, struct access *access, const struct site *site, bool stepping) {
