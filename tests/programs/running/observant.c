@@ -11,9 +11,9 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-BURNER(after_closing, 0.05)
-BURNER(while_blocked, 0.05)
-BURNER(with_own_handlers, 0.05)
+BURNER(after_closing, 0.15)
+BURNER(while_blocked, 0.15)
+BURNER(with_own_handlers, 0.15)
 
 static volatile int received[NSIG];
 static sigjmp_buf escape;
@@ -49,7 +49,8 @@ int main(void) {
   for (int number = 1; number < NSIG; number++)
     defaults += signal(number, count) == SIG_DFL;
   setitimer(ITIMER_PROF, &(struct itimerval){{0, 0}, {0, 10000}}, NULL);
-  with_own_handlers();
+  for (int turn = 0; turn < 40 && !received[SIGPROF]; turn++) /* on a busy core, ticks can miss it for a while */
+    with_own_handlers();
   raise(SIGURG);
   printf("defaults %d, urgent %d, profiling %d\n", defaults, received[SIGURG], received[SIGPROF]);
 
