@@ -22,8 +22,8 @@ def truth(can_collect, tmp_path_factory):
 @pytest.mark.parametrize(
     ("compiler", "flags", "may_be_unknown"),
     [
-        ("gcc", "-O3", {"interchanged", "overwritten"}),
-        ("gcc", "-Ofast -funroll-loops", {"interchanged", "guarded", "overwritten"}),
+        ("gcc", "-O3", {"interchanged", "overwritten", "three_steps"}),
+        ("gcc", "-Ofast -funroll-loops", {"interchanged", "guarded", "overwritten", "three_steps"}),
         ("clang", "-O3", set()),
         ("clang", "-O3 -mtune=generic", set()),
         ("clang", f"-O2 {FOLDED}", {"overwritten"}),
@@ -38,7 +38,7 @@ def test_counts_are_right_or_unknown(compiler, flags, may_be_unknown, build, col
     for loop in (each for each in loops if each.name not in unknown):
         faults[loop.name] += truth[loop.line].faults(loop.calls, loop.iterations, 0.02)
     assert {name: each for name, each in faults.items() if each} == {}
-    assert len(faults) + len(unknown) == 9
+    assert len(faults) + len(unknown) == 10
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

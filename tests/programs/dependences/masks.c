@@ -60,6 +60,15 @@ CASE void none_narrow(int n, unsigned char *R b, const int *R a) {
 CASE void none_roots(int n, float *R b, const float *R a) {
   for (int i = 0; i < n; i++) b[i] = a[i] > 5 ? 1 / sqrtf(a[i]) : 0;
 }
+CASE void pause_briefly(void) { __asm__ volatile("" ::: "memory"); }
+void (*volatile between)(void) = pause_briefly;
+/* gcc keeps what the masked loads leave in their registers, even round a call. */
+CASE void none_rows_with_a_call(int n, int m, double *R b, const double *R a, const int *R on) {
+  for (int row = 0; row < m; row++, b += n) {
+    for (int i = 0; i < n; i++) if (on[i] > 98) b[i] = a[i];
+    between();
+  }
+}
 CASE double reduction_guarded_sum(int n, const double *a, const int *on) {
   double s = 0;
   for (int i = 0; i < n; i++) if (on[i] > 30) s += a[i];
@@ -242,7 +251,7 @@ int main(void) {
     none_guarded_gather(n, y, x, v), none_permutation(n, g, f, shuffled), none_guarded_scatter(n, y, x, twice);
     none_odd_from_even(n, g, w), none_even_from_odd(n, z);
     none_bit_logic(n, w + N, v, u), none_complement(n, w + N, v), none_signs(n, y, x), none_flags(n, w + N, f);
-    none_narrow(n, others, v), none_roots(n, g, f);
+    none_narrow(n, others, v), none_roots(n, g, f), none_rows_with_a_call(n, few / 8, y, x, v);
     s += reduction_guarded_sum(n, x + r % 2, v) + reduction_count(n, f) + reduction_guarded_integers(n, u, v);
     s += reduction_parity(n, u, v) + reduction_common_bits(n, u, v) + reduction_all_bits(n, u, v) + reduction_any(n, f);
     s += reduction_greatest(n, f) + reduction_largest_size(n, x) + reduction_guarded_least(n, u, v);

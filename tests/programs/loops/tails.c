@@ -36,6 +36,14 @@ KERNEL three_times(int n, float *restrict y, const float *x) {
   }
 }
 
+KERNEL three_steps(int n, double *y) {
+  for (int t = 0; t < 3; t++) {
+    for (int i = 0; i < n; i++) {
+      y[i] = y[i] * 0.5 + t;
+    }
+  }
+}
+
 KERNEL overwritten(int n, int shift, int *restrict y) {
   for (int i = 0; i < n; i++) {
     y[i] = i * shift % 7;
@@ -78,6 +86,7 @@ int main(void) {
     pairs(n, (Pair *)B, (Pair *)A, r);
     every_other(n, B, A);
     three_times(n + 1, G, F);
+    three_steps(n + 1, B);
     overwritten(n, r, K + 2048);
     aliased(n + 3, B, A);
     interchanged(r % 19 + 1, r % 29 + 1);

@@ -57,7 +57,7 @@ def _held_elements(body: str, text: LoopText, place: Location) -> Iterator[Findi
     for name, how in text.assigned.items():
         found = re.search(rf"\b{name}\s*=\s*\w+[\[(]", body)
         # A call may set its argument, so the use must be in plain arithmetic.
-        used = found and re.search(rf"[-+/]\s*{name}\b|\b{name}\s*[-+*/]", body[: found.start()])
+        used = found and re.search(rf"[-+/=]\s*{name}\b|\b{name}\s*[-+*/]", body[: found.start()])
         passed = found and re.search(rf"[(,]\s*{name}\s*[,)]", body[: found.start()])
         if how.read_before and not how.updates and used and not passed:
             yield Finding("raw", name, place, place, 1, "scalar", "code")

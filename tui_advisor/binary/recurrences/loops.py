@@ -9,6 +9,7 @@ from tui_advisor.binary.graph import Block, Loop
 from tui_advisor.binary.isa.values import Op, Relation, Value
 from tui_advisor.binary.recurrences.chains import contains, follow, is_step
 from tui_advisor.binary.recurrences.graph import ValueGraph, comparison, controlled
+from tui_advisor.binary.recurrences.merges import STALE
 
 
 class Kind(StrEnum):
@@ -258,6 +259,8 @@ class LoopValues:
 
     def _as_assignment(self, phi: Value) -> Kind:
         """For a value that some paths keep and others replace."""
+        if self._is_junk(phi):
+            return Kind.PRIVATE
         passing, conditions, read = [phi], 0, False
         for value in passing:
             for user in value.users:
@@ -280,6 +283,17 @@ class LoopValues:
         if read:
             return Kind.CARRIED
         return Kind.PRIVATE if self._guards_sunk_store(phi) else Kind.OVERWRITTEN
+
+    def _is_junk(self, phi: Value) -> bool:
+        """Whether it is only what masked loads left in their register, which nothing in the loop reads again."""
+        passing = [phi]
+        for value in passing:
+            users = [user for user in value.users if contains(self.loop, user) and user not in passing]
+            if any(user.op not in (Op.SELECT, Op.PHI) for user in users):
+                return False
+            passing += users
+        arms = (arm for value in passing[1:] for arm in value.operands[value.op is Op.SELECT :])
+        return all(arm in passing or arm.detail == STALE for arm in arms)
 
     def _guards_sunk_store(self, phi: Value) -> bool:
         """gcc keeps a conditionally assigned global in a register, with a flag for whether to store it afterwards."""

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 
 from tui_advisor.binary.isa.values import Op, Value
 
+STALE = "stale"  # the `detail` of the select of any other masked load that leaves its idle lanes alone
 _MAY_DROP_LANES = (Op.SELECT, Op.AND, Op.AND_NOT, Op.COMPARE, Op.LOAD, Op.CALL)
 
 
@@ -19,7 +20,9 @@ def deliberate_merges(
     for select, old in merges.items():
         if all(each.op is Op.CONSTANT for each in _sources(select.operands[0], (Op.PHI, Op.COPY))):
             continue  # a gather needs a mask even for all lanes
-        primed = any(each in unread and each.loop is not select.loop for each in _sources(old, (Op.PHI,)))
+        firsts = (each for each in _sources(old, (Op.PHI,)) if each in unread and each.loop is not select.loop)
+        # gcc spills and reloads even what is stale.
+        primed = any(select not in _sources(each, (Op.PHI, Op.COPY)) for each in firsts)
         if primed or _is_exposed(select, users, results):
             yield select
 

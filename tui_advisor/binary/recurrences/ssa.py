@@ -8,7 +8,7 @@ from tui_advisor.binary.isa import Flow, registers, semantics
 from tui_advisor.binary.isa.values import ALL_BYTES, Op, Value, low_bytes
 from tui_advisor.binary.recurrences.callees import DEPTH, FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, Signature, signature
 from tui_advisor.binary.recurrences.frame import Frame
-from tui_advisor.binary.recurrences.merges import deliberate_merges
+from tui_advisor.binary.recurrences.merges import STALE, deliberate_merges
 from tui_advisor.libraries import Effect, library_call
 
 EFFECTS = (Op.STORE, Op.CALL, Op.BRANCH)
@@ -57,7 +57,7 @@ class Assignments:
         return self.slots.get(self._address)
 
     def may_merge(self, select: Value, old: Value) -> None:
-        self._merges[select] = old
+        self._merges[select], select.detail = old, STALE
 
     def constant(self, number: int) -> Value:
         return self._leaf(Op.CONSTANT, number)
@@ -190,7 +190,7 @@ class Assignments:
                 (call.operands if call else self.results).append(value)
                 _spread([(value, 1)])
         for select in list(deliberate_merges(self._merges, self.values, unread, self.results)):
-            select.operands[2] = self._merges[select]
+            select.operands[2], select.detail = self._merges[select], None
             _spread([(select.operands[2], select.needed or 1)])
         for value in self.values:
             if value.op in EFFECTS or value.intended:

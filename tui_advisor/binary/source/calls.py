@@ -120,7 +120,8 @@ class Calls:
         """The lines of its work, and the most lanes in any."""
         works = {each.address: isa.work(each) for each in part.instructions() if each.memory or isa.work(each).flop}
         places = filter(self._witnesses.in_body, map(self._nests.places.of.__getitem__, works))
-        return {place.position.line for place in places}, max(isa.work(each).lanes for each in part.instructions())
+        lanes = (isa.work(each).lanes for each in part.instructions() if each.reads)  # not where it clears a register
+        return {place.position.line for place in places}, max(lanes, default=1)
 
 
 def _with_detours(core: set[Block], guards: set[Block], outer: Part | None) -> set[Block]:

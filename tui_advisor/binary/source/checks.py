@@ -170,6 +170,9 @@ def _count_from_text(nests: Nests, scope: Scope, tallies: dict[Scope, Tally], do
     if not has_calls and not outer_shared and (written := written_calls(nests, scope.site, tallies)):
         tally.calls = {None: written}
         tally.doubts += (Doubt(sums, of_calls=True) for sums in doubts)
+        vectors = [part for part in scope.parts if not is_scalar(list(part.instructions()))]
+        if "GNU" in nests.places.producer and len(vectors or scope.parts) < nests.around(scope.site)[-1].extent.trips:
+            tally.doubts.append(Doubt([tally.iterations]))  # some of the copies were jammed into one
     elif nests.places.collapses_nests and nests.around(scope.site)[-1].extent.bounds:
         tally.doubts.append(Doubt([scaled(tally.all_calls, ANY_TRIPS)], of_calls=True))
 
