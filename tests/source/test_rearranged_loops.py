@@ -89,6 +89,14 @@ def test_a_count_that_the_nest_contradicts_is_unknown(profile):
         assert np.isfinite(counts.figures[1, code.scopes.id[counts.scope] == scope]).all() == is_known
 
 
+def test_calls_are_not_taken_from_iterations_that_constant_bounds_refute(build, collect, tmp_path):
+    """gcc jams two steps, and gives the third one's loop the line of the loop over steps."""
+    truth = true_counts(LOOPS / "tails.c", tmp_path)
+    loops = loops_by_line(collect(build(LOOPS / "tails.c", "-O3"), analysis="tripcounts"))
+    for line, loop in loops.items():
+        assert loop.name != "three_steps" or loop.calls in (None, truth[line].calls)
+
+
 @needs_avx2
 def test_an_unmetered_mask_leaves_only_short_loops_unknown(build, collect, line_of):
     program = build(LOOPS / "masked.c", *MASKED, "-march=haswell", compiler="clang")

@@ -154,9 +154,11 @@ def check_nest(nests: Nests, tallies: dict[Scope, Tally]) -> None:
                 tally.doubts += (Doubt(sums, of_calls=True) for sums in (surplus, *own[outer]))
         if site.extent.trips and not site.extent.leaves:
             written = scaled(tally.all_calls, site.extent.trips)
-            tally.doubts.append(Doubt([excess(tally.iterations, written)]))
+            doubts = [[excess(tally.iterations, written)]]
             if not any(block.calls for part in scope.parts for block in part.blocks):
-                tally.doubts.append(Doubt([excess(written, tally.iterations)]))
+                doubts.append([excess(written, tally.iterations)])
+            tally.doubts += map(Doubt, doubts)
+            own[scope] += doubts  # for the loops whose calls are its iterations
 
 
 def _count_from_text(nests: Nests, scope: Scope, tallies: dict[Scope, Tally], doubts: list[list[Terms]]) -> None:
