@@ -54,6 +54,7 @@ def test_gaps_that_a_vector_loop_loads_and_drops_are_not_used(build, collect):
     profile = collect(build("gaps.c", "-O3"), analysis="memory")
     loop = innermost(profile, "first_fields")
     assert loop.vector and profile.memory(loop.id).line_use == pytest.approx(0.4, rel=0.02)
+    assert profile.memory(innermost(profile, "whole_points").id).strides.unit == 1
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,7 @@ def _executions(index: CodeIndex, shard: CountsShard) -> tuple[Int, Executions]:
         masked = amounts.lanes >= 0
         active[at[masked]] = amounts.lanes[masked] / np.maximum(code.lanes[rows[at[masked]]], 1)
         extra[:, at] = amounts.loaded, amounts.stored
-    loaded = np.where(extra[0] > 0, extra[0], code.loaded[rows] * active)
+    broadcasts = (code.loaded[rows] <= 8) & (code.lanes[rows] > 2)  # load their one element, whatever the mask
+    loaded = np.where(extra[0] > 0, extra[0], code.loaded[rows] * np.where(broadcasts, count, active))
     stored = np.where(extra[1] > 0, extra[1], code.stored[rows] * active)
     return copy, Executions(rows, count, active, loaded, stored)

@@ -94,7 +94,9 @@ class Conflicts(Table):
     """Two trips of one entry of a loop used the same bytes, and private copies would not have kept them apart."""
 
     context: Int
-    kind: Text  # "raw", "war", "waw"; "reduction" for updates by one operator; "private" for reused scratch storage
+    # "raw", "war", "waw"; "reduction" for updates by one operator; "private" for reused scratch storage. "within" is
+    # between the lanes of one trip, and "beside" between an innermost loop and code beside it, in the context around.
+    kind: Text
     earlier: Int  # instruction
     later: Int
     object: Int

@@ -68,6 +68,7 @@ def _strided(loop: HotLoop, depth: int = 0) -> list[Access]:
     return [
         access
         for access in loop.accesses
+        if depth or access.stride != "unit"
         if access.steps[depth].irregular * (depth > 0) or abs(access.steps[depth].bytes or 0) > access.element
     ]
 

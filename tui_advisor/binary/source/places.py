@@ -163,7 +163,10 @@ class Places:
             self._read_inlining(entry, self.root, frames)
         self.of = {address: Place(*place) for address, *place in zip(self._addresses, frames, positions, strict=True)}  # type: ignore[arg-type]
         for frame, position in {link for place in set(self.of.values()) for link in place.chain()}:
-            if position.file == frame.routine.start.file:
+            start, caller = frame.routine.start, frame.caller and frame.caller.frame.routine.start
+            # An inlined call's range can take in an instruction of a caller that is written further down.
+            strayed = caller and caller.file == start.file and start.line < caller.line <= position.line
+            if position.file == start.file and not strayed:
                 frame.last_line = max(frame.last_line, position.line)
 
     @cached_property
