@@ -119,6 +119,8 @@ def _split_structures(loop: HotLoop, gain_s: float) -> Advice | None:
             else "shuffles must sort its fields into vectors."
         )
     )
+    if worst.size > worst.element:  # vectors that take in the other fields: most of its loads go too
+        gain_s = loop.layout_gain_s(2 * loop.host_lanes, without="L1")
     array = re.split(r"(\.|%|->)\w+$", worst.variable)[0]
     text = f"Turn {array} from an array of structures into a structure of arrays: one array for each field."
     if array == worst.variable:  # no field is named

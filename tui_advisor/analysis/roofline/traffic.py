@@ -10,6 +10,8 @@ from tui_advisor.devices.host import Host
 if TYPE_CHECKING:
     from tui_advisor.analysis.profile import Profile
 
+_PACKED = 0.6  # of each line used
+
 
 def cache_shares(host: Host, threads: int) -> dict[str, float]:
     """For each level beyond L1, one thread's share of the cache whose misses it serves."""
@@ -41,6 +43,8 @@ def node_traffic(profile: Profile, node: int, cache: float, least: bool = False)
     for access in accesses.of(node):
         moved = accesses.traffic(access, cache, depth)
         use = accesses.line_use(access, min(depth, len(access.steps))) if least and moved.bytes else 1.0
+        if 0 < use < _PACKED:  # side by side, what it uses may fit where it did not
+            moved = accesses.traffic(access, cache * round(1 / use), depth)
         if least and moved.fetched and access.stride == "irregular":
             use = min(use, (access.bytes or 0) / moved.fetched)
         total += moved * use
