@@ -1,10 +1,11 @@
 /* One kernel in four stages: a cubic is applied to each of many samples, STEPS times over.
-   Every stage does the same FLOP and gives the same answer. docs/roofline.md walks through them. */
+   Every stage does the same FLOP a step, and ends at the same answer. docs/roofline.md walks through them. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #define SAMPLES (1 << 21)
 #define STEPS 160
+#define FAST_STEPS (4 * STEPS) /* of the last two stages, which would else be over in a few samples */
 #define FUSED 8
 
 #define STAGE __attribute__((noinline)) static void
@@ -68,9 +69,9 @@ int main(int argc, char **argv) {
         poor_layout(samples, n);
     for (int step = 0; step < STEPS; step++)
         better_layout(plain, n);
-    for (int step = 0; step < STEPS; step++)
+    for (int step = 0; step < FAST_STEPS; step++)
         vectorised(vector, n);
-    for (int step = 0; step < STEPS; step += FUSED)
+    for (int step = 0; step < FAST_STEPS; step += FUSED)
         more_work_per_byte(fused, n);
 
     printf("%.6f %.6f %.6f %.6f\n", samples[n - 1].value, plain[n - 1], vector[n - 1], fused[n - 1]);
