@@ -1,6 +1,5 @@
 """What the reports say of a loop is true of that loop."""
 
-import re
 from types import SimpleNamespace
 
 import pytest
@@ -30,7 +29,9 @@ def test_a_rare_access_is_no_obstacle(profile):
 
 def test_a_chain_is_given_per_source_iteration(profile):
     limits = profile.roofline.bottleneck(loop_in(profile, "unrolled").id).limits
-    assert any(re.search("each iteration waits about [2-5] cycles", each.evidence) for each in limits)  # one add
+    clock = next(roof.value for roof in profile.machine.at(1) if roof.name == "Scalar Add") / 2
+    cycles = max(round(profile.machine.add_s * clock), 2)  # of one add, on this machine
+    assert cycles <= 5 and any(f"each iteration waits about {cycles} cycles" in each.evidence for each in limits)
 
 
 def test_output_is_not_copying(profile):

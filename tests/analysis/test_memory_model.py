@@ -102,7 +102,9 @@ def test_traffic_is_rough_where_the_working_set_is_near_the_cache_size(profile):
 
 def test_reports(profile, advisor):
     project = profile.result.folder.parent
-    text = advisor("report", "memory", "--project-dir", project, cwd=project).stdout
+    # Which loops make the default list depends on a few samples.
+    chosen = ",".join(str(innermost(profile, function).id) for function in ("columns", "lookup"))
+    text = advisor("report", "memory", "--select", chosen, "--project-dir", project, cwd=project).stdout
     assert "8,000 B" in text
     assert "irregular" in text
     report = json.loads(advisor("report", "memory", "--format", "json", "--project-dir", project, cwd=project).stdout)
