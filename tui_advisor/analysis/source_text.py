@@ -34,6 +34,11 @@ def flattened(code: str) -> str:
     return code
 
 
+def continued(code: str) -> str:
+    """Fortran with its continued lines joined."""
+    return re.sub(r"&\s*\n\s*&?", "", code)
+
+
 class Statement(NamedTuple):
     first: int  # line
     last: int
@@ -48,6 +53,7 @@ class SourceFile:
     fortran: bool
 
     @classmethod
+    @lru_cache(16)  # asked for once a loop
     def of(cls, file: str, text: str | None) -> "SourceFile":
         fortran = is_fortran(file)
         return cls(_NOT_CODE[fortran].sub(lambda found: "\n" * found[0].count("\n"), text or ""), fortran)

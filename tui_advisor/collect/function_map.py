@@ -66,31 +66,8 @@ def name_function(module: Module, code: CodeRange, obstacle: str) -> FunctionRow
 
 def _undecoded_row(address: int, length: int, function: int, scope: int) -> tuple[Any, ...]:
     """Stands for a stretch of bytes, so that their samples have a function."""
-    return (
-        address,
-        length,
-        function,
-        function,
-        0,
-        scope,
-        "",
-        0,
-        "",
-        "other",
-        "",
-        1,
-        "",
-        0,
-        0,
-        0,
-        0,
-        False,
-        0,
-        "",
-        "",
-        0,
-        0,
-    )
+    whole = (address, length, function, function, 0, scope, "", 0, "", "other", "", 1, "")
+    return *whole, 0, 0, 0, 0, False, 0, "", "", 0, 0
 
 
 class FunctionMap:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from tui_advisor.analysis.dependences.loop_text import LoopText, loop_code, mentions
 from tui_advisor.analysis.dependences.records import Dependence
 from tui_advisor.analysis.records import Region
-from tui_advisor.analysis.source_text import SourceFile, flattened
+from tui_advisor.analysis.source_text import SourceFile, continued, flattened
 
 _NAME = r"[A-Za-z_]\w*"
 _C_STORE = re.compile(rf"(?<![\w.>*])({_NAME})((?:\s*\[[^;=]*?\]|\.\w+)+)\s*([-+*/%&|^]?=(?!=)|\+\+|--)([^;]*)")
@@ -66,7 +66,7 @@ class Copies:
         return {key: found for key, found in (groups | {"firstprivate": first, "lastprivate": last}).items() if found}
 
     def _joined(self, code: str) -> str:
-        return re.sub(r"&\s*\n\s*&?", "", code.lower()) if self._source.fortran else code
+        return continued(code.lower()) if self._source.fortran else code
 
     def _headers(self) -> list[tuple[str, str]]:
         """The index and the rest of the header, of the loop and of each inside it."""

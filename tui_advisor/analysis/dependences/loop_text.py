@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from tui_advisor.analysis.records import Location, Region
-from tui_advisor.analysis.source_text import SourceFile, flattened, is_fortran
+from tui_advisor.analysis.source_text import SourceFile, continued, flattened, is_fortran
 
 _C_NOISE = re.compile(r"//.*|/\*(?s:.*?)\*/|\"(?:\\.|[^\"\\])*\"|'(?:\\.|[^'\\])'|^\s*#.*|ANNOTATE_\w+(\(.*?\))?", re.M)
 _C_DECLARATION = re.compile(
@@ -167,7 +167,7 @@ def _updates(value: str, name: str) -> bool:
 
 
 def _read_fortran(text: str) -> LoopText:
-    text = re.sub(r"&\s*\n\s*&?", "", text)
+    text = continued(text)
     indices = re.findall(r"\bdo\s+(?:\d+\s*,?\s*)?(\w+)\s*=", text)
     assigned: dict[str, Assignment] = {}
     for found in _FORTRAN_ASSIGNMENT.finditer(text):

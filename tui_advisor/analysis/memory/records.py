@@ -92,14 +92,10 @@ class Access:
         inner = self.steps[0]
         if inner.bytes is None:
             return "irregular" if inner.irregular else None
+        if not inner.bytes:
+            return "uniform"
         whole_vectors = inner.factor == 1 and abs(inner.bytes) == self.size  # as a loop of intrinsics moves
-        return (
-            "uniform"
-            if not inner.bytes
-            else "unit"
-            if abs(inner.bytes) <= self.element or whole_vectors
-            else "constant"
-        )
+        return "unit" if abs(inner.bytes) <= self.element or whole_vectors else "constant"
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain, pairwise, product
 from typing import TYPE_CHECKING
 
@@ -49,6 +50,7 @@ class _Writer:
         self._ported = costing.port.ported(tops)
         self._crossings = self._port.crossings(self._ported, costing.copying) if self._port.watched else ()
         self._source = costing.port.nodes.source
+        self._allowed_copies = cache(self._copies_in_dialect)
 
     def _region(self, node: int) -> Region:
         return self._profile.regions[int(self._tree.region[node])]
@@ -172,7 +174,7 @@ class _Writer:
         yield from (f"<CLAUSE_FOR_{name}>" for name in sharing.unexplained)
         yield from (f"{clause}({', '.join(names)})" for clause, names in self._allowed_copies(launched)[0].items())
 
-    def _allowed_copies(self, launched: Launched) -> tuple[dict[str, list[str]], list[str]]:
+    def _copies_in_dialect(self, launched: Launched) -> tuple[dict[str, list[str]], list[str]]:
         """The clauses that the dialect has, and notes for the rest."""
         copies = self._copies(launched)
         first, last, notes = copies.get("firstprivate", []), copies.get("lastprivate", []), []

@@ -1,6 +1,6 @@
 """Static dataflow: what passes from one trip of a loop to the next where no trace of memory can show it."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -13,6 +13,7 @@ from tui_advisor.binary.recurrences.graph import ValueGraph
 from tui_advisor.binary.recurrences.lanes import partly_used_loads
 from tui_advisor.binary.recurrences.loops import Carry, Kind, LoopValues
 from tui_advisor.binary.recurrences.reducible import reducible
+from tui_advisor.binary.recurrences.walks import CHOICES, arms, reached
 
 __all__ = ["Dataflow", "Kind", "Recurrence", "Role", "analyse"]
 
@@ -93,10 +94,8 @@ def _of_loop(graph: ValueGraph, values: LoopValues, original: Loop, carries: dic
 
 def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurrence:
     header = loop.header.address
-    writers = _through_choices(
-        phi.operands[1], lambda value: () if value is phi else value.operands[value.op is Op.SELECT :]
-    )
-    readers = _through_choices(phi, lambda value: value.users)
+    writers = reached(phi.operands[1], CHOICES, lambda value: () if value is phi else arms(value))
+    readers = reached(phi, CHOICES, lambda value: value.users)
 
     made = [each for each in writers if each.op not in (Op.SELECT, Op.PHI) or (each.loop is loop and each.op is Op.PHI)]
     chosen_at = phi.operands[1].instruction if contains(loop, phi.operands[1]) else header
@@ -114,17 +113,6 @@ def _describe(graph: ValueGraph, loop: Loop, phi: Value, carry: Carry) -> Recurr
     )
     described = Recurrence(header, carry.kind, carry.operator, writes or (header,), read, register, access, memory)
     return replace(described, fixed=carry.fixed, latches=latches, stored_by=stored_by)
-
-
-def _through_choices(start: Value, neighbours: Callable[[Value], Iterable[Value]]) -> list[Value]:
-    """What is reached by way of selects and phis alone, the nearest first."""
-    reached, seen = [start], {start}
-    for value in reached:
-        for each in neighbours(value) if value.op in (Op.SELECT, Op.PHI) else ():
-            if each not in seen:
-                seen.add(each)
-                reached.append(each)
-    return reached
 
 
 def _is_conditional_store(value: Value) -> bool:

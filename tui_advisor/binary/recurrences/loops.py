@@ -10,6 +10,7 @@ from tui_advisor.binary.isa.values import Op, Relation, Value
 from tui_advisor.binary.recurrences.chains import contains, follow, is_step
 from tui_advisor.binary.recurrences.graph import ValueGraph, comparison, controlled
 from tui_advisor.binary.recurrences.merges import STALE
+from tui_advisor.binary.recurrences.walks import origins
 
 
 class Kind(StrEnum):
@@ -137,7 +138,7 @@ class LoopValues:
 
     def _stays_the_same(self, phi: Value) -> bool:
         """Whether it is only ever set to its first value again, or loaded again from a fixed address."""
-        firsts = {origin.number for origin in _origins(phi, (Op.SELECT, Op.PHI))}
+        firsts = {origin.number for origin in origins(phi, (Op.SELECT, Op.PHI))}
         return all(
             not self._of(choice) & _MOVES
             and (firsts == {choice.number} or choice.number == phi.operands[0].number or self._of(choice) == _LOADED)
@@ -308,7 +309,7 @@ class LoopValues:
         ]
         steers = all(value.op in _STEERING for value in uses) and self._graph.results.isdisjoint(uses)
         made_here = (
-            each.op is Op.STORE and any(contains(self.loop, origin) for origin in _origins(each.operands[1]))
+            each.op is Op.STORE and any(contains(self.loop, origin) for origin in origins(each.operands[1]))
             for each in effects
         )
         return steers and bool(effects) and all(made_here)
@@ -369,18 +370,7 @@ def _through_shuffles(value: Value) -> Iterator[Value]:
         yield from _through_shuffles(user) if user.op is Op.SHUFFLE else (user,)
 
 
-def _origins(value: Value, through: tuple[Op, ...] = (Op.SELECT, Op.PHI, Op.SHUFFLE)) -> list[Value]:
-    """What a value may be, through choices, loops and moves between lanes."""
-    pending, origins = [value], []
-    for each in pending:
-        if each.op in through:
-            pending += (operand for operand in each.operands[each.op is Op.SELECT :] if operand not in pending)
-        else:
-            origins.append(each)
-    return origins
-
-
 def _alike(first: Value, later: Value) -> bool:
     """Whether a loop's first value was made the way that later ones are."""
-    made_by = {origin.op for origin in _origins(later)}
-    return all(made_by <= {origin.op for origin in _origins(each)} for each in _origins(first, (Op.SELECT, Op.PHI)))
+    made_by = {origin.op for origin in origins(later)}
+    return all(made_by <= {origin.op for origin in origins(each)} for each in origins(first, (Op.SELECT, Op.PHI)))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 
 from tui_advisor.binary.isa.values import Op, Value
+from tui_advisor.binary.recurrences.walks import origins
 
 STALE = "stale"  # the `detail` of the select of any other masked load that leaves its idle lanes alone
 _MAY_DROP_LANES = (Op.SELECT, Op.AND, Op.AND_NOT, Op.COMPARE, Op.LOAD, Op.CALL)
@@ -18,22 +19,13 @@ def deliberate_merges(
         for operand in value.operands:
             users[operand].append(value)
     for select, old in merges.items():
-        if all(each.op is Op.CONSTANT for each in _sources(select.operands[0], (Op.PHI, Op.COPY))):
+        if all(each.op is Op.CONSTANT for each in origins(select.operands[0], (Op.PHI, Op.COPY))):
             continue  # a gather needs a mask even for all lanes
-        firsts = (each for each in _sources(old, (Op.PHI,)) if each in unread and each.loop is not select.loop)
+        firsts = (each for each in origins(old, (Op.PHI,)) if each in unread and each.loop is not select.loop)
         # gcc spills and reloads even what is stale.
-        primed = any(select not in _sources(each, (Op.PHI, Op.COPY)) for each in firsts)
+        primed = any(select not in origins(each, (Op.PHI, Op.COPY)) for each in firsts)
         if primed or _is_exposed(select, users, results):
             yield select
-
-
-def _sources(value: Value, through: tuple[Op, ...]) -> Iterator[Value]:
-    pending = [value]
-    for each in pending:
-        if each.op in through:
-            pending += (operand for operand in each.operands if operand not in pending)
-        else:
-            yield each
 
 
 def _is_exposed(select: Value, users: dict[Value, list[Value]], results: Container[Value]) -> bool:
